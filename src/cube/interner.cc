@@ -70,7 +70,8 @@ class NumberInterner final : public Interner {
     const auto inside = [this](int64_t value) {
       return static_cast<uint64_t>(value) - window_start_ < window_.size() - 1;
     };
-    if (window_.empty() || !inside(lowest_) || !inside(highest_)) {
+    // The array may wrap around the integers' ends, so holding the lowest and the highest says nothing of the rest.
+    if (window_.empty() || !std::ranges::all_of(std::span(held).subspan(first), inside)) {
       window_ = {};
       if (range > kAlwaysWorthIt + (held.size() * 4)) {
         return;

@@ -159,6 +159,21 @@ RC_GTEST_PROP(KeyLayout, SortedKeysAreSortedTuplesAtAnyWidth, (uint64_t seed)) {
   }
 }
 
+TEST(Interner, KeepsValuesApartThatLieBetweenTheEndsOfTheRange) {
+  constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
+  const auto interner = Interner::For(Storage::kInt64);
+  const auto insert = [&interner](std::vector<int64_t> values) {
+    Column column;
+    column.values<int64_t>() = std::move(values);
+    Codes numbers(column.size());
+    interner->Insert(column, numbers);
+    return numbers;
+  };
+  EXPECT_EQ(insert({kMost - 1, kMost}), (Codes{0, 1}));
+  EXPECT_EQ(insert({-kMost - 1, kMost / 2}), (Codes{2, 3}));
+  EXPECT_EQ(insert({kMost - 1, kMost, -kMost - 1, kMost / 2}), (Codes{0, 1, 2, 3}));
+}
+
 RC_GTEST_PROP(Interner, NumbersValuesAsAMapDoes, (uint64_t seed)) {
   Draw draw(seed);
   const bool text = draw.Below(3) == 0;
