@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <duckdb/planner/operator/logical_comparison_join.hpp>
 #include "base/text.h"
 #include "sql/extensions.h"
 #include "sql/plan_analysis.h"
@@ -27,6 +28,31 @@ void DistrustStatistics(dd::LogicalOperator& node) {
   std::ranges::for_each(node.children, [](const OperatorPointer& child) { DistrustStatistics(*child); });
   if (node.type == Kind::LOGICAL_GET) {
     node.Cast<dd::LogicalGet>().function.get_partition_stats = nullptr;
+  }
+}
+
+/// Whether some scan under `node` runs in a pipeline that ends before `node`'s own starts.
+bool HasEarlierPipeline(const dd::LogicalOperator& node) {
+  const auto is_earlier = [](const OperatorPointer& child) { return HasEarlierPipeline(*child); };
+  switch (node.type) {
+    case Kind::LOGICAL_PROJECTION:
+    case Kind::LOGICAL_FILTER:
+    case Kind::LOGICAL_UNION:
+      return std::ranges::any_of(node.children, is_earlier);
+    case Kind::LOGICAL_COMPARISON_JOIN:
+      return is_earlier(node.children.front());
+    default:
+      return !node.children.empty();
+  }
+}
+
+/// DuckDB hands a join's filter to the scans of its probe side. One under an aggregate is running by then, and may
+/// read the filter while it is half made, which loses rows.
+void DropRacingJoinFilters(dd::LogicalOperator& node) {
+  std::ranges::for_each(node.children, [](const OperatorPointer& child) { DropRacingJoinFilters(*child); });
+  if (auto* join = dynamic_cast<dd::LogicalComparisonJoin*>(&node);
+      join != nullptr && HasEarlierPipeline(*node.children.front())) {
+    join->filter_pushdown.reset();
   }
 }
 
@@ -319,6 +345,9 @@ void RegisterPlanRewriter(dd::DatabaseInstance& database) {
         rewriter->RouteToSource(input.optimizer.binder, plan, true);
       });
     }
+  };
+  extension.optimize_function = [](dd::OptimizerExtensionInput& /*input*/, OperatorPointer& plan) {
+    DropRacingJoinFilters(*plan);
   };
   dd::OptimizerExtension::Register(dd::DBConfig::GetConfig(database), std::move(extension));
 }

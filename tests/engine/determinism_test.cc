@@ -74,5 +74,19 @@ TEST(Build, KeepsTheRowsOfAMissingFileWhenTheCubeOutlivesItsSource) {
   EXPECT_THAT(home.Rows("SELECT count(*) FROM t"), ElementsAre("1"));
 }
 
+TEST(JoinOfAggregates, GivesTheSameRowsWhicheverThreadIsFirst) {
+  TestHome home({.threads = 4});
+  for (int file = 0; file < 5; ++file) {
+    home.WriteParquet(fmt::format("t{}.parquet", file),
+                      "SELECT (i % 13 * 7.123456)::DECIMAL(38,6) AS k, i % 11 AS a, i AS b FROM range(40) r(i)");
+  }
+  home.Apply("tables: [{name: t, path: t*.parquet}]");
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    ASSERT_THAT(home.Rows("SELECT count(x), count(y) FROM (SELECT k, count(a) AS x FROM t WHERE a <> 7 GROUP BY k) "
+                          "JOIN (SELECT k, count(b) AS y FROM t WHERE a <> 8 GROUP BY k) USING (k)"),
+                ElementsAre("13|13"));
+  }
+}
+
 }  // namespace
 }  // namespace kyanite
