@@ -116,6 +116,18 @@ struct TableIndexDefinition {
   LayoutDefinition layout;
 };
 
+/// What `kyanite recommend` has changed in a model. It leaves the model's other indexes as they are.
+struct RecommendedDefinition {
+  std::vector<NamedSql> computed_columns;
+  std::vector<NamedSql> measures;
+  std::vector<IndexDefinition> indexes;  ///< Over any columns. One that the model has already takes this layout.
+  std::vector<Located> removed;          ///< The ids of indexes that the model yields, and that are not to be built.
+
+  [[nodiscard]] bool empty() const {
+    return computed_columns.empty() && measures.empty() && indexes.empty() && removed.empty();
+  }
+};
+
 enum class OnStale : uint8_t { kSource, kCube };
 
 enum class Algorithm : uint8_t { kAuto, kLayer, kInMemory };
@@ -156,6 +168,7 @@ struct ModelDefinition {
   LayoutDefinition layout;
   OnStale on_stale = OnStale::kSource;
   ModelSettings settings;
+  RecommendedDefinition recommended;
 };
 
 struct Definition {

@@ -185,7 +185,8 @@ struct Index {
   IndexLayout layout;
   std::vector<DimensionId> extended;  ///< Those of its dimensions that only ride along with their hosts.
   std::vector<DimensionId> raw;       ///< Those of a table index's columns that only `raw` measures ask for.
-  bool is_table = false;  ///< Stands for detail rows: its dimensions are their columns, and it counts repeats.
+  bool is_table = false;        ///< Stands for detail rows: its dimensions are their columns, and it counts repeats.
+  bool is_recommended = false;  ///< Only the model's `recommended` part yields it.
 };
 
 /// A column that every aggregate index of its host holds too. It adds no rows, since the host determines it.
