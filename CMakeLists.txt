@@ -15,7 +15,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werr
 function(kyanite_library)
   cmake_parse_arguments(ARG "" "" "LINKS;USES" ${ARGN})
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(kyanite_${folder} STATIC ${sources})
   target_include_directories(kyanite_${folder} PUBLIC ${PROJECT_SOURCE_DIR}/src)
@@ -23,7 +23,7 @@ function(kyanite_library)
 endfunction()
 
 # Each folder depends only on those before it.
-foreach(folder base model measure cube catalog storage build route scan dialect sql engine cli)
+foreach(folder base model measure cube catalog storage build route scan dialect sql engine report server cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -9,8 +9,9 @@ dependencies:
   - ninja=1
   - ccache=4
   - mold=2
-  - clang-tools=21
-  - clang-21=21
+  - clang-tools=22
+  - clang-22=22
+  - compiler-rt22=22
   - python=3.12
   - pip=26
   - ruff=0.16
@@ -32,9 +33,16 @@ dependencies:
   - fmt=12
   - indicators=2.3
   - libedit=3.1
+  - cpp-httplib=0.43
+  - asio=1.36
+  - openssl=3
+  - prometheus-cpp=1.3
   # Tests
   - gtest=1.17
   - rapidcheck=2023.4.13
+  - postgresql=18
+  - psycopg=3.3
+  - sqlalchemy=2
   # Benchmarks
   - python-duckdb=1.5.1
   - pyyaml=6

@@ -8,6 +8,8 @@ find_package(fmt CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(roaring CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
@@ -21,6 +23,13 @@ function(import_library name header)
     IMPORTED_LOCATION ${${name}_LIBRARY}
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
+
+# Its own package turns on compression and a resolver's threads, which a server has no use for.
+find_path(httplib_INCLUDE_DIR httplib.h REQUIRED)
+add_library(external::httplib INTERFACE IMPORTED)
+set_target_properties(external::httplib PROPERTIES
+  INTERFACE_INCLUDE_DIRECTORIES ${httplib_INCLUDE_DIR}
+  INTERFACE_COMPILE_DEFINITIONS CPPHTTPLIB_OPENSSL_SUPPORT)
 
 import_library(edit editline/readline.h)
 import_library(xxhash xxhash.h)

@@ -29,6 +29,14 @@ add_test(NAME fuzz.can_fail COMMAND ${KYANITE_PYTHON} -m unittest tests.fuzz.ans
 set_tests_properties(fuzz.quick fuzz.can_fail PROPERTIES
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
 
+file(GLOB server_tests CONFIGURE_DEPENDS server/*_test.py)
+foreach(file ${server_tests})
+  cmake_path(GET file STEM module)
+  add_test(NAME server.${module} COMMAND ${KYANITE_PYTHON} -m unittest tests.server.${module})
+  set_tests_properties(server.${module} PROPERTIES
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
+endforeach()
+
 add_library(failing_writes MODULE crash/failing_writes.cc)
 target_link_libraries(failing_writes PRIVATE ${CMAKE_DL_LIBS})
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # A sanitizer must be the first library that is loaded.

@@ -55,7 +55,7 @@ def read_units() -> dict[Path, Unit]:
 def fingerprint(unit: Unit, version: bytes, headers: set[Path]) -> Fingerprint:
     """Hashes all that can change clang-tidy's verdict, without the checkout's path."""
     # Unlike plain -E, this keeps macros and every comment, so NOLINT and macro definitions count.
-    text = run(["clang++-21", *unit.flags, "-E", "-frewrite-includes", str(unit.source)], unit.directory)
+    text = run(["clang++-22", *unit.flags, "-E", "-frewrite-includes", str(unit.source)], unit.directory)
     configuration = run(["clang-tidy", "--dump-config", str(unit.source), "--"])
     if text.returncode or configuration.returncode or configuration.stderr:
         return Fingerprint(unit, None, 0, frozenset())

@@ -24,6 +24,12 @@ enum class ErrorCode : uint8_t {
   kConflict,
   kStorage,
   kStopped,
+  kBadRequest,
+  kUnauthenticated,
+  kForbidden,
+  kThrottled,  ///< Too many failed logins.
+  kBusy,       ///< Asking again later may succeed.
+  kTimedOut,
 };
 
 /// A fault that the user can mend. The message says what is wrong, where, and what to do next.

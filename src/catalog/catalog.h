@@ -8,6 +8,7 @@
 #include <string>
 
 #include <vector>
+#include "catalog/administration.h"
 #include "catalog/job.h"
 #include "catalog/project.h"
 
@@ -23,6 +24,9 @@ class Catalog {
 
   /// Changes whenever a definition or a segment has. Cheap enough to ask before each query.
   [[nodiscard]] virtual uint64_t Version() = 0;
+
+  /// Those that have a table, in lower case and in order.
+  [[nodiscard]] virtual std::vector<std::string> ProjectNames() = 0;
 
   /// A project that does not exist is empty.
   [[nodiscard]] virtual Project Load(const std::string& project) = 0;
@@ -41,6 +45,11 @@ class Catalog {
   /// As Update, and returns the job as it then is. Throws UserError if there is no such job.
   virtual Job UpdateJob(const std::string& project, uint64_t id, const std::function<void(Job&)>& change) = 0;
   virtual void RemoveJob(const std::string& project, uint64_t id) = 0;
+
+  /// As Version, Load and Update, for the users and schedules.
+  [[nodiscard]] virtual uint64_t AdministrationVersion() = 0;
+  [[nodiscard]] virtual Administration LoadAdministration() = 0;
+  virtual void UpdateAdministration(const std::function<void(Administration&)>& change) = 0;
 
   /// Writes all of it, as it is at one moment, to a new file that OpenSqliteCatalog opens.
   virtual void CopyTo(const std::filesystem::path& file) = 0;

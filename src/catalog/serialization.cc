@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "catalog/administration.h"
 #include "catalog/job.h"
 #include "catalog/ledger.h"
 #include "catalog/segment.h"
@@ -99,6 +100,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ledger, basis, files, lookups, bounds, dictio
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRequest, kind, model, range, algorithm, allow_data_loss)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStep, name, done, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, request, state, runner, created_at, ended_at, steps, log)
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::kAnalyst, "analyst"}, {Role::kAdmin, "admin"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grant, project, table, hidden_columns, row_filter)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PasswordVerifier, salt, iterations, stored_key, server_key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessToken, id, label, digest, created_at, expires_at)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(User, name, role, password, grants, tokens)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, project, model, every_seconds, offset_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Administration, users, schedules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnStatistics, name, type, cardinality, nulls, min, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableStatistics, basis, rows, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelStatistics, basis, rows, cardinalities, index_rows)
@@ -142,6 +151,8 @@ template std::string Serialize(const Segment&);
 template Segment Deserialize(const std::string&);
 template std::string Serialize(const Ledger&);
 template Ledger Deserialize(const std::string&);
+template std::string Serialize(const Administration&);
+template Administration Deserialize(const std::string&);
 template std::string Serialize(const Job&);
 template Job Deserialize(const std::string&);
 template std::string Serialize(const TableStatistics&);

@@ -10,7 +10,7 @@ inline constexpr int kFormatVersion = 1;
 /// Throws UserError if `version` is newer than this program's.
 void CheckFormatVersion(int version);
 
-/// A Table, a Segment, a Ledger, a Job or statistics as a versioned JSON document, and back.
+/// A Table, a Segment, a Ledger, a Job, statistics or the Administration as a versioned JSON document, and back.
 template <typename T>
 [[nodiscard]] std::string Serialize(const T& value);
 template <typename T>

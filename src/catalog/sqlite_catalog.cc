@@ -87,6 +87,16 @@ class SqliteCatalog final : public Catalog {
     return std::stoull(database_->Run("SELECT changes FROM version")[0][0]);
   }
 
+  std::vector<std::string> ProjectNames() override {
+    std::vector<std::string> names;
+    if (OpenIfPresent() && HasTables()) {
+      for (const auto& row : database_->Run("SELECT DISTINCT project FROM tables ORDER BY project")) {
+        names.push_back(row[0]);
+      }
+    }
+    return names;
+  }
+
   Project Load(const std::string& project) override {
     if (!OpenIfPresent()) {
       return {.name = project};
@@ -96,14 +106,7 @@ class SqliteCatalog final : public Catalog {
   }
 
   void Update(const std::string& project, const std::function<void(Project&)>& change) override {
-    if (!database_) {
-      std::error_code error;
-      if (std::filesystem::create_directories(file_.parent_path(), error); error) {
-        throw UserError(ErrorCode::kStorage, "Cannot create the home {}: {}", file_.parent_path().string(),
-                        error.message());
-      }
-      database_.emplace(file_);
-    }
+    OpenOrCreate();
     Sqlite::Transaction writing(*database_, true);
     const bool is_new = !HasTables();
     const Project before = is_new ? Project{.name = project} : Read(project);
@@ -182,6 +185,35 @@ class SqliteCatalog final : public Catalog {
     database_->Run("DELETE FROM jobs WHERE project = ? AND id = ?", {Lower(project), std::to_string(id)});
   }
 
+  uint64_t AdministrationVersion() override {
+    return HasAdministration() ? std::stoull(database_->Run("SELECT changes FROM administration")[0][0]) : 0;
+  }
+
+  Administration LoadAdministration() override {
+    return HasAdministration()
+               ? Deserialize<Administration>(database_->Run("SELECT document FROM administration")[0][0])
+               : Administration();
+  }
+
+  void UpdateAdministration(const std::function<void(Administration&)>& change) override {
+    OpenOrCreate();
+    Sqlite::Transaction writing(*database_, true);
+    Administration administration = LoadAdministration();
+    change(administration);
+    const std::string document = Serialize(administration);
+    if (!HasTables()) {
+      CreateTables();
+    }
+    if (!has_administration_) {
+      database_->Run("CREATE TABLE administration AS SELECT 0 AS changes, '' AS document");
+      std::error_code ignored;  // Only its owner may, and the file now holds password verifiers.
+      std::filesystem::permissions(file_, std::filesystem::perms::others_all, std::filesystem::perm_options::remove,
+                                   ignored);
+    }
+    database_->Run("UPDATE administration SET changes = changes + 1, document = ?", {document});
+    writing.Commit();
+  }
+
   void CopyTo(const std::filesystem::path& file) override {
     if (!OpenIfPresent()) {
       throw UserError(ErrorCode::kNotFound, "There is no catalog at {}.", file_.string());
@@ -195,6 +227,26 @@ class SqliteCatalog final : public Catalog {
       database_.emplace(file_);
     }
     return database_.has_value();
+  }
+
+  void OpenOrCreate() {
+    if (database_) {
+      return;
+    }
+    std::error_code error;
+    if (std::filesystem::create_directories(file_.parent_path(), error); error) {
+      throw UserError(ErrorCode::kStorage, "Cannot create the home {}: {}", file_.parent_path().string(),
+                      error.message());
+    }
+    database_.emplace(file_);
+  }
+
+  /// The first user or schedule brings its table.
+  bool HasAdministration() {
+    has_administration_ =
+        has_administration_ || (OpenIfPresent() && HasTables() &&
+                                !database_->Run("SELECT 1 FROM sqlite_schema WHERE name = 'administration'").empty());
+    return has_administration_;
   }
 
   bool HasTables() {
@@ -310,6 +362,7 @@ class SqliteCatalog final : public Catalog {
   std::shared_ptr<Documents> documents_;
   std::optional<Sqlite> database_;
   bool has_tables_ = false;
+  bool has_administration_ = false;
 };
 
 }  // namespace

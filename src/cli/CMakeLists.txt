@@ -1,4 +1,4 @@
-kyanite_library(LINKS kyanite_engine
+kyanite_library(LINKS kyanite_server
                 USES CLI11::CLI11 external::edit indicators::indicators nlohmann_json::nlohmann_json)
 
 add_executable(kyanite main.cc)

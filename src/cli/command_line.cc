@@ -19,6 +19,7 @@
 #include "cli/output.h"
 #include "cli/query_command.h"
 #include "cli/segment_commands.h"
+#include "cli/server_commands.h"
 #include "model/definition_words.h"
 
 namespace kyanite {
@@ -82,6 +83,9 @@ class CommandLine {
     AddQuery();
     AddExplain();
     AddSample();
+    AddServe();
+    AddUser();
+    AddHistory();
     app_.set_version_flag("--version", "kyanite " KYANITE_VERSION);
   }
 
@@ -378,6 +382,82 @@ class CommandLine {
     AddText(command, "--output", sample_.folder, "Default: ./ssb")->type_name("DIR");
   }
 
+  void AddServe() {
+    CLI::App& command = AddCommand("serve", "Serve the web UI, REST, Kylin's API and the PostgreSQL protocol",
+                                   [this] { RunServe(engine_, server_, out_); });
+    const auto add = [&command](const std::string& name, auto& target, const std::string& type, const CLI::Range& range,
+                                const std::string& help) {
+      command.add_option(name, target, fmt::format("{}. Default: {}", help, target))
+          ->check(range.description(""))
+          ->type_name(type);
+    };
+    AddText(command, "--host", server_.host, "The address to listen on. Default: 127.0.0.1")->type_name("HOST");
+    add("--http-port", server_.http_port, "PORT", CLI::Range(0, 65'535), "0 takes any free one");
+    add("--pg-port", server_.pg_port, "PORT", CLI::Range(0, 65'535), "For the PostgreSQL protocol");
+    CLI::Option* const key = AddText(command, "--tls-key", server_.tls_key, "Its private key")->type_name("FILE");
+    key->needs(AddText(command, "--tls-cert", server_.tls_certificate, "A PEM chain; both ports then require TLS")
+                   ->type_name("FILE")
+                   ->needs(key));
+    command.add_flag_callback("--no-result-cache", [this] { server_.result_cache = false; }, "Run every query anew");
+    add("--max-connections", server_.max_connections, "N", CLI::Range(1, 100'000), "On each port");
+    add("--max-queued", server_.max_queued, "N", CLI::Range(0, 100'000), "Queries that may wait their turn");
+    add("--max-rows", server_.max_rows, "N", CLI::Range(1, 1'000'000'000), "Of a result");
+    add("--query-timeout", server_.query_timeout_seconds, "SECONDS", CLI::Range(0.001, 1e7), "Waiting included");
+    add("--slow-query", server_.slow_query_seconds, "SECONDS", CLI::Range(0.0, 1e7), "Log those that take this long");
+    add("--freshness", server_.freshness_seconds, "SECONDS", CLI::Range(0.01, 1e7),
+        "How often to look at source files");
+    AddResources(command);
+  }
+
+  void AddUser() {
+    CLI::App& command = AddCommand("user", "Manage the server's users, their grants and their tokens", [this] {
+      RunUser(engine_, app_.get_subcommands().front()->get_subcommands().front()->get_name(), user_, out_);
+    });
+    command.require_subcommand(1);
+    const auto add = [&](const std::string& verb, const std::string& help) -> CLI::App& {
+      CLI::App& one = *command.add_subcommand(verb, help)->group("COMMANDS");
+      AddPlace(one);
+      if (verb != "list") {
+        AddText(one, "NAME", user_.name, "The user")->required();
+      }
+      return one;
+    };
+    for (CLI::App* one : {&add("add", "Add a user; by default an analyst with a random password"),
+                          &add("change", "Change a user's role or password")}) {
+      AddChoice(*one, "--role", user_.role, {{"admin", Role::kAdmin}, {"analyst", Role::kAnalyst}}, "");
+      one->add_flag("--password-stdin", user_.reads_password, "Read the password from standard input");
+    }
+    add("remove", "Remove a user");
+    AddReportFormat(add("list", "List users"), user_.format);
+    CLI::App& grant = add("grant", "Let an analyst read the project, or one table");
+    CLI::Option* const table = AddText(grant, "--table", user_.grant.table, "Default: all")->type_name("TABLE");
+    grant.add_option("--hide", user_.grant.hidden_columns, "A column to hide; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("COLUMN")
+        ->needs(table);
+    AddText(grant, "--where", user_.grant.row_filter, "Show only the rows that pass")->type_name("SQL")->needs(table);
+    AddText(add("revoke", "Take back a table's grant, or all in the project"), "--table", user_.grant.table,
+            "Default: all")
+        ->type_name("TABLE");
+    AddText(add("add-token", "Print a new API token"), "--label", user_.token, "What it is for")->type_name("TEXT");
+    AddText(add("remove-token", "Remove an API token"), "ID", user_.token, "As `user list` shows it")->required();
+  }
+
+  void AddHistory() {
+    CLI::App& command =
+        AddCommand("history", "List the newest queries", [this] { RunHistory(engine_, history_, out_); });
+    command.add_option("--limit", history_.filter.limit, "Default: 100")
+        ->check(CLI::Range(size_t{1}, QueryHistory::kMaxRecords).description(""))
+        ->type_name("N");
+    AddText(command, "--user", history_.filter.user, "Only this user's")->type_name("NAME");
+    AddText(command, "--route", history_.filter.route, "Only those that were answered so")
+        ->check(CLI::IsMember({"cube", "source", "mixed", "error"}));
+    command.add_option("--slower-than", history_.filter.min_elapsed_ms, "Only those that took this long")
+        ->check(CLI::Range(0.0, 1e12).description(""))
+        ->type_name("MS");
+    AddReportFormat(command, history_.format);
+  }
+
   CLI::App app_{"Kyanite builds OLAP cubes from data files and answers SQL from them.", "kyanite"};
   std::map<std::string, std::function<void()>> actions_;
   Output out_ = StandardOutput();
@@ -402,6 +482,9 @@ class CommandLine {
   QueryArguments query_;
   ExplainArguments explain_;
   SampleArguments sample_;
+  ServerOptions server_;
+  UserArguments user_;
+  HistoryArguments history_;
 };
 
 }  // namespace

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "base/error.h"
-#include "cli/json_format.h"
 #include "cli/progress_bar.h"
 #include "cli/report_text.h"
 #include "cli/statement_buffer.h"
 #include "cli/stop_signals.h"
 #include "engine/sample.h"
+#include "report/json_format.h"
 
 namespace kyanite {
 namespace {

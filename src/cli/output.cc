@@ -38,18 +38,6 @@ void PrintMessage(std::string_view label, std::string_view message) {
 
 }  // namespace
 
-void Output::Flush() {
-  if (!buffer_.empty()) {
-    sink_(buffer_);
-    flushed_mid_line_ = buffer_.back() != '\n';
-    buffer_.clear();
-  }
-}
-
-void Output::Abandon() {
-  buffer_ = flushed_mid_line_ ? "\n" : "";
-}
-
 Output StandardOutput() {
   return Output(WriteToStandardOutput);
 }

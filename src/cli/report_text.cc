@@ -66,19 +66,6 @@ std::string Origin(const QueryStats& stats) {
 
 }  // namespace
 
-std::optional<double> ExpansionRate(const BuildReport& report) {
-  if (report.source_bytes == 0) {
-    return std::nullopt;
-  }
-  return static_cast<double>(report.bytes) / static_cast<double>(report.source_bytes);
-}
-
-std::optional<double> ExpansionRate(const PlanReport& plan) {
-  return plan.estimated_bytes
-             ? ExpansionRate(BuildReport{.bytes = *plan.estimated_bytes, .source_bytes = plan.source_bytes})
-             : std::nullopt;
-}
-
 void WriteChange(const Change& change, bool dry_run, Output& out) {
   Say(out, "{} {} {}", Verb(change.action, dry_run), change.subject == Subject::kTable ? "table" : "model",
       change.name);

@@ -18,11 +18,6 @@ void Say(Output& out, fmt::format_string<Args...> format, Args&&... args) {
   out.WriteLine(Printable(fmt::format(format, std::forward<Args>(args)...)));
 }
 
-/// The cube's size over its source's; nothing for an empty source.
-[[nodiscard]] std::optional<double> ExpansionRate(const BuildReport& report);
-/// As estimated; nothing, too, without statistics.
-[[nodiscard]] std::optional<double> ExpansionRate(const PlanReport& plan);
-
 void WriteChange(const Change& change, bool dry_run, Output& out);
 void WriteApplyText(const ApplyReport& report, bool dry_run, Output& out);
 void WriteStatisticsText(const std::vector<TableReport>& tables, Output& out);

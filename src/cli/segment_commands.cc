@@ -7,32 +7,13 @@
 #include <map>
 
 #include "base/text.h"
-#include "cli/json_format.h"
 #include "cli/progress_bar.h"
 #include "cli/report_text.h"
 #include "cli/table_format.h"
+#include "report/json_format.h"
 
 namespace kyanite {
 namespace {
-
-using TextRows = std::vector<std::vector<std::string>>;
-
-/// The columns whose names are in `numbers` are aligned to the right.
-void WriteRows(const std::vector<std::string>& names, const std::vector<std::string>& numbers, const TextRows& rows,
-               Output& out) {
-  QueryResult table;
-  for (const std::string& name : names) {
-    table.columns.push_back(
-        {.name = name,
-         .kind = std::ranges::find(numbers, name) != numbers.end() ? CellKind::kNumber : CellKind::kText});
-  }
-  table.for_each_row = [&rows](const RowVisitor& visit) {
-    for (const std::vector<std::string>& row : rows) {
-      visit(std::vector<std::optional<std::string_view>>(row.begin(), row.end()));
-    }
-  };
-  WriteTable(table, out);
-}
 
 std::string CountStates(const ModelStatus& status) {
   std::map<SegmentState, size_t> counts;

@@ -4,10 +4,10 @@
 #include <stdexcept>
 #include <utility>
 
-#include "cli/csv_format.h"
-#include "cli/json_format.h"
 #include "cli/report_text.h"
 #include "cli/table_format.h"
+#include "report/csv_format.h"
+#include "report/json_format.h"
 
 namespace kyanite {
 

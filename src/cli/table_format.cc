@@ -79,4 +79,20 @@ void WriteTable(const QueryResult& result, Output& out) {
   result.for_each_row([&](Row row) { layout.WriteRow(row, out); });
 }
 
+void WriteRows(const std::vector<std::string>& names, const std::vector<std::string>& numbers, const TextRows& rows,
+               Output& out) {
+  QueryResult table;
+  for (const std::string& name : names) {
+    table.columns.push_back(
+        {.name = name,
+         .kind = std::ranges::find(numbers, name) != numbers.end() ? CellKind::kNumber : CellKind::kText});
+  }
+  table.for_each_row = [&rows](const RowVisitor& visit) {
+    for (const std::vector<std::string>& row : rows) {
+      visit(std::vector<std::optional<std::string_view>>(row.begin(), row.end()));
+    }
+  };
+  WriteTable(table, out);
+}
+
 }  // namespace kyanite

@@ -9,4 +9,10 @@ namespace kyanite {
 /// result without columns writes nothing.
 void WriteTable(const QueryResult& result, Output& out);
 
+using TextRows = std::vector<std::vector<std::string>>;
+
+/// The columns whose names are in `numbers` are aligned to the right.
+void WriteRows(const std::vector<std::string>& names, const std::vector<std::string>& numbers, const TextRows& rows,
+               Output& out);
+
 }  // namespace kyanite

@@ -14,17 +14,16 @@
 namespace kyanite {
 namespace {
 
-Definition ReadFile(const std::filesystem::path& file) {
-  constexpr size_t kBeyondAnyDefinition = 8 << 20;  // The reader refuses far less, and says so.
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(kBeyondAnyDefinition, '\0');
-  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad()) {
-    const std::string cause = std::generic_category().message(errno);
-    throw UserError(ErrorCode::kNotFound, "Cannot read {}: {}", file.string(), cause);
+template <typename Stored>
+void CheckRevisions(const std::map<std::string, std::string>& expected, const std::map<std::string, Stored>& stored,
+                    std::string_view kind) {
+  for (const auto& [name, revision] : expected) {
+    const auto found = stored.find(Lower(name));
+    if (revision != (found == stored.end() ? "" : StableDigest(DefinitionText(found->second)))) {
+      throw UserError(ErrorCode::kConflict, "The {} '{}' {}. Load it again, and repeat your change.", kind, name,
+                      revision.empty() ? "exists already" : "was changed by someone else meanwhile");
+    }
   }
-  text.resize(stream.gcount());
-  return ReadDefinition(text, file, std::filesystem::absolute(file).parent_path());
 }
 
 /// Works out what a definition file makes of a project.
@@ -34,6 +33,8 @@ class Applier {
       : database_(database), definition_(definition), options_(options), project_(project) {}
 
   ApplyReport Apply() && {
+    CheckRevisions(options_.table_revisions, project_.tables, "table");
+    CheckRevisions(options_.model_revisions, project_.models, "model");
     report_.project = project_.name;
     if (project_.time_zone != definition_.time_zone.text && !project_.models.empty()) {
       report_.warnings.push_back(
@@ -169,8 +170,21 @@ class Applier {
 
 }  // namespace
 
-ApplyReport ApplyDefinition(Home& home, const std::filesystem::path& file, const ApplyOptions& options) {
-  const Definition definition = ReadFile(file);
+DefinitionFile ReadDefinitionFile(const std::filesystem::path& file) {
+  constexpr size_t kBeyondAnyDefinition = 8 << 20;  // The reader refuses far less, and says so.
+  std::ifstream stream(file, std::ios::binary);
+  std::string text(kBeyondAnyDefinition, '\0');
+  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!stream.is_open() || stream.bad()) {
+    const std::string cause = std::generic_category().message(errno);
+    throw UserError(ErrorCode::kNotFound, "Cannot read {}: {}", file.string(), cause);
+  }
+  text.resize(stream.gcount());
+  return {std::move(text), file, std::filesystem::absolute(file).parent_path()};
+}
+
+ApplyReport ApplyDefinition(Home& home, const DefinitionFile& file, const ApplyOptions& options) {
+  const Definition definition = ReadDefinition(file.yaml, file.name, file.folder);
   const std::string name = !home.options().project && definition.project ? definition.project->text : home.project();
   home.database().CheckTimeZone(definition.time_zone);
   const std::unique_ptr<Catalog> catalog = home.OpenCatalog();

@@ -12,10 +12,12 @@
 
 namespace kyanite {
 
-[[nodiscard]] ApplyReport ApplyDefinition(Home& home, const std::filesystem::path& file, const ApplyOptions& options);
+[[nodiscard]] DefinitionFile ReadDefinitionFile(const std::filesystem::path& file);
+[[nodiscard]] ApplyReport ApplyDefinition(Home& home, const DefinitionFile& file, const ApplyOptions& options);
 [[nodiscard]] std::vector<TableReport> AnalyzeProject(Home& home, const std::optional<std::string>& only,
                                                       const ProgressListener& progress);
 [[nodiscard]] PlanReport PlanModel(Home& home, const std::string& name);
+[[nodiscard]] PlanReport PreviewModel(Home& home, const DefinitionFile& file);
 [[nodiscard]] BuildReport RunJob(Home& home, JobRun& job);
 [[nodiscard]] std::vector<ModelStatus> StatusOf(Home& home, const std::optional<std::string>& only);
 [[nodiscard]] std::vector<DayRange> EditModelSegments(Home& home, const std::string& name, SegmentEdit edit,
@@ -24,5 +26,9 @@ namespace kyanite {
                                        const ProgressListener& progress);
 [[nodiscard]] uint64_t BackUp(Home& home, const std::filesystem::path& folder);
 [[nodiscard]] std::unique_ptr<Session> OpenSession(Home& home);
+[[nodiscard]] std::unique_ptr<GuestSession> OpenGuestSession(const Home& home, const Access& access,
+                                                             const std::string& time_zone);
+void CheckGrantIn(Home& home, const Grant& grant);
+void RecordQuery(Home& home, QueryRecord record);
 
 }  // namespace kyanite

@@ -37,30 +37,79 @@ void DropTable(Project& project, const std::string& name) {
   project.tables.erase(Lower(name));
 }
 
-}  // namespace
+Project Load(const Home& home) {
+  return home.OpenCatalog()->Load(home.project());
+}
 
-struct Engine::Parts : Home {
-  using Home::Home;
+class SubmittedJob final : public PendingJob {
+ public:
+  /// `job` is a request, or the id of one to take over.
+  template <typename Which>
+  SubmittedJob(const Home& home, Which job, const std::atomic<bool>& stop)
+      : home_(home, home.project()),
+        control_{.stop = &stop, .keeps_idle_job = true},
+        run_(home_, std::move(job), control_) {}
 
-  [[nodiscard]] Project Load() const { return OpenCatalog()->Load(project()); }
+  [[nodiscard]] uint64_t id() const override { return run_.id(); }
+  BuildReport Run() override { return RunJob(home_, run_); }
+  void Pause() override { HaltJob(home_, id(), JobState::kStopped); }
+
+ private:
+  Home home_;
+  JobControl control_;
+  JobRun run_;
 };
 
-Engine::Engine(EngineOptions options) : parts_(std::make_unique<Parts>(std::move(options))) {}
+template <typename Stored>
+DefinitionReport ReportOf(const Stored& stored) {
+  const std::string yaml = DefinitionText(stored);
+  return {stored.definition.name.text, StableDigest(yaml), yaml};
+}
+
+}  // namespace
+
+Engine::Engine(EngineOptions options) : home_(std::make_unique<Home>(std::move(options))) {}
+
+Engine::Engine(std::unique_ptr<Home> home) : home_(std::move(home)) {}
 
 Engine::~Engine() = default;
 
+std::unique_ptr<Engine> Engine::In(const std::string& project) const {
+  return std::unique_ptr<Engine>(new Engine(std::make_unique<Home>(*home_, project)));
+}
+
+std::vector<std::string> Engine::ProjectNames() {
+  return home_->OpenCatalog()->ProjectNames();
+}
+
+ProjectSummary Engine::Summarize() {
+  const Project project = Load(*home_);
+  ProjectSummary summary{project.name, project.time_zone};
+  for (const auto& [key, table] : project.tables) {
+    summary.tables.push_back({ReportOf(table), table.table, table.statistics});
+  }
+  for (const auto& [key, model] : project.models) {
+    summary.models.push_back({ReportOf(model), model.definition, model.time_zone});
+  }
+  return summary;
+}
+
 ApplyReport Engine::Apply(const std::filesystem::path& file, const ApplyOptions& options) {
-  return ApplyDefinition(*parts_, file, options);
+  return Apply(ReadDefinitionFile(file), options);
+}
+
+ApplyReport Engine::Apply(const DefinitionFile& file, const ApplyOptions& options) {
+  return ApplyDefinition(*home_, file, options);
 }
 
 std::string Engine::Export(const std::optional<std::string>& model) {
-  Project project = parts_->Load();
+  Project project = Load(*home_);
   if (model) {
     KeepOnlyModel(project, *model);
   }
   Definition definition{
       .time_zone = {project.models.empty() ? project.time_zone : project.models.begin()->second.time_zone}};
-  if (parts_->options().project) {
+  if (home_->options().project) {
     definition.project = {project.name};
   }
   for (const auto& [key, table] : project.tables) {
@@ -78,68 +127,91 @@ std::string Engine::Export(const std::optional<std::string>& model) {
 
 std::vector<std::string> Engine::ModelNames() {
   std::vector<std::string> names;
-  for (const auto& [key, model] : parts_->Load().models) {
+  for (const auto& [key, model] : Load(*home_).models) {
     names.push_back(model.definition.name.text);
   }
   return names;
 }
 
 std::vector<TableReport> Engine::Analyze(const std::optional<std::string>& model, const ProgressListener& progress) {
-  return AnalyzeProject(*parts_, model, progress);
+  return AnalyzeProject(*home_, model, progress);
 }
 
 PlanReport Engine::Plan(const std::string& model) {
-  return PlanModel(*parts_, model);
+  return PlanModel(*home_, model);
+}
+
+PlanReport Engine::Preview(const DefinitionFile& file) {
+  return PreviewModel(*home_, file);
 }
 
 BuildReport Engine::Build(const std::string& model, const BuildOptions& options) {
-  JobRun job(
-      *parts_,
-      {options.force ? JobKind::kRefresh : JobKind::kBuild, FindModel(parts_->Load(), model).definition.name.text,
-       options.range, options.algorithm, options.allow_data_loss},
-      options.control);
-  return RunJob(*parts_, job);
+  JobRun job(*home_,
+             {options.force ? JobKind::kRefresh : JobKind::kBuild, FindModel(Load(*home_), model).definition.name.text,
+              options.range, options.algorithm, options.allow_data_loss},
+             options.control);
+  return RunJob(*home_, job);
 }
 
 BuildReport Engine::Merge(const std::string& model, DayRange range, const JobControl& control) {
-  JobRun job(*parts_, {JobKind::kMerge, FindModel(parts_->Load(), model).definition.name.text, range}, control);
-  return RunJob(*parts_, job);
+  JobRun job(*home_, {JobKind::kMerge, FindModel(Load(*home_), model).definition.name.text, range}, control);
+  return RunJob(*home_, job);
 }
 
 BuildReport Engine::Resume(uint64_t job, const JobControl& control) {
-  JobRun run(*parts_, job, control);
-  return RunJob(*parts_, run);
+  JobRun run(*home_, job, control);
+  return RunJob(*home_, run);
+}
+
+std::unique_ptr<PendingJob> Engine::Submit(JobRequest request, const std::atomic<bool>& stop) {
+  request.model = FindModel(Load(*home_), request.model).definition.name.text;
+  return std::make_unique<SubmittedJob>(*home_, std::move(request), stop);
+}
+
+std::unique_ptr<PendingJob> Engine::Resubmit(uint64_t job, const std::atomic<bool>& stop) {
+  return std::make_unique<SubmittedJob>(*home_, job, stop);
+}
+
+void Engine::RemoveJob(uint64_t job) {
+  const std::unique_ptr<Catalog> catalog = home_->OpenCatalog();
+  catalog->UpdateJob(home_->project(), job, [](Job& stored) {
+    if (stored.is_active()) {
+      throw UserError(ErrorCode::kConflict, "Job {} has not ended. Discard it first.", stored.id);
+    }
+    stored.state = JobState::kDiscarded;  // So that nothing resumes it meanwhile.
+  });
+  catalog->RemoveJob(home_->project(), job);
 }
 
 std::vector<Job> Engine::Jobs() {
-  return ListJobs(*parts_, *parts_->OpenCatalog());
+  return ListJobs(*home_, *home_->OpenCatalog());
 }
 
 Job Engine::Halt(uint64_t job, JobState state) {
-  return HaltJob(*parts_, job, state);
+  return HaltJob(*home_, job, state);
 }
 
 std::vector<ModelStatus> Engine::Status(const std::optional<std::string>& model) {
-  return StatusOf(*parts_, model);
+  return StatusOf(*home_, model);
 }
 
 std::vector<DayRange> Engine::EditSegments(const std::string& model, SegmentEdit edit, SegmentChoice choice,
                                            bool allow_data_loss) {
-  return EditModelSegments(*parts_, model, edit, choice, allow_data_loss);
+  return EditModelSegments(*home_, model, edit, choice, allow_data_loss);
 }
 
 VerifyReport Engine::Verify(const std::optional<std::string>& model, const ProgressListener& progress) {
-  return VerifyFiles(*parts_, model, progress);
+  return VerifyFiles(*home_, model, progress);
 }
 
 uint64_t Engine::Backup(const std::filesystem::path& folder) {
-  return BackUp(*parts_, folder);
+  return BackUp(*home_, folder);
 }
 
 Change Engine::Drop(const std::string& name, std::optional<Subject> subject, bool allow_data_loss) {
-  Change change{.subject = SubjectOf(parts_->Load(), name, subject), .name = name, .action = Action::kRemoved};
-  const std::unique_ptr<Catalog> catalog = parts_->OpenCatalog();
-  catalog->Update(parts_->project(), [&](Project& project) {
+  Change change{.subject = SubjectOf(Load(*home_), name, subject), .name = name, .action = Action::kRemoved};
+  const std::unique_ptr<Catalog> catalog = home_->OpenCatalog();
+  catalog->Update(home_->project(), [&](Project& project) {
     if (change.subject == Subject::kTable) {
       DropTable(project, name);
       return;
@@ -149,12 +221,41 @@ Change Engine::Drop(const std::string& name, std::optional<Subject> subject, boo
     }
     project.models.erase(Lower(name));
   });
-  parts_->data().CollectGarbage(*catalog);
+  home_->data().CollectGarbage(*catalog);
   return change;
 }
 
 std::unique_ptr<Session> Engine::Connect() {
-  return OpenSession(*parts_);
+  return OpenSession(*home_);
+}
+
+std::unique_ptr<GuestSession> Engine::ConnectGuest(const Access& access, const std::string& time_zone) {
+  return OpenGuestSession(*home_, access, time_zone);
+}
+
+DataVersion Engine::Version() {
+  return home_->Version();
+}
+
+void Engine::CheckGrant(const Grant& grant) {
+  Home home(*home_, grant.project);
+  CheckGrantIn(home, grant);
+}
+
+void Engine::Record(QueryRecord record) {
+  RecordQuery(*home_, std::move(record));
+}
+
+std::vector<QueryRecord> Engine::History(const HistoryFilter& filter) {
+  return home_->history().Read(home_->project(), filter);
+}
+
+std::shared_ptr<const Administration> Engine::Administer() {
+  return home_->CurrentAdministration();
+}
+
+void Engine::Administer(const std::function<void(Administration&)>& change) {
+  home_->OpenCatalog()->UpdateAdministration(change);
 }
 
 }  // namespace kyanite

@@ -8,7 +8,11 @@
 #include <vector>
 
 #include <atomic>
+#include <chrono>
+#include <map>
 #include "base/progress.h"
+#include "catalog/administration.h"
+#include "catalog/history.h"
 #include "dialect/dialect.h"
 #include "engine/reports.h"
 #include "model/definition.h"
@@ -16,17 +20,33 @@
 
 namespace kyanite {
 
+class Home;
+
 struct EngineOptions {
   std::filesystem::path home;
   std::optional<std::string> project;    ///< When absent, the one that an applied file names, else "default".
   std::optional<size_t> threads;         ///< When absent, one for each core.
   std::optional<uint64_t> memory_limit;  ///< Bytes. When absent, most of the machine's or its cgroup's.
+  size_t concurrent_queries = 1;         ///< That divide the memory for scans among them.
+  /// When set, a thread looks at the source files this often, and statements go by what it last saw.
+  std::optional<std::chrono::milliseconds> watch_interval;
 };
 
 struct ApplyOptions {
   bool prune = false;
   bool dry_run = false;
   bool allow_data_loss = false;
+  /// It fails with kConflict unless the tables and models of these names have these revisions. That of an absent one
+  /// is empty.
+  std::map<std::string, std::string> table_revisions;
+  std::map<std::string, std::string> model_revisions;
+};
+
+/// The text of a definition file.
+struct DefinitionFile {
+  std::string yaml;
+  std::string name;              ///< For errors.
+  std::filesystem::path folder;  ///< That relative paths start in; absolute.
 };
 
 /// How the caller follows a job, and stops it.
@@ -34,6 +54,7 @@ struct JobControl {
   ProgressListener progress;
   std::function<void(const std::string&)> on_wait;  ///< Told once, if another process has the model.
   const std::atomic<bool>* stop = nullptr;          ///< Setting it pauses the job.
+  bool keeps_idle_job = false;                      ///< Else a new job that finds nothing to do leaves no entry.
 };
 
 struct BuildOptions {
@@ -50,6 +71,18 @@ enum class SegmentEdit : uint8_t { kFreeze, kThaw, kDrop };
 struct SegmentChoice {
   DayRange range;
   uint32_t older_than_days = 0;
+};
+
+/// A job that the catalog shows as pending, for as long as this object lives without being run.
+class PendingJob {
+ public:
+  virtual ~PendingJob() = default;
+
+  [[nodiscard]] virtual uint64_t id() const = 0;
+  /// Once, on any thread.
+  virtual BuildReport Run() = 0;
+  /// In place of Run: leaves it paused.
+  virtual void Pause() = 0;
 };
 
 /// One connection, with settings of its own. Each statement sees the newest definitions, cubes and source files.
@@ -71,14 +104,46 @@ class Session {
   virtual void Interrupt() = 0;
 };
 
+/// Stands for the definitions, the built data and the source files that a statement would see.
+struct DataVersion {
+  uint64_t catalog = 0;
+  uint64_t files = 0;  ///< Of an engine with a `watch_interval`.
+
+  bool operator==(const DataVersion&) const = default;
+};
+
+/// A session for SQL from the network. It runs one query at a time and nothing else, and sees only what is granted.
+/// It keeps no history.
+class GuestSession : public Session {
+ public:
+  /// The queries that follow stop after this many rows.
+  virtual void SetRowLimit(uint64_t rows) = 0;
+
+  [[nodiscard]] virtual QueryDescription Describe(const std::string& sql) = 0;
+  [[nodiscard]] virtual std::vector<VisibleTable> Tables() = 0;
+  [[nodiscard]] virtual std::string TimeZone() = 0;
+};
+
+/// The record of a query that has failed, until NoteAnswer fills in its answer.
+[[nodiscard]] QueryRecord NewRecord(std::string_view channel, Dialect dialect, const std::string& sql);
+void NoteAnswer(const QueryResult& result, QueryRecord& record);
+
 /// The one facade that front ends call. Faults are thrown as UserError, and lose nothing. Any number of
-/// engines, in any number of processes, may share a home.
+/// engines, in any number of processes, may share a home, and threads may share an engine.
 class Engine {
  public:
   explicit Engine(EngineOptions options);
   ~Engine();
 
+  /// An engine for another project, which shares this one's threads, memory and caches. Cheap.
+  [[nodiscard]] std::unique_ptr<Engine> In(const std::string& project) const;
+  /// Those of the home that have a table, in lower case and in order.
+  [[nodiscard]] std::vector<std::string> ProjectNames();
+  /// Opens no source file.
+  [[nodiscard]] ProjectSummary Summarize();
+
   ApplyReport Apply(const std::filesystem::path& file, const ApplyOptions& options);
+  ApplyReport Apply(const DefinitionFile& file, const ApplyOptions& options);
 
   /// The project as a definition file; or one model with its tables.
   [[nodiscard]] std::string Export(const std::optional<std::string>& model);
@@ -90,6 +155,9 @@ class Engine {
   std::vector<TableReport> Analyze(const std::optional<std::string>& model, const ProgressListener& progress);
 
   [[nodiscard]] PlanReport Plan(const std::string& model);
+  /// The plan of the file's one model, over the project's tables; nothing is stored. An index that is not analyzed gets
+  /// a rougher estimate from its tables' statistics, if they have any.
+  [[nodiscard]] PlanReport Preview(const DefinitionFile& file);
 
   /// Each runs as a job, after any other job of the model. Segments are published as they are finished, so a fault or a
   /// stop keeps those.
@@ -98,6 +166,12 @@ class Engine {
   BuildReport Merge(const std::string& model, DayRange range, const JobControl& control);
   /// Runs what is left of a job that is paused or has failed.
   BuildReport Resume(uint64_t job, const JobControl& control);
+  /// Adds a job, or takes over one as Resume does, to be run later. It keeps its entry even if it finds nothing to do.
+  /// It must not outlive `stop`.
+  [[nodiscard]] std::unique_ptr<PendingJob> Submit(JobRequest request, const std::atomic<bool>& stop);
+  [[nodiscard]] std::unique_ptr<PendingJob> Resubmit(uint64_t job, const std::atomic<bool>& stop);
+  /// Forgets a job that is neither pending nor running.
+  void RemoveJob(uint64_t job);
   /// Oldest first. A job whose process has died is marked as failed.
   [[nodiscard]] std::vector<Job> Jobs();
   /// `state` is kStopped or kDiscarded. The job's process stops within a second or so.
@@ -117,12 +191,29 @@ class Engine {
   /// kind only. Built data whose source is gone is kept unless `allow_data_loss`.
   Change Drop(const std::string& name, std::optional<Subject> subject, bool allow_data_loss);
 
-  /// The session must not outlive the engine.
+  /// The session must not outlive the engine. Its queries go into the history.
   [[nodiscard]] std::unique_ptr<Session> Connect();
+  /// The session may outlive the engine. An empty `time_zone` stands for the project's.
+  [[nodiscard]] std::unique_ptr<GuestSession> ConnectGuest(const Access& access, const std::string& time_zone);
+  /// Cheap enough to ask before each query.
+  [[nodiscard]] DataVersion Version();
+  /// Throws UserError unless the grant's table and hidden columns exist, and its filter is a condition on them.
+  void CheckGrant(const Grant& grant);
+
+  /// Fills in the time and the project.
+  void Record(QueryRecord record);
+  /// Newest first.
+  [[nodiscard]] std::vector<QueryRecord> History(const HistoryFilter& filter);
+
+  /// The home's users and schedules as they are now. Cheap enough to ask before each query.
+  [[nodiscard]] std::shared_ptr<const Administration> Administer();
+  /// In one transaction. If `change` throws, nothing is stored.
+  void Administer(const std::function<void(Administration&)>& change);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  explicit Engine(std::unique_ptr<Home> home);
+
+  std::unique_ptr<Home> home_;
 };
 
 }  // namespace kyanite

@@ -14,20 +14,31 @@
 
 namespace kyanite {
 
-/// The parts that an engine's commands share, and how the memory limit is divided among them.
+class SourceWatcher;
+
+/// The parts that an engine's commands share, and how the memory limit is divided among them. Threads may share it.
 class Home {
  public:
   static constexpr const char* kCatalogFile = "catalog.sqlite";
 
   explicit Home(EngineOptions options);
+  /// Shares the parts of `other`.
+  Home(const Home& other, const std::string& project);
 
   [[nodiscard]] const EngineOptions& options() const { return options_; }
   [[nodiscard]] std::string project() const { return options_.project.value_or("default"); }
 
   [[nodiscard]] std::unique_ptr<Catalog> OpenCatalog() const;
-  [[nodiscard]] const DataFolder& data() const { return data_; }
-  [[nodiscard]] ThreadPool& pool() { return pool_; }
-  [[nodiscard]] BlockCache& cache() { return cache_; }
+  [[nodiscard]] const DataFolder& data() const;
+  [[nodiscard]] ThreadPool& pool();
+  [[nodiscard]] BlockCache& cache();
+  [[nodiscard]] QueryHistory& history();
+  /// Null without a `watch_interval`.
+  [[nodiscard]] SourceWatcher* watcher();
+
+  /// These two ask the catalog through a connection that stays open.
+  [[nodiscard]] DataVersion Version();
+  [[nodiscard]] std::shared_ptr<const Administration> CurrentAdministration();
 
   /// For definitions and queries. Opened at first use.
   [[nodiscard]] const Database& database();
@@ -38,16 +49,13 @@ class Home {
   [[nodiscard]] uint64_t build_memory() const;
 
  private:
+  struct Parts;
+
   /// With as many threads as `memory` has room for.
   [[nodiscard]] std::unique_ptr<Database> OpenDatabase(uint64_t memory) const;
 
   EngineOptions options_;
-  uint64_t memory_limit_;
-  std::unique_ptr<Catalog> catalog_;
-  DataFolder data_;
-  ThreadPool pool_;
-  BlockCache cache_;
-  std::unique_ptr<Database> database_;
+  std::shared_ptr<Parts> parts_;
 };
 
 }  // namespace kyanite

@@ -163,7 +163,7 @@ void JobRun::Log(std::string_view message) {
 }
 
 void JobRun::Finish(bool did_anything) {
-  if (is_new_ && !did_anything) {
+  if (is_new_ && !did_anything && !control_.keeps_idle_job) {
     catalog_->RemoveJob(home_.project(), job_.id);
     return;
   }

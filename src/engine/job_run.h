@@ -37,7 +37,6 @@ class JobRun {
   void Report(std::string_view step, double done);
   void Log(std::string_view message);
 
-  /// A new job that found nothing to do leaves no entry.
   void Finish(bool did_anything);
   /// Does not throw: the catalog may be what failed, and the job is then noticed as dead.
   void Fail(const std::exception& error) noexcept;

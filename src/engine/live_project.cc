@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "engine/pending_rows.h"
 #include "engine/project_models.h"
-#include "sql/source_files.h"
 
 namespace kyanite {
 
@@ -59,27 +58,42 @@ void LiveProject::Load() {
   }
 }
 
-LiveProject::WatchedTable* LiveProject::Watch(const std::string& name) {
+std::shared_ptr<const Listing> LiveProject::NewListing(WatchedTable& watched) {
   // Listing more files than this would cost more than the query, so it is done at most once a second.
   constexpr size_t kMaxFilesListedEachTime = 100;
+  if (SourceWatcher* watcher = home_.watcher()) {
+    if (!watched.watch) {
+      watched.watch = watcher->Follow(watched.stored.definition, watched.archived_paths);
+    }
+    std::shared_ptr<const Listing> latest = watched.watch->Latest();
+    return latest == watched.listing ? nullptr : latest;
+  }
+  const auto now = std::chrono::steady_clock::now();
+  if (watched.listing && watched.files.size() > kMaxFilesListedEachTime &&
+      now - watched.listed_at < std::chrono::seconds(1)) {
+    return nullptr;
+  }
+  watched.listed_at = now;
+  return std::make_shared<Listing>(Listing::Of(watched.stored.definition, watched.archived_paths));
+}
+
+LiveProject::WatchedTable* LiveProject::Watch(const std::string& name) {
   const auto found = tables_.find(Lower(name));
   if (found == tables_.end()) {
     return nullptr;
   }
   WatchedTable& watched = found->second;
-  const uint64_t last_statement = std::exchange(watched.statement, statement_);
-  if (last_statement == statement_) {
+  const std::shared_ptr<const Listing> listing =
+      std::exchange(watched.statement, statement_) == statement_ ? nullptr : NewListing(watched);
+  if (!listing) {
     return &watched;
   }
-  const auto now = std::chrono::steady_clock::now();
-  if (last_statement != 0 && watched.files.size() > kMaxFilesListedEachTime &&
-      now - watched.listed_at < std::chrono::seconds(1)) {
-    return &watched;
-  }
-  watched.listed_at = now;
-  const std::vector<FileStamp> before = std::exchange(watched.files, {});
+  watched.listing = listing;
+  const std::vector<FileStamp> before = std::exchange(watched.files, listing->files);
   try {
-    watched.files = ListSourceFiles(watched.stored.definition, watched.archived_paths);
+    if (listing->error) {
+      throw UserError(*listing->error);
+    }
     if (watched.files != before || (watched.error && watched.files.empty())) {
       const bool as_stored = watched.files == watched.stored.table->files;
       watched.table = as_stored

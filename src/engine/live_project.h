@@ -10,6 +10,7 @@
 
 #include <deque>
 #include "engine/home.h"
+#include "engine/source_watcher.h"
 #include "sql/project_view.h"
 
 namespace kyanite {
@@ -44,6 +45,8 @@ class LiveProject final : public ProjectView {
     uint64_t changes = 0;  // How often `files` has changed.
     uint64_t statement = 0;
     std::chrono::steady_clock::time_point listed_at;
+    std::shared_ptr<const SourceWatcher::Watch> watch;  // If the home has a watcher.
+    std::shared_ptr<const Listing> listing;
   };
 
   /// What holds for a model until one of its tables' files change.
@@ -56,6 +59,8 @@ class LiveProject final : public ProjectView {
   void Load();
   /// Looks at the table's files, once for each statement.
   WatchedTable* Watch(const std::string& name);
+  /// Null if the last one still stands.
+  std::shared_ptr<const Listing> NewListing(WatchedTable& watched);
 
   Home& home_;
   std::unique_ptr<Catalog> catalog_;

@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "build/estimates.h"
 #include "catalog/job.h"
+#include "model/table.h"
 
 // What the engine tells its front ends.
 
@@ -122,6 +124,35 @@ struct VerifyReport {
   uint64_t bytes = 0;
   std::vector<DamageReport> damaged;
   uint64_t collected_files = 0;  ///< That nothing referred to.
+};
+
+/// The cube's size over its source's; nothing for an empty source.
+[[nodiscard]] std::optional<double> ExpansionRate(const BuildReport& report);
+/// As estimated; nothing, too, without statistics.
+[[nodiscard]] std::optional<double> ExpansionRate(const PlanReport& plan);
+
+/// A table or a model as it is defined.
+struct DefinitionReport {
+  std::string name;
+  std::string revision;  ///< Changes whenever the definition does.
+  std::string yaml;      ///< A definition file that holds it alone.
+};
+
+struct TableSummary : DefinitionReport {
+  std::shared_ptr<const Table> table;                 ///< As it was last applied or built.
+  std::shared_ptr<const TableStatistics> statistics;  ///< Null until it is analyzed.
+};
+
+struct ModelSummary : DefinitionReport {
+  ModelDefinition definition;
+  std::string time_zone;
+};
+
+struct ProjectSummary {
+  std::string name;
+  std::string time_zone;
+  std::vector<TableSummary> tables;
+  std::vector<ModelSummary> models;
 };
 
 }  // namespace kyanite

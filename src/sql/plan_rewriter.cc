@@ -2,9 +2,6 @@
 
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
-#include <duckdb/parser/parser.hpp>
-#include <duckdb/planner/expression/bound_columnref_expression.hpp>
-#include <duckdb/planner/operator/logical_projection.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -12,8 +9,10 @@
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
 #include "base/text.h"
 #include "sql/extensions.h"
+#include "sql/guard.h"
 #include "sql/plan_analysis.h"
 #include "sql/route_plan.h"
+#include "sql/scan_substitute.h"
 #include "sql/shard_join.h"
 #include "sql/snapshot_read.h"
 #include "sql/table_catalog.h"
@@ -56,34 +55,6 @@ void DropRacingJoinFilters(dd::LogicalOperator& node) {
   }
 }
 
-/// The table's SELECT, under a projection that takes the scan's place and bindings.
-OperatorPointer BindSource(dd::Binder& binder, const dd::LogicalGet& scan, const Table& table) {
-  std::string columns;
-  for (const dd::ColumnIndex& column : scan.GetColumnIds()) {
-    columns += QuoteName(scan.names[column.GetPrimaryIndex()]) + ", ";
-  }
-  dd::Parser parser;
-  parser.ParseQuery(fmt::format("SELECT {} FROM ({})", columns.empty() ? "true" : columns, table.select));
-  dd::BoundStatement source = dd::Binder::CreateBinder(binder.context, &binder)->Bind(*parser.statements.front());
-  const auto bindings = source.plan->GetColumnBindings();
-  dd::vector<ExpressionPointer> outputs;
-  for (size_t column = 0; column < bindings.size(); ++column) {
-    ExpressionPointer value =
-        dd::make_uniq<dd::BoundColumnRefExpression>(source.names[column], source.types[column], bindings[column]);
-    if (!columns.empty() && source.types[column] != scan.GetColumnType(scan.GetColumnIds()[column])) {
-      throw UserError(
-          ErrorCode::kBadSource,
-          "Column '{}' of table '{}' is now read as {}. Its files changed during the query, or a setting of this "
-          "connection changes a computed column.",
-          source.names[column], table.name, source.types[column].ToString());
-    }
-    outputs.push_back(std::move(value));
-  }
-  auto projection = dd::make_uniq<dd::LogicalProjection>(scan.table_index, std::move(outputs));
-  projection->AddChild(std::move(source.plan));
-  return projection;
-}
-
 bool ReadsFiles(const dd::LogicalGet& scan) {
   return scan.function.name.starts_with("read_") || scan.function.name == "parquet_scan";
 }
@@ -117,6 +88,11 @@ void PlanRewriter::Begin(RoutePolicy policy, bool runs) {
 }
 
 bool PlanRewriter::RouteToCube(dd::Binder& binder, OperatorPointer& plan) {
+  Guard* guard = Guard::Of(binder.context);
+  const Guard::Trust trust(guard);
+  if (guard != nullptr) {
+    guard->Enforce(binder, plan);
+  }
   if (policy_ == RoutePolicy::kSource) {
     miss_ = Miss{"the source was asked for"};
     return false;
@@ -294,6 +270,7 @@ void PlanRewriter::NeedSource() {
 }
 
 void PlanRewriter::RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool bind) {
+  const Guard::Trust trust(Guard::Of(binder.context));
   std::vector<OperatorPointer*> scans;
   FindSourceScans(plan, scans);
   for (OperatorPointer* place : scans) {
@@ -311,7 +288,7 @@ void PlanRewriter::RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool
       if (const UserError* fault = view_.FindFault(table->name)) {
         throw UserError(fault->code(), "{}\nThe source is needed because {}.", fault->what(), miss_->reason);
       }
-      *place = BindSource(binder, scan, *table);
+      *place = Substitute(binder, scan, *table, table->select);
     }
     DistrustStatistics(**place);
   }
@@ -346,8 +323,11 @@ void RegisterPlanRewriter(dd::DatabaseInstance& database) {
       });
     }
   };
-  extension.optimize_function = [](dd::OptimizerExtensionInput& /*input*/, OperatorPointer& plan) {
+  extension.optimize_function = [](dd::OptimizerExtensionInput& input, OperatorPointer& plan) {
     DropRacingJoinFilters(*plan);
+    if (const Guard* guard = Guard::Of(input.context)) {
+      guard->LimitRows(plan);
+    }
   };
   dd::OptimizerExtension::Register(dd::DBConfig::GetConfig(database), std::move(extension));
 }

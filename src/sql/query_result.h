@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -18,6 +19,7 @@ enum class RoutePolicy : uint8_t {
 };
 
 enum class ServedBy : uint8_t { kCube, kSource, kMixed };
+inline constexpr std::array<std::string_view, 3> kServedByWords = {"cube", "source", "mixed"};
 
 /// One read of an index.
 struct IndexUse {
@@ -42,6 +44,7 @@ struct QueryStats {
   uint64_t files_total = 0;
   double elapsed_ms = 0;
   bool approximate = false;           ///< A sketch answered an exact question.
+  bool repeatable = false;            ///< Of a guest's query: the same data gives the same answer at any time.
   std::optional<std::string> reason;  ///< Why the source was read, and what to change.
   std::optional<Addition> addition;
   std::optional<std::string> stale_warning;  ///< Set when the cube answered although its source has changed.
@@ -59,6 +62,19 @@ struct ResultColumn {
   std::string name;
   std::string type;  ///< DuckDB's name for it.
   CellKind kind = CellKind::kText;
+};
+
+/// A query that is bound, and not run.
+struct QueryDescription {
+  std::vector<ResultColumn> columns;         ///< Empty if they depend on a parameter whose type is open.
+  std::vector<std::string> parameter_types;  ///< Of $1, $2 and so on; empty text where the query leaves it open.
+};
+
+/// A table as a session sees it.
+struct VisibleTable {
+  std::string schema;  ///< Empty if its name has none; SQL then finds it in `main`.
+  std::string name;
+  std::vector<ResultColumn> columns;
 };
 
 /// Each value as a cast to VARCHAR gives it; nothing for NULL. Valid during the call only.

@@ -5,8 +5,11 @@
 
 #include <utility>
 
+#include "dialect/parameters.h"
 #include "sql/direct_execution.h"
+#include "sql/guard.h"
 #include "sql/plan_rewriter.h"
+#include "sql/scan_substitute.h"
 #include "sql/table_catalog.h"
 #include "sql/translation.h"
 
@@ -19,11 +22,60 @@ struct SqlSession::Parts {
   Dialect dialect = Dialect::kDuckDb;
   dd::ClientContext& context = *connection->context;
   dd::shared_ptr<PlanRewriter> rewriter;
+  Guard* guard = nullptr;
 
   [[nodiscard]] dd::vector<dd::unique_ptr<dd::SQLStatement>> Parse(const std::string& sql) const {
     dd::Parser parser(context.GetParserOptions());
     parser.ParseQuery(sql);
     return std::move(parser.statements);
+  }
+
+  /// One query. With `parameters` it may have some.
+  [[nodiscard]] dd::unique_ptr<dd::SQLStatement> ParseQuery(const Translation& translation, bool parameters) const {
+    auto statements = Parse(translation.text());
+    if (guard != nullptr) {
+      guard->Admit(statements);
+    } else if (statements.size() != 1 || statements.front()->type != dd::StatementType::SELECT_STATEMENT) {
+      throw UserError(ErrorCode::kInvalidQuery, "Only one SELECT, without parameters, can be explained.");
+    }
+    if (!parameters && !statements.front()->named_param_map.empty()) {
+      throw UserError(ErrorCode::kInvalidQuery, "The query has parameters, and no values for them.");
+    }
+    return std::move(statements.front());
+  }
+
+  /// Binds a statement, and lets `use` have its planner within the transaction.
+  void Bind(dd::unique_ptr<dd::SQLStatement> statement, const std::function<void(dd::Planner&)>& use) const {
+    context.RunFunctionInTransaction([&] {
+      dd::Planner planner(context);
+      Guard::CreatePlan(planner, std::move(statement));
+      use(planner);
+    });
+  }
+
+  /// Calls `function` with the text's translation, and words what it throws.
+  template <typename Function>
+  auto Translating(const std::string& sql, Function function) const {
+    if (const size_t nul = sql.find('\0'); nul != std::string::npos) {  // The parser would stop there, silently.
+      throw UserError(ErrorCode::kInvalidQuery, "The statement has a NUL at byte {}. SQL must be UTF-8 text.", nul + 1);
+    }
+    Translation translation(sql, dialect, view);
+    const auto shown = [this](const UserError& error) { return guard != nullptr ? guard->Redacted(error) : error; };
+    try {
+      return function(translation);
+    } catch (const dd::Exception& exception) {
+      throw shown(translation.ErrorOf(dd::ErrorData(exception)));
+    } catch (const UserError& error) {
+      throw shown(error);
+    }
+  }
+
+  [[nodiscard]] QueryStats Stats() const {
+    QueryStats stats = rewriter->Stats();
+    if (guard != nullptr) {
+      guard->Redact(stats);
+    }
+    return stats;
   }
 
   /// Nothing if DuckDB has to run the statement, or to say what is wrong with it.
@@ -43,20 +95,19 @@ struct SqlSession::Parts {
     }
     std::optional<QueryResult> result;
     try {
-      context.RunFunctionInTransaction([&] {
-        dd::Planner planner(context);
-        planner.CreatePlan(std::move(statement));
-        if (!planner.plan || !rewriter->RouteToCube(*planner.binder, planner.plan)) {
-          return;
-        }
-        if (std::optional<Chunks> chunks = RunDirectly(context, *planner.plan, scan_memory)) {
-          result = ResultOf(planner, *std::move(chunks));
-        }
-      });
+      Bind(std::move(statement), [&](dd::Planner& planner) { result = TryDirectly(planner); });
     } catch (const dd::Exception&) {
       return std::nullopt;
     }
     return result;
+  }
+
+  [[nodiscard]] std::optional<QueryResult> TryDirectly(dd::Planner& planner) const {
+    if (!planner.plan || !rewriter->RouteToCube(*planner.binder, planner.plan)) {
+      return std::nullopt;
+    }
+    std::optional<Chunks> chunks = RunDirectly(context, *planner.plan, scan_memory);
+    return chunks ? std::optional(ResultOf(planner, *std::move(chunks))) : std::nullopt;
   }
 
   [[nodiscard]] QueryResult ResultOf(const dd::Planner& planner, Chunks chunks) const {
@@ -94,35 +145,57 @@ struct SqlSession::Parts {
     return MakeResult(context, std::move(result));
   }
 
+  template <typename Statement>
+  [[nodiscard]] QueryResult RunInDuckDb(const Translation& translation, Statement statement) const {
+    auto outcome = RunInDuckDb(std::move(statement));
+    if (outcome->HasError()) {
+      throw translation.ErrorOf(outcome->GetErrorObject());
+    }
+    return MakeResult(context, std::move(outcome));
+  }
+
   /// One statement may be parsed into several, as PIVOT is. The last one with columns gives the result.
   [[nodiscard]] QueryResult RunTranslated(Translation& translation, RoutePolicy policy) const {
     QueryResult answer = MakeResult(context, {}, {}, 0, [](const ChunkVisitor&) {});
-    try {
-      auto statements = context.ParseStatements(translation.text());
-      for (auto& statement : statements) {
-        const bool may_run_directly =
-            policy != RoutePolicy::kSource && statements.size() == 1 && MayRunDirectly(*statement);
-        translation.Rewrite(context, *statement);
-        std::optional<QueryResult> result = may_run_directly ? TryDirectly(statement->Copy()) : std::nullopt;
-        if (!result) {
-          if (may_run_directly) {
-            rewriter->Begin(policy);
-          }
-          auto outcome = RunInDuckDb(std::move(statement));
-          if (outcome->HasError()) {
-            throw translation.ErrorOf(outcome->GetErrorObject());
-          }
-          result = MakeResult(context, std::move(outcome));
+    auto statements = context.ParseStatements(translation.text());
+    for (auto& statement : statements) {
+      const bool may_run_directly =
+          policy != RoutePolicy::kSource && statements.size() == 1 && MayRunDirectly(*statement);
+      translation.Rewrite(context, *statement);
+      std::optional<QueryResult> result = may_run_directly ? TryDirectly(statement->Copy()) : std::nullopt;
+      if (!result) {
+        if (may_run_directly) {
+          rewriter->Begin(policy);
         }
-        if (!result->columns.empty()) {
-          answer = *std::move(result);
-          translation.Label(answer.columns);
-        }
+        result = RunInDuckDb(translation, std::move(statement));
       }
-    } catch (const dd::Exception& exception) {
-      throw translation.ErrorOf(dd::ErrorData(exception));
+      if (!result->columns.empty()) {
+        answer = *std::move(result);
+        translation.Label(answer.columns);
+      }
     }
     return answer;
+  }
+
+  /// DuckDB's own binder is not watched, so it gets only a query that has been bound under the guard.
+  [[nodiscard]] QueryResult RunForGuest(Translation& translation, RoutePolicy policy) const {
+    auto statement = ParseQuery(translation, false);
+    const bool may_run_directly = policy != RoutePolicy::kSource && MayRunDirectly(*statement);
+    translation.Rewrite(context, *statement);
+    std::optional<QueryResult> result;
+    Bind(statement->Copy(), [&](dd::Planner& planner) {
+      try {
+        result = may_run_directly ? TryDirectly(planner) : std::nullopt;
+      } catch (const dd::Exception&) {
+        result.reset();  // DuckDB's optimiser may avoid the fault, or else words it.
+      }
+    });
+    if (!result) {
+      rewriter->Begin(policy);
+      result = RunInDuckDb(translation, std::move(statement));
+    }
+    translation.Label(result->columns);
+    return *std::move(result);
   }
 };
 
@@ -140,38 +213,72 @@ void SqlSession::SetDialect(Dialect dialect) {
   parts_->dialect = dialect;
 }
 
+void SqlSession::Confine(Access access) {
+  parts_->guard = &Guard::Install(parts_->context, std::move(access));
+}
+
+void SqlSession::SetRowLimit(uint64_t rows) {
+  parts_->guard->set_row_limit(rows);
+}
+
 QueryResult SqlSession::Execute(const std::string& sql, RoutePolicy policy) {
-  if (const size_t nul = sql.find('\0'); nul != std::string::npos) {  // The parser would stop there, silently.
-    throw UserError(ErrorCode::kInvalidQuery, "The statement has a NUL at byte {}. SQL must be UTF-8 text.", nul + 1);
-  }
   parts_->rewriter->Begin(policy);
-  Translation translation(sql, parts_->dialect, parts_->view);
-  QueryResult result =
-      translation.is_needed() ? parts_->RunTranslated(translation, policy) : parts_->RunAsWritten(sql, policy);
-  result.stats = parts_->rewriter->Stats();
+  QueryResult result = parts_->Translating(sql, [&](Translation& translation) {
+    return parts_->guard != nullptr  ? parts_->RunForGuest(translation, policy)
+           : translation.is_needed() ? parts_->RunTranslated(translation, policy)
+                                     : parts_->RunAsWritten(sql, policy);
+  });
+  result.stats = parts_->Stats();
   return result;
 }
 
 QueryStats SqlSession::Explain(const std::string& sql) {
   parts_->rewriter->Begin(RoutePolicy::kAuto, false);
-  Translation translation(sql, parts_->dialect, parts_->view);
-  try {
-    auto statements = parts_->Parse(translation.text());
-    if (statements.size() != 1 || statements.front()->type != dd::StatementType::SELECT_STATEMENT ||
-        !statements.front()->named_param_map.empty()) {
-      throw UserError(ErrorCode::kInvalidQuery, "Only one SELECT, without parameters, can be explained.");
-    }
-    translation.Rewrite(parts_->context, *statements.front());
-    parts_->context.RunFunctionInTransaction([&] {
-      dd::Planner planner(parts_->context);
-      planner.CreatePlan(std::move(statements.front()));
+  parts_->Translating(sql, [this](Translation& translation) {
+    auto statement = parts_->ParseQuery(translation, false);
+    translation.Rewrite(parts_->context, *statement);
+    parts_->Bind(std::move(statement), [this](dd::Planner& planner) {
       parts_->rewriter->RouteToCube(*planner.binder, planner.plan);
       parts_->rewriter->RouteToSource(*planner.binder, planner.plan, false);
     });
+  });
+  return parts_->Stats();
+}
+
+QueryDescription SqlSession::Describe(const std::string& sql) {
+  QueryDescription description;
+  parts_->Translating(sql, [&](Translation& translation) {
+    auto statement = parts_->ParseQuery(translation, true);
+    description.parameter_types.resize(CountParameters(sql, Placeholder::kNumbered));
+    translation.Rewrite(parts_->context, *statement);
+    parts_->Bind(std::move(statement), [&](dd::Planner& planner) {
+      if (planner.plan && std::ranges::all_of(planner.types, &dd::LogicalType::IsValid)) {
+        description.columns = parts_->ResultOf(planner, {}).columns;
+      }
+      for (size_t number = 0; number < description.parameter_types.size(); ++number) {
+        if (const auto found = planner.value_map.find(std::to_string(number + 1)); found != planner.value_map.end()) {
+          description.parameter_types[number] = found->second->return_type.ToString();
+        }
+      }
+    });
+    translation.Label(description.columns);
+  });
+  return description;
+}
+
+std::string SqlSession::TimeZone() const {
+  dd::Value zone;
+  parts_->context.TryGetCurrentSetting("TimeZone", zone);
+  return zone.ToString();
+}
+
+void SqlSession::CheckRowFilter(const Grant& grant) {
+  try {
+    static_cast<void>(BindSql(parts_->context, GrantedRowsSql(grant.table, grant)));
   } catch (const dd::Exception& exception) {
-    throw translation.ErrorOf(dd::ErrorData(exception));
+    throw UserError(ErrorCode::kInvalidQuery, "The row filter does not fit table '{}': {}", grant.table,
+                    SourceError(dd::ErrorData(exception), ErrorCode::kInvalidQuery).what());
   }
-  return parts_->rewriter->Stats();
 }
 
 void SqlSession::Interrupt() {

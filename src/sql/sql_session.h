@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/thread_pool.h"
+#include "catalog/administration.h"
 #include "dialect/dialect.h"
 #include "sql/database.h"
 #include "sql/project_view.h"
@@ -22,10 +23,18 @@ class SqlSession {
   ~SqlSession();
 
   void SetDialect(Dialect dialect);
+  /// Makes it a guest's for good: it then runs only queries, over what is granted.
+  void Confine(Access access);
+  /// Of a guest's queries.
+  void SetRowLimit(uint64_t rows);
 
   /// Leaves `stats.elapsed_ms` to the caller.
   [[nodiscard]] QueryResult Execute(const std::string& sql, RoutePolicy policy);
   [[nodiscard]] QueryStats Explain(const std::string& sql);
+  [[nodiscard]] QueryDescription Describe(const std::string& sql);
+  [[nodiscard]] std::string TimeZone() const;
+  /// Throws UserError unless the grant's row filter is a condition on its table.
+  void CheckRowFilter(const Grant& grant);
 
   /// Only sets a flag, so a signal handler may call it.
   void Interrupt();

@@ -19,6 +19,8 @@
 
 #include "base/text.h"
 #include "sql/extensions.h"
+#include "sql/guard.h"
+#include "sql/visible_columns.h"
 
 // The tables here have columns and no rows, so binding a query opens no file. Every scan of one is replaced before the
 // plan runs. The catalog reports no version, so DuckDB binds a prepared statement again each time.
@@ -49,10 +51,12 @@ struct ScanData final : dd::TableFunctionData {
 
 class TableEntry final : public dd::TableCatalogEntry {
  public:
-  TableEntry(dd::SchemaCatalogEntry& owner, dd::CreateTableInfo& info, std::shared_ptr<const Table> table)
-      : TableCatalogEntry(owner.ParentCatalog(), owner, info), table_(std::move(table)) {}
+  TableEntry(dd::SchemaCatalogEntry& owner, dd::CreateTableInfo& info, std::shared_ptr<const Table> table,
+             const Grant* grant)
+      : TableCatalogEntry(owner.ParentCatalog(), owner, info), table_(std::move(table)), grant_(grant) {}
 
   [[nodiscard]] const Table& table() const { return *table_; }
+  [[nodiscard]] const Grant* partial_grant() const { return grant_; }
 
   dd::unique_ptr<dd::BaseStatistics> GetStatistics(dd::ClientContext&, dd::column_t) override { return nullptr; }
   dd::TableStorageInfo GetStorageInfo(dd::ClientContext&) override { return {}; }
@@ -75,6 +79,7 @@ class TableEntry final : public dd::TableCatalogEntry {
 
  private:
   std::shared_ptr<const Table> table_;
+  const Grant* grant_;
 };
 
 /// The tables that one connection sees.
@@ -86,7 +91,13 @@ class ShownTables final : public dd::ClientContextState {
     return context ? context->registered_state->Get<ShownTables>(kStateKey) : nullptr;
   }
 
-  [[nodiscard]] ProjectView& view() const { return view_; }
+  [[nodiscard]] std::vector<std::string> Names(dd::ClientContext& context) const {
+    std::vector<std::string> names = view_.TableNames();
+    if (const Access* access = AccessOf(context)) {
+      std::erase_if(names, [access](const std::string& name) { return access->Find(name) == nullptr; });
+    }
+    return names;
+  }
 
   dd::CatalogEntry* Find(dd::ClientContext& context, dd::SchemaCatalogEntry& schema, const std::string& name) {
     if (name.find('.') != std::string::npos) {
@@ -94,21 +105,29 @@ class ShownTables final : public dd::ClientContextState {
     }
     std::shared_ptr<const Table> table = schema.name == DEFAULT_SCHEMA ? view_.FindTable(name) : nullptr;
     table = table ? table : view_.FindTable(schema.name + "." + name);
-    if (!table) {
+    const Access* access = AccessOf(context);
+    const Grant* grant = table && access != nullptr ? access->Find(table->name) : nullptr;
+    if (!table || (access != nullptr && grant == nullptr)) {
       return nullptr;
     }
-    std::unique_ptr<TableEntry>& entry = entries_[table.get()];
+    grant = grant != nullptr && grant->is_partial() ? grant : nullptr;
+    std::unique_ptr<TableEntry>& entry = entries_[{table.get(), grant}];
     if (!entry) {
       dd::CreateTableInfo info(schema, table->name.substr(table->name.find('.') + 1));
-      for (const TableColumn& column : table->columns) {
-        info.columns.AddColumn(dd::ColumnDefinition(column.name, TypeNamed(context, column.type.name)));
+      for (const TableColumn* column : VisibleColumns(*table, grant)) {
+        info.columns.AddColumn(dd::ColumnDefinition(column->name, TypeNamed(context, column->type.name)));
       }
-      entry = std::make_unique<TableEntry>(schema, info, table);
+      entry = info.columns.empty() ? nullptr : std::make_unique<TableEntry>(schema, info, table, grant);
     }
     return entry.get();
   }
 
  private:
+  static const Access* AccessOf(dd::ClientContext& context) {
+    const Guard* guard = Guard::Of(context);
+    return guard != nullptr ? guard->access() : nullptr;
+  }
+
   const dd::LogicalType& TypeNamed(dd::ClientContext& context, const std::string& name) {
     if (!types_.contains(name)) {
       types_.emplace(name, dd::TransformStringToLogicalType(name, context));
@@ -117,7 +136,8 @@ class ShownTables final : public dd::ClientContextState {
   }
 
   ProjectView& view_;
-  std::map<const Table*, std::unique_ptr<TableEntry>> entries_;  // Never dropped: prepared plans point at them.
+  // Never dropped: prepared plans point at them.
+  std::map<std::pair<const Table*, const Grant*>, std::unique_ptr<TableEntry>> entries_;
   std::map<std::string, dd::LogicalType> types_;
 };
 
@@ -136,9 +156,11 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
   void Scan(dd::ClientContext& context, dd::CatalogType wanted,
             const std::function<void(dd::CatalogEntry&)>& visit) override {
     const auto shown = wanted == dd::CatalogType::TABLE_ENTRY ? ShownTables::Of(context) : nullptr;
-    for (const std::string& table : shown ? shown->view().TableNames() : std::vector<std::string>()) {
-      if (SameName(SchemaOf(table), name)) {
-        visit(*shown->Find(context, *this, table.substr(table.find('.') + 1)));
+    for (const std::string& table : shown ? shown->Names(context) : std::vector<std::string>()) {
+      if (dd::CatalogEntry* entry = SameName(SchemaOf(table), name)
+                                        ? shown->Find(context, *this, table.substr(table.find('.') + 1))
+                                        : nullptr) {
+        visit(*entry);
       }
     }
   }
@@ -208,7 +230,7 @@ class TableCatalog final : public dd::Catalog {
   static std::set<std::string> SchemaNames(dd::optional_ptr<dd::ClientContext> context) {
     std::set<std::string> names{DEFAULT_SCHEMA};
     if (const auto shown = ShownTables::Of(context)) {
-      for (const std::string& table : shown->view().TableNames()) {
+      for (const std::string& table : shown->Names(*context)) {
         names.insert(Lower(SchemaOf(table)));
       }
     }
@@ -294,6 +316,10 @@ void ShowTables(dd::Connection& connection, ProjectView& view) {
 
 const Table* ScannedTable(const dd::LogicalGet& scan) {
   return scan.function.name == kScanName ? &scan.bind_data->Cast<ScanData>().entry.table() : nullptr;
+}
+
+const Grant* PartialGrantOf(const dd::LogicalGet& scan) {
+  return scan.function.name == kScanName ? scan.bind_data->Cast<ScanData>().entry.partial_grant() : nullptr;
 }
 
 }  // namespace kyanite

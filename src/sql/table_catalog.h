@@ -2,6 +2,7 @@
 
 #include <duckdb/planner/operator/logical_get.hpp>
 
+#include "catalog/administration.h"
 #include "sql/duckdb_internal.h"
 #include "sql/project_view.h"
 
@@ -12,5 +13,8 @@ void ShowTables(dd::Connection& connection, ProjectView& view);
 
 /// The project's table that a scan reads; null for any other scan.
 [[nodiscard]] const Table* ScannedTable(const dd::LogicalGet& scan);
+
+/// Null unless the scan is of a table that a guest sees only in part. Its columns are then the visible ones alone.
+[[nodiscard]] const Grant* PartialGrantOf(const dd::LogicalGet& scan);
 
 }  // namespace kyanite

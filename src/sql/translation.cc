@@ -18,6 +18,7 @@
 
 #include "base/text.h"
 #include "sql/duckdb_internal.h"
+#include "sql/guard.h"
 #include "sql/project_view.h"
 #include "sql/query_walker.h"
 
@@ -47,7 +48,7 @@ dd::unique_ptr<dd::SelectStatement> StatementOf(QueryPointer query) {
 Trial TryBinding(dd::ClientContext& context, const dd::QueryNode& query) {
   try {
     dd::Planner planner(context);
-    planner.CreatePlan(dd::unique_ptr<dd::SQLStatement>(StatementOf(query.Copy())));
+    Guard::CreatePlan(planner, dd::unique_ptr<dd::SQLStatement>(StatementOf(query.Copy())));
     return {std::move(planner.names), std::move(planner.types)};
   } catch (const dd::Exception& exception) {
     return {.error = dd::ErrorData(exception)};

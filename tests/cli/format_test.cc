@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cli/csv_format.h"
-#include "cli/json_format.h"
 #include "cli/report_text.h"
 #include "cli/table_format.h"
 #include "cli/terminal_text.h"
+#include "report/csv_format.h"
+#include "report/json_format.h"
 
 namespace kyanite {
 namespace {

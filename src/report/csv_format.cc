@@ -1,4 +1,4 @@
-#include "cli/csv_format.h"
+#include "report/csv_format.h"
 
 #include <algorithm>
 

@@ -1,11 +1,10 @@
-#include "cli/json_format.h"
+#include "report/json_format.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "cli/report_text.h"
 #include "model/definition_words.h"
 
 namespace kyanite {

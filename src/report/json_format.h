@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "cli/output.h"
 #include "engine/reports.h"
+#include "report/output.h"
 #include "sql/query_result.h"
 
 // Each function writes one line that holds one JSON object. Bytes that are not UTF-8 become U+FFFD.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/output.h"
+#include "report/output.h"
 #include "sql/query_result.h"
 
 namespace kyanite {

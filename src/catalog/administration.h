@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kyanite {
+
+enum class Role : uint8_t { kAnalyst, kAdmin };
+inline constexpr std::array<std::string_view, 2> kRoleWords = {"analyst", "admin"};
+
+inline constexpr std::string_view kEveryTable = "*";
+
+/// The right to read a table. A grant that names the table overrides one of kEveryTable.
+struct Grant {
+  std::string project;
+  std::string table{kEveryTable};
+  std::vector<std::string> hidden_columns;
+  std::string row_filter;  ///< A condition on the table's columns, hidden ones too; empty for all rows.
+
+  [[nodiscard]] bool is_partial() const { return !hidden_columns.empty() || !row_filter.empty(); }
+  bool operator==(const Grant&) const = default;
+};
+
+/// What one user may read of one project.
+struct Access {
+  std::vector<Grant> grants;
+
+  /// Null if the table may not be read.
+  [[nodiscard]] const Grant* Find(std::string_view table) const;
+  /// Whether nothing is held back.
+  [[nodiscard]] bool is_full() const;
+  /// Equal for equal rights.
+  [[nodiscard]] std::string Key() const;
+};
+
+/// What SCRAM-SHA-256 keeps of a password (RFC 5802). The salt and the keys are in base64.
+struct PasswordVerifier {
+  std::string salt;
+  uint32_t iterations = 0;
+  std::string stored_key;
+  std::string server_key;
+};
+
+/// An API token, or the secret of a browser's session.
+struct AccessToken {
+  std::string id;
+  std::string label;
+  std::string digest;  ///< Of the secret.
+  std::string created_at;
+  int64_t expires_at = 0;  ///< Of a session, in seconds since 1970; 0 for an API token.
+};
+
+struct User {
+  std::string name;
+  Role role = Role::kAnalyst;
+  PasswordVerifier password;
+  std::vector<Grant> grants;  ///< An admin needs none.
+  std::vector<AccessToken> tokens;
+
+  /// Without grants if the project is closed to the user.
+  [[nodiscard]] Access AccessTo(const std::string& project) const;
+};
+
+/// A server builds the model at each moment that lies `offset_seconds` past a multiple of `every_seconds` since 1970.
+struct Schedule {
+  std::string project;
+  std::string model;
+  uint32_t every_seconds = 0;
+  uint32_t offset_seconds = 0;
+};
+
+/// What a home holds for its servers.
+struct Administration {
+  std::map<std::string, User> users;  ///< By the name in lower case.
+  std::vector<Schedule> schedules;
+};
+
+}  // namespace kyanite

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace kyanite {
+
+struct QueryRecord {
+  uint64_t id = 0;  ///< Later ones are higher.
+  std::string at;   ///< ISO 8601, UTC.
+  std::string project;
+  std::string user;     ///< Empty on the command line.
+  std::string channel;  ///< cli, rest, kylin or postgres.
+  std::string dialect;  ///< duckdb or kylin.
+  std::string sql;      ///< With the values of its parameters.
+  std::string route;    ///< cube, source, mixed or error.
+  std::string reason;   ///< Why the source was read, or the error.
+  std::vector<std::string> indexes;
+  uint64_t rows = 0;
+  uint64_t files_scanned = 0;
+  uint64_t rows_scanned = 0;
+  uint64_t bytes_scanned = 0;
+  double elapsed_ms = 0;
+  bool cached = false;
+};
+
+struct HistoryFilter {
+  std::optional<std::string> user;
+  std::optional<std::string> route;
+  std::optional<uint64_t> before;  ///< Only those with a lower id.
+  double min_elapsed_ms = 0;
+  size_t limit = 100;
+};
+
+/// The queries of all projects and processes of a home, in a file of their own. Keeps the newest kMaxRecords. Threads
+/// may share it.
+class QueryHistory {
+ public:
+  static constexpr size_t kMaxRecords = 50'000;
+  static constexpr size_t kMaxTextBytes = 16 << 10;  ///< Longer SQL and reasons are cut.
+
+  explicit QueryHistory(std::filesystem::path file) : file_(std::move(file)) {}
+  ~QueryHistory();
+
+  /// Does no I/O: another thread writes within a second. What cannot be written, as in a read-only home, is lost.
+  void Add(QueryRecord record);
+
+  /// Newest first, with all that this object was given.
+  [[nodiscard]] std::vector<QueryRecord> Read(const std::string& project, const HistoryFilter& filter);
+
+ private:
+  void WritePending();
+
+  std::filesystem::path file_;
+  std::mutex writing_;
+  std::mutex mutex_;
+  std::vector<QueryRecord> pending_;
+  std::jthread writer_;
+};
+
+}  // namespace kyanite

@@ -1,0 +1,132 @@
+#include "cli/server_commands.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "cli/stop_signals.h"
+#include "cli/table_format.h"
+#include "report/administration_json.h"
+#include "server/accounts.h"
+#include "server/secrets.h"
+#include "server/server.h"
+
+namespace kyanite {
+namespace {
+
+std::string ReadPassword() {
+  std::string line;
+  std::getline(std::cin, line);
+  return line.ends_with('\r') ? line.substr(0, line.size() - 1) : line;
+}
+
+std::string Describe(const Grant& grant) {
+  std::string text = grant.project + "/" + grant.table;
+  if (!grant.hidden_columns.empty()) {
+    text += fmt::format(" without {}", fmt::join(grant.hidden_columns, ", "));
+  }
+  return grant.row_filter.empty() ? text : text + " where " + grant.row_filter;
+}
+
+void ListUsers(Accounts& accounts, Format format, Output& out) {
+  if (format == Format::kJson) {
+    WriteUsersJson(accounts.All(), out);
+    return;
+  }
+  TextRows rows;
+  for (const UserPointer& user : accounts.All()) {
+    std::vector<std::string> grants;
+    std::ranges::transform(user->grants, std::back_inserter(grants), Describe);
+    std::vector<std::string> tokens;
+    for (const AccessToken& token : user->tokens) {
+      if (token.expires_at == 0) {
+        tokens.push_back(token.label.empty() ? token.id : fmt::format("{} ({})", token.id, token.label));
+      }
+    }
+    rows.push_back({user->name, std::string(kRoleWords.at(Position(user->role))),
+                    fmt::to_string(fmt::join(grants, "; ")), fmt::to_string(fmt::join(tokens, ", "))});
+  }
+  WriteRows({"user", "role", "grants", "tokens"}, {}, rows, out);
+}
+
+void AddUser(Accounts& accounts, const UserArguments& arguments, Output& out) {
+  const std::string password = arguments.reads_password ? ReadPassword() : RandomWord(20);
+  const Role role = arguments.role.value_or(Role::kAnalyst);
+  accounts.Add(arguments.name, role, password);
+  out.WriteLine(fmt::format("Added {} {}{}", kRoleWords.at(Position(role)), arguments.name,
+                            arguments.reads_password ? "" : ", with the password " + password));
+  if (role == Role::kAnalyst) {
+    PrintNote("An analyst reads only what `kyanite user grant` opens.");
+  }
+}
+
+void Revoke(std::vector<Grant>& grants, const Grant& which) {
+  const auto is_meant = [&which](const Grant& grant) {
+    return SameName(grant.project, which.project) && (which.table == kEveryTable || SameName(grant.table, which.table));
+  };
+  if (std::erase_if(grants, is_meant) == 0) {
+    throw UserError(ErrorCode::kNotFound, "The user has no grant of {}.", Describe(which));
+  }
+  if (User{.grants = grants}.AccessTo(which.project).Find(which.table) != nullptr) {
+    throw UserError(ErrorCode::kConflict,
+                    "That would open all of the table, as the whole project is granted. Revoke the project first.");
+  }
+}
+
+}  // namespace
+
+void RunServe(const EngineOptions& options, const ServerOptions& server, Output& out) {
+  Serve(options, server, CatchStopSignals(), [&out](const std::string& line) {
+    out.WriteLine(line);
+    out.Flush();
+  });
+}
+
+void RunHistory(const EngineOptions& options, const HistoryArguments& arguments, Output& out) {
+  const std::vector<QueryRecord> records = Engine(options).History(arguments.filter);
+  if (arguments.format == Format::kJson) {
+    WriteHistoryJson(records, out);
+    return;
+  }
+  TextRows rows;
+  for (const QueryRecord& record : records) {
+    rows.push_back({record.at, record.user.empty() ? record.channel : record.user, record.route,
+                    fmt::format("{:.2f}", record.elapsed_ms), FormatCount(record.rows), record.sql});
+  }
+  WriteRows({"at", "by", "route", "ms", "rows", "sql"}, {"ms", "rows"}, rows, out);
+}
+
+void RunUser(const EngineOptions& options, const std::string& verb, const UserArguments& arguments, Output& out) {
+  Engine engine(options);
+  Accounts accounts(engine);
+  Grant grant = arguments.grant;
+  grant.project = options.project.value_or("default");
+  if (verb == "list") {
+    ListUsers(accounts, arguments.format, out);
+  } else if (verb == "add") {
+    AddUser(accounts, arguments, out);
+  } else if (verb == "change") {
+    accounts.Change(arguments.name,
+                    {arguments.role, arguments.reads_password ? std::optional(ReadPassword()) : std::nullopt});
+    out.WriteLine("Changed user " + arguments.name);
+  } else if (verb == "remove") {
+    accounts.Remove(arguments.name);
+    out.WriteLine("Removed user " + arguments.name);
+  } else if (verb == "grant") {
+    accounts.ChangeGrants(arguments.name, [&grant](std::vector<Grant>& grants) { grants.push_back(grant); });
+    out.WriteLine(fmt::format("Granted {} to {}", Describe(grant), arguments.name));
+  } else if (verb == "revoke") {
+    accounts.ChangeGrants(arguments.name, [&grant](std::vector<Grant>& grants) { Revoke(grants, grant); });
+    out.WriteLine(fmt::format("Revoked {} from {}", Describe(grant), arguments.name));
+  } else if (verb == "add-token") {
+    out.WriteLine(accounts.AddToken(arguments.name, arguments.token).secret);
+  } else {
+    accounts.RemoveToken(arguments.name, arguments.token);
+    out.WriteLine("Removed token " + arguments.token);
+  }
+}
+
+}  // namespace kyanite

@@ -1,0 +1,1 @@
+kyanite_library(LINKS kyanite_engine USES nlohmann_json::nlohmann_json)

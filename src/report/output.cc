@@ -1,0 +1,17 @@
+#include "report/output.h"
+
+namespace kyanite {
+
+void Output::Flush() {
+  if (!buffer_.empty()) {
+    sink_(buffer_);
+    flushed_mid_line_ = buffer_.back() != '\n';
+    buffer_.clear();
+  }
+}
+
+void Output::Abandon() {
+  buffer_ = flushed_mid_line_ ? "\n" : "";
+}
+
+}  // namespace kyanite

@@ -1,0 +1,55 @@
+#include "server/http.h"
+
+#include <ranges>
+
+namespace kyanite {
+
+std::optional<std::string> HttpRequest::Query(const std::string& name) const {
+  const auto found = query.lower_bound(name);
+  return found == query.end() || found->first != name || found->second.empty() ? std::nullopt
+                                                                               : std::optional(found->second);
+}
+
+std::string HttpRequest::Header(const std::string& lower_case_name) const {
+  const auto found = headers.find(lower_case_name);
+  return found == headers.end() ? "" : found->second;
+}
+
+std::string HttpRequest::Cookie(std::string_view name) const {
+  const std::string cookies = Header("cookie");
+  for (const auto part : std::views::split(cookies, ';')) {
+    std::string_view cookie(part.begin(), part.end());
+    cookie.remove_prefix(std::min(cookie.find_first_not_of(' '), cookie.size()));
+    if (cookie.starts_with(name) && cookie.substr(name.size()).starts_with('=')) {
+      return std::string(cookie.substr(name.size() + 1));
+    }
+  }
+  return "";
+}
+
+int StatusOf(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kUnauthenticated:
+      return 401;
+    case ErrorCode::kForbidden:
+      return 403;
+    case ErrorCode::kNotFound:
+      return 404;
+    case ErrorCode::kConflict:
+    case ErrorCode::kDataLoss:
+    case ErrorCode::kStopped:
+      return 409;
+    case ErrorCode::kThrottled:
+      return 429;
+    case ErrorCode::kStorage:
+      return 500;
+    case ErrorCode::kBusy:
+      return 503;
+    case ErrorCode::kTimedOut:
+      return 504;
+    default:
+      return 400;
+  }
+}
+
+}  // namespace kyanite

@@ -1,0 +1,113 @@
+#include "server/job_queue.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include <malloc.h>
+#include "base/pause.h"
+#include "base/text.h"
+#include "server/log.h"
+
+namespace kyanite {
+namespace {
+
+bool IsDue(const Schedule& schedule, int64_t after, int64_t until) {
+  const auto turn = [&](int64_t time) { return (time - schedule.offset_seconds) / schedule.every_seconds; };
+  return schedule.every_seconds != 0 && turn(until) > turn(after);
+}
+
+/// A build that is under way, or that has nothing to do, would only lengthen the list of jobs.
+bool NeedsBuild(Engine& project, const std::string& model) {
+  const auto is_under_way = [&model](const Job& job) { return job.is_active() && SameName(job.request.model, model); };
+  return std::ranges::none_of(project.Jobs(), is_under_way) && project.Status(model).front().cause.has_value();
+}
+
+}  // namespace
+
+JobQueue::JobQueue(const EngineOptions& options)
+    : engine_(options),
+      worker_([this](const std::stop_token& stop) { Work(stop); }),
+      scheduler_([this](const std::stop_token& stop) { FollowSchedules(stop); }) {}
+
+JobQueue::~JobQueue() {
+  stopping_ = true;
+  scheduler_ = {};
+  worker_ = {};
+  for (const std::unique_ptr<PendingJob>& job : jobs_) {
+    try {
+      job->Pause();
+    } catch (const UserError& error) {
+      Log(error.what());
+    }
+  }
+}
+
+uint64_t JobQueue::Submit(const std::string& project, const JobRequest& request) {
+  return Add([&] { return engine_.In(project)->Submit(request, stopping_); });
+}
+
+void JobQueue::Resume(const std::string& project, uint64_t job) {
+  Add([&] { return engine_.In(project)->Resubmit(job, stopping_); });
+}
+
+size_t JobQueue::size() const {
+  const std::scoped_lock lock(mutex_);
+  return jobs_.size();
+}
+
+uint64_t JobQueue::Add(const std::function<std::unique_ptr<PendingJob>()>& make) {
+  const std::scoped_lock lock(mutex_);
+  if (jobs_.size() > kMaxWaiting) {
+    throw UserError(ErrorCode::kBusy, "{} jobs are waiting already. Try again when some have run.", kMaxWaiting);
+  }
+  jobs_.push_back(make());
+  changed_.notify_one();
+  return jobs_.back()->id();
+}
+
+void JobQueue::Work(const std::stop_token& stop) {
+  constexpr int kNiceness = 10;  // The threads that a job starts inherit it.
+  setpriority(PRIO_PROCESS, gettid(), std::max(kNiceness, getpriority(PRIO_PROCESS, gettid())));
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, stop, [this] { return !jobs_.empty(); }) && !stopping_) {
+    PendingJob& job = *jobs_.front();
+    lock.unlock();
+    try {
+      const BuildReport report = job.Run();
+      Log(fmt::format("job {} of model {} finished in {:.1f} s", job.id(), report.model, report.seconds));
+    } catch (const std::exception& error) {
+      Log(fmt::format("job {} ended: {}", job.id(), error.what()));
+    }
+    malloc_trim(0);  // A build leaves much freed memory in the allocator.
+    lock.lock();
+    jobs_.pop_front();
+  }
+}
+
+void JobQueue::FollowSchedules(const std::stop_token& stop) {
+  std::shared_ptr<const Administration> administration = std::make_shared<Administration>();
+  for (int64_t last = std::time(nullptr); PauseUnlessStopped(stop, std::chrono::milliseconds(500));) {
+    const int64_t now = std::time(nullptr);
+    const auto logging = [](const std::string& subject, const std::function<void()>& act) {
+      try {
+        act();
+      } catch (const std::exception& error) {
+        Log(fmt::format("{}: {}", subject, error.what()));
+      }
+    };
+    logging("schedules", [&] { administration = engine_.Administer(); });
+    for (const Schedule& schedule : administration->schedules) {
+      logging("schedule of model " + schedule.model, [&] {
+        if (IsDue(schedule, last, now) && NeedsBuild(*engine_.In(schedule.project), schedule.model)) {
+          Submit(schedule.project, {.model = schedule.model});
+        }
+      });
+    }
+    last = now;
+  }
+}
+
+}  // namespace kyanite

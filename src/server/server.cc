@@ -1,0 +1,85 @@
+#include "server/server.h"
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "base/machine.h"
+#include "base/text.h"
+#include "server/dispatcher.h"
+#include "server/http_listener.h"
+#include "server/log.h"
+#include "server/services.h"
+
+namespace kyanite {
+namespace {
+
+// Percentages of the memory limit.
+constexpr uint64_t kQueries = 55;
+constexpr uint64_t kJobs = 40;
+constexpr uint64_t kResultCache = 5;
+
+constexpr uint64_t kLeastMemory = 250'000'000;
+constexpr uint64_t kMaxResultCacheBytes = 512 << 20;
+
+HttpResponse PlainRefusal(const HttpRequest& /*request*/, int status, std::string_view message) {
+  return {status, "text/plain; charset=utf-8", std::string(message) + "\n"};
+}
+
+HttpApi SingleRoute(const std::string& path, Audience audience,
+                    std::function<HttpResponse(const HttpRequest&)> handle) {
+  return {path, {{"GET", path, audience, std::move(handle)}}, PlainRefusal};
+}
+
+std::vector<HttpApi> AllApis([[maybe_unused]] const Services& services, Metrics& metrics) {
+  return {
+      SingleRoute("/health", Audience::kAnyone,
+                  [](const HttpRequest&) { return HttpResponse{.body = R"({"status":"ok"})"}; }),
+      SingleRoute("/metrics", Audience::kUser,
+                  [&metrics](const HttpRequest&) {
+                    return HttpResponse{.content_type = "text/plain; version=0.0.4", .body = metrics.Text()};
+                  }),
+  };
+}
+
+}  // namespace
+
+void Serve(const EngineOptions& engine_options, const ServerOptions& options, const std::atomic<bool>& stop,
+           const std::function<void(const std::string&)>& announce) {
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  const size_t threads = engine_options.threads.value_or(AvailableCores());
+  const uint64_t memory = engine_options.memory_limit.value_or(DefaultMemoryLimit());
+  if (memory < kLeastMemory) {
+    throw UserError(ErrorCode::kLimitExceeded, "A memory limit of {} is too low for a server; the least is {}.",
+                    FormatBytes(memory), FormatBytes(kLeastMemory));
+  }
+  Engine engine({.home = engine_options.home,
+                 .threads = threads,
+                 .memory_limit = memory / 100 * kQueries,
+                 .concurrent_queries = 2 * Dispatcher::HeavySlots(threads),
+                 .watch_interval = std::chrono::milliseconds(static_cast<int64_t>(options.freshness_seconds * 1000))});
+  Metrics metrics;
+  Accounts accounts(engine);
+  QueryService queries(engine, options, threads, std::min(memory / 100 * kResultCache, kMaxResultCacheBytes), metrics);
+  JobQueue jobs({.home = engine_options.home, .threads = threads, .memory_limit = memory / 100 * kJobs});
+  metrics.AddGauge("kyanite_jobs_queued", "That wait or run.", [&jobs] { return jobs.size(); });
+  const Services services{options, engine, accounts, queries, jobs};
+
+  const HttpListener http(options, HttpRouter(accounts, AllApis(services, metrics)), metrics);
+
+  if (const std::optional<std::string> password = accounts.AddFirstAdmin()) {
+    announce(fmt::format("Added the user admin, with the password {} (shown only this once)", *password));
+  }
+  const std::string host = options.host.find(':') == std::string::npos ? options.host : "[" + options.host + "]";
+  announce(fmt::format("HTTP on {}://{}:{}", options.tls_certificate.empty() ? "http" : "https", host, http.port()));
+  announce("Ready");
+
+  while (!stop) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  Log("stopping");
+  queries.Stop();
+}
+
+}  // namespace kyanite

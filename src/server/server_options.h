@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace kyanite {
+
+inline constexpr size_t kMaxSqlBytes = 1 << 20;
+inline constexpr size_t kMaxSqlNesting = 200;
+/// Of an HTTP request's body, and of a PostgreSQL message.
+inline constexpr size_t kMaxMessageBytes = 8 << 20;
+inline constexpr size_t kMaxResultBytes = 256 << 20;
+
+struct ServerOptions {
+  std::string host = "127.0.0.1";
+  uint16_t http_port = 7070;  ///< 0 takes any free port.
+  uint16_t pg_port = 5433;
+  std::string tls_certificate;  ///< PEM files. With them, both ports refuse connections without TLS.
+  std::string tls_key;
+
+  bool result_cache = true;
+  uint32_t max_connections = 500;  ///< On each port.
+  uint32_t max_queued = 400;       ///< Queries that wait for the cube; a quarter as many may wait for the source.
+  uint64_t max_rows = 1'000'000;
+  double query_timeout_seconds = 300;
+  double slow_query_seconds = 5;
+  double freshness_seconds = 1;
+};
+
+}  // namespace kyanite

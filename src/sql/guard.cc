@@ -1,0 +1,230 @@
+#include "sql/guard.h"
+
+#include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
+#include <duckdb/common/opener_file_system.hpp>
+#include <duckdb/main/client_data.hpp>
+#include <duckdb/parser/statement/explain_statement.hpp>
+#include <duckdb/planner/operator/logical_limit.hpp>
+#include <duckdb/planner/planner.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "sql/extensions.h"
+#include "sql/scan_substitute.h"
+#include "sql/table_catalog.h"
+
+namespace kyanite {
+namespace {
+
+constexpr const char* kKey = "kyanite_guard";
+
+/// They compute rows, or list what the catalog shows. Any other table function is refused.
+constexpr auto kTableFunctions = std::to_array<std::string_view>({"range",
+                                                                  "generate_series",
+                                                                  "unnest",
+                                                                  "repeat",
+                                                                  "json_each",
+                                                                  "json_tree",
+                                                                  "pg_timezone_names",
+                                                                  "pragma_table_info",
+                                                                  "pragma_show",
+                                                                  "duckdb_columns",
+                                                                  "duckdb_constraints",
+                                                                  "duckdb_databases",
+                                                                  "duckdb_functions",
+                                                                  "duckdb_indexes",
+                                                                  "duckdb_keywords",
+                                                                  "duckdb_schemas",
+                                                                  "duckdb_sequences",
+                                                                  "duckdb_tables",
+                                                                  "duckdb_types",
+                                                                  "duckdb_views"});
+
+/// They bind SQL of their own, show statistics of filtered rows, or read or change the process's state.
+constexpr auto kRefusedFunctions = std::to_array<std::string_view>(
+    {"stats", "json_serialize_plan", "current_setting", "getenv", "getvariable", "setseed", "write_log"});
+
+/// They read the clock, and not all their overloads say so.
+constexpr auto kClockFunctions =
+    std::to_array<std::string_view>({"age", "current_date", "current_localtime", "current_localtimestamp", "today"});
+
+bool IsAmong(std::span<const std::string_view> names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+class GatedFileSystem final : public dd::OpenerFileSystem {
+ public:
+  GatedFileSystem(dd::ClientContext& context, const Guard& guard) : context_(context), guard_(guard) {}
+
+  [[nodiscard]] dd::FileSystem& GetFileSystem() const override {
+    if (!guard_.files_are_open()) {
+      throw dd::PermissionException("SQL from the network cannot name files.");
+    }
+    return *dd::DBConfig::GetConfig(context_).file_system;
+  }
+  [[nodiscard]] dd::optional_ptr<dd::FileOpener> GetOpener() const override {
+    return dd::ClientData::Get(context_).file_opener.get();
+  }
+
+ private:
+  dd::ClientContext& context_;
+  const Guard& guard_;
+};
+
+}  // namespace
+
+Guard& Guard::Install(dd::ClientContext& context, Access access) {
+  const auto guard = dd::make_shared_ptr<Guard>(std::move(access));
+  context.registered_state->Insert(kKey, guard);
+  context.config.use_replacement_scans = false;
+  dd::ClientData::Get(context).client_file_system = dd::make_uniq<GatedFileSystem>(context, *guard);
+  return *guard;
+}
+
+Guard* Guard::Of(dd::ClientContext& context) {
+  return context.registered_state->Get<Guard>(kKey).get();
+}
+
+void Guard::Admit(const dd::vector<dd::unique_ptr<dd::SQLStatement>>& statements) {
+  files_are_open_ = false;
+  filters_rows_ = false;
+  is_repeatable_ = true;
+  refused_function_.reset();
+  if (statements.size() != 1) {
+    throw UserError(ErrorCode::kInvalidQuery, "Send one statement at a time, not {}.", statements.size());
+  }
+  const dd::SQLStatement* statement = statements.front().get();
+  if (statement->type == dd::StatementType::EXPLAIN_STATEMENT) {
+    if (!access_.is_full()) {
+      throw UserError(ErrorCode::kForbidden, "EXPLAIN needs the right to read the whole project.");
+    }
+    is_repeatable_ = false;
+    statement = statement->Cast<dd::ExplainStatement>().stmt.get();
+  }
+  if (statement->type != dd::StatementType::SELECT_STATEMENT) {
+    throw UserError(
+        ErrorCode::kForbidden, "SQL from the network is read-only: only a query can be run.{}",
+        statement->type == dd::StatementType::MULTI_STATEMENT ? " A PIVOT must list its values with IN." : "");
+  }
+}
+
+void Guard::Inspect(dd::CatalogEntry& entry) {
+  const bool is_scalar = entry.type == dd::CatalogType::SCALAR_FUNCTION_ENTRY;
+  if (is_scalar) {
+    const auto changes = [](const dd::ScalarFunction& function) {
+      return function.stability != dd::FunctionStability::CONSISTENT;
+    };
+    is_repeatable_ = is_repeatable_ && !IsAmong(kClockFunctions, entry.name) &&
+                     std::ranges::none_of(entry.Cast<dd::ScalarFunctionCatalogEntry>().functions.functions, changes);
+  }
+  const bool is_refused =
+      is_scalar ? IsAmong(kRefusedFunctions, entry.name)
+                : entry.type == dd::CatalogType::TABLE_FUNCTION_ENTRY && !IsAmong(kTableFunctions, entry.name);
+  if (is_refused && !trusts_) {
+    refused_function_ = entry.name;
+    throw dd::PermissionException("Function refused");
+  }
+}
+
+void Guard::Watch(dd::Binder& binder) {
+  binder.SetCatalogLookupCallback([this](dd::CatalogEntry& entry) { Inspect(entry); });
+}
+
+void Guard::CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> statement) {
+  Guard* guard = Of(planner.context);
+  // The binder catches some exceptions to try another reading, so a refusal is kept until it has finished.
+  const auto check = [guard] {
+    if (guard != nullptr && guard->refused_function_) {
+      throw UserError(ErrorCode::kForbidden, "SQL from the network cannot use the function {}.",
+                      *guard->refused_function_);
+    }
+  };
+  if (guard != nullptr) {
+    guard->Watch(*planner.binder);
+  }
+  try {
+    planner.CreatePlan(std::move(statement));
+  } catch (const dd::Exception&) {
+    check();
+    throw;
+  }
+  check();
+}
+
+void Guard::FilterRows(dd::Binder& binder, OperatorPointer& node) {
+  for (OperatorPointer& child : node->children) {
+    FilterRows(binder, child);
+  }
+  is_repeatable_ = is_repeatable_ && node->type != dd::LogicalOperatorType::LOGICAL_SAMPLE;
+  if (node->type != dd::LogicalOperatorType::LOGICAL_GET) {
+    return;
+  }
+  const auto& scan = node->Cast<dd::LogicalGet>();
+  if (const Grant* grant = PartialGrantOf(scan)) {
+    const Table& table = *ScannedTable(scan);
+    filters_rows_ = filters_rows_ || !grant->row_filter.empty();
+    try {
+      node = Substitute(binder, scan, table, GrantedRowsSql(table.name, *grant));
+    } catch (const dd::Exception&) {
+      throw UserError(ErrorCode::kForbidden, "Your row filter no longer fits table '{}'. Ask an admin to mend it.",
+                      table.name);
+    }
+  }
+}
+
+void Guard::Enforce(dd::Binder& binder, OperatorPointer& plan) {
+  Watch(binder);
+  FilterRows(binder, plan);
+  files_are_open_ = true;
+}
+
+void Guard::LimitRows(OperatorPointer& plan) const {
+  if (row_limit_ && plan->type != dd::LogicalOperatorType::LOGICAL_EXPLAIN) {
+    auto limit = dd::make_uniq<dd::LogicalLimit>(dd::BoundLimitNode::ConstantValue(static_cast<int64_t>(*row_limit_)),
+                                                 dd::BoundLimitNode());
+    limit->AddChild(std::move(plan));
+    plan = std::move(limit);
+  }
+}
+
+void Guard::Redact(QueryStats& stats) const {
+  stats.repeatable = is_repeatable_;
+  if (access_.is_full()) {
+    return;
+  }
+  for (IndexUse& index : stats.indexes) {
+    index = {.name = index.name};
+  }
+  stats.notes.clear();
+  stats.addition.reset();
+  stats.rows_scanned = stats.bytes_scanned = stats.files_scanned = stats.files_total = 0;
+  if (stats.reason) {
+    stats.reason = "the cube does not hold all that this query needs";
+  }
+  if (stats.stale_warning) {
+    stats.stale_warning = "The answer may be out of date.";
+  }
+}
+
+UserError Guard::Redacted(const UserError& error) const {
+  if (access_.is_full() || !files_are_open_ || error.code() == ErrorCode::kForbidden) {
+    return error;
+  }
+  if (error.code() == ErrorCode::kNoRoute) {
+    return {error.code(), "The cube cannot answer this query."};
+  }
+  // Only a fault of the query's own expressions is shown, and only if the value that it quotes may be seen.
+  const std::string_view message = error.what();
+  const std::string_view kind = message.substr(0, message.find(':'));
+  const bool is_about_value = kind == "Conversion Error" || kind == "Out of Range Error";
+  if (is_about_value && !filters_rows_ && message.find("CSV Error") == std::string_view::npos &&
+      message.find("In file: ") == std::string_view::npos) {
+    return error;
+  }
+  return {error.code(), "{}The query failed while it ran. The details are held back, as your rights are limited.",
+          kind.ends_with(" Error") ? std::string(kind) + ": " : ""};
+}
+
+}  // namespace kyanite

@@ -1,0 +1,59 @@
+#include "sql/scan_substitute.h"
+
+#include <duckdb/parser/parser.hpp>
+#include <duckdb/planner/expression/bound_columnref_expression.hpp>
+#include <duckdb/planner/operator/logical_projection.hpp>
+#include <duckdb/planner/subquery/flatten_dependent_join.hpp>
+
+#include <utility>
+
+#include "base/text.h"
+#include "sql/extensions.h"
+
+namespace kyanite {
+
+OperatorPointer Substitute(dd::Binder& binder, const dd::LogicalGet& scan, const Table& table,
+                           const std::string& select) {
+  std::string columns;
+  for (const dd::ColumnIndex& column : scan.GetColumnIds()) {
+    columns += QuoteName(scan.names[column.GetPrimaryIndex()]) + ", ";
+  }
+  dd::Parser parser;
+  parser.ParseQuery(fmt::format("SELECT {} FROM ({})", columns.empty() ? "true" : columns, select));
+  const auto own_binder = dd::Binder::CreateBinder(binder.context, &binder, dd::BinderType::VIEW_BINDER);
+  dd::BoundStatement source = own_binder->Bind(*parser.statements.front());
+  source.plan = dd::FlattenDependentJoins::DecorrelateIndependent(*own_binder, std::move(source.plan));
+  const auto bindings = source.plan->GetColumnBindings();
+  dd::vector<ExpressionPointer> outputs;
+  for (size_t column = 0; column < bindings.size(); ++column) {
+    ExpressionPointer value =
+        dd::make_uniq<dd::BoundColumnRefExpression>(source.names[column], source.types[column], bindings[column]);
+    if (!columns.empty() && source.types[column] != scan.GetColumnType(scan.GetColumnIds()[column])) {
+      throw UserError(
+          ErrorCode::kBadSource,
+          "Column '{}' of table '{}' is now read as {}. Its files changed during the query, or a setting of this "
+          "connection changes a computed column.",
+          source.names[column], table.name, source.types[column].ToString());
+    }
+    outputs.push_back(std::move(value));
+  }
+  auto projection = dd::make_uniq<dd::LogicalProjection>(scan.table_index, std::move(outputs));
+  projection->AddChild(std::move(source.plan));
+  return projection;
+}
+
+std::string GrantedRowsSql(const std::string& table, const Grant& grant) {
+  const size_t dot = table.find('.');
+  const std::string select = fmt::format("SELECT * FROM {}.{}.{}", kCatalogName,
+                                         QuoteName(dot == std::string::npos ? DEFAULT_SCHEMA : table.substr(0, dot)),
+                                         QuoteName(table.substr(dot + 1)));
+  if (grant.row_filter.empty()) {
+    return select;
+  }
+  if (dd::Parser::ParseExpressionList(grant.row_filter).size() != 1) {
+    throw dd::ParserException("A row filter is one condition.");
+  }
+  return fmt::format("{} WHERE ({}\n)", select, grant.row_filter);
+}
+
+}  // namespace kyanite

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "catalog/administration.h"
+#include "model/table.h"
+
+namespace kyanite {
+
+/// Those that the grant neither hides nor that are computed from one that it hides; all, if it is null.
+[[nodiscard]] std::vector<const TableColumn*> VisibleColumns(const Table& table, const Grant* grant);
+
+}  // namespace kyanite
