@@ -163,6 +163,7 @@ void JobRun::Log(std::string_view message) {
 }
 
 void JobRun::Finish(bool did_anything) {
+  model_lock_.reset();  // First, so that whoever sees the job ended finds the model free.
   if (is_new_ && !did_anything && !control_.keeps_idle_job) {
     catalog_->RemoveJob(home_.project(), job_.id);
     return;
@@ -174,6 +175,7 @@ void JobRun::Finish(bool did_anything) {
 }
 
 void JobRun::Fail(const std::exception& error) noexcept {
+  model_lock_.reset();
   try {
     Log(error.what());
     Store(JobState::kError);

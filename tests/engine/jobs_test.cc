@@ -26,6 +26,14 @@ TEST_F(Jobs, ABuildLeavesItsStepsAndLogUnlessItHadNothingToDo) {
   EXPECT_THAT([&] { engine().Resume(report.job, {}); }, IsRefused(ErrorCode::kConflict, "FINISHED"));
 }
 
+TEST_F(Jobs, AJobThatHasEndedNoLongerHoldsItsModel) {
+  Apply(Monthly());
+  const std::atomic<bool> stop = false;
+  const std::unique_ptr<PendingJob> job = engine().Submit({.model = "retail"}, stop);
+  job->Run();
+  EXPECT_THAT(engine().EditSegments("retail", SegmentEdit::kDrop, {}, false), testing::Not(IsEmpty()));
+}
+
 TEST_F(Jobs, AResumedRefreshKeepsTheSegmentsThatItFinished) {
   BuildMonthly();
   Engine serial({.home = folder() / "home", .threads = 1});
