@@ -21,6 +21,7 @@
 namespace kyanite {
 
 class Home;
+struct ModelOutline;
 
 struct EngineOptions {
   std::filesystem::path home;
@@ -141,6 +142,8 @@ class Engine {
   [[nodiscard]] std::vector<std::string> ProjectNames();
   /// Opens no source file.
   [[nodiscard]] ProjectSummary Summarize();
+  /// The models as they are to a reader with these rights (engine/outline.h).
+  [[nodiscard]] std::vector<ModelOutline> Outline(const Access& access);
 
   ApplyReport Apply(const std::filesystem::path& file, const ApplyOptions& options);
   ApplyReport Apply(const DefinitionFile& file, const ApplyOptions& options);

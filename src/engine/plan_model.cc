@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "build/estimates.h"
 #include "engine/commands.h"
+#include "engine/model_names.h"
 #include "engine/project_models.h"
 #include "model/definition_reader.h"
 #include "sql/source_files.h"
@@ -130,12 +131,46 @@ std::optional<ModelStatistics> GuessStatistics(const Project& project, const Mod
   return guess;
 }
 
+class IndexOrigins {
+ public:
+  IndexOrigins(const ModelDefinition& definition, const ModelNames& names) {
+    for (const IndexDefinition& index : definition.indexes) {
+      std::vector<DimensionId> dimensions = names.Dimensions(index.dimensions);
+      std::ranges::sort(dimensions);
+      origins_.emplace(std::move(dimensions), IndexOrigin::kSingle);
+    }
+    std::set<DimensionId> base;
+    for (const AggregateGroupDefinition& group : definition.aggregate_groups) {
+      std::ranges::copy(names.Dimensions(group.include), std::inserter(base, base.end()));
+    }
+    if (definition.aggregate_groups.empty()) {
+      otherwise_ = IndexOrigin::kBase;
+    } else if (definition.base_index) {
+      origins_.emplace(std::vector(base.begin(), base.end()), IndexOrigin::kBase);
+    }
+  }
+
+  [[nodiscard]] IndexOrigin Of(const Index& index) const {
+    if (index.is_recommended || index.is_table) {
+      return index.is_recommended ? IndexOrigin::kRecommended : IndexOrigin::kTable;
+    }
+    const std::vector<DimensionId>& held = index.shape.dimensions;
+    const auto found = origins_.find({held.begin(), held.end() - std::ssize(index.extended)});
+    return found != origins_.end() ? found->second : otherwise_;
+  }
+
+ private:
+  std::map<std::vector<DimensionId>, IndexOrigin> origins_;
+  IndexOrigin otherwise_ = IndexOrigin::kGroup;
+};
+
 PlanReport Report(const Project& project, const ProjectModel& stored, const Model& model,
-                  const ModelStatistics* statistics) {
+                  const ModelStatistics* statistics, SqlAnalyzer& analyzer) {
+  const IndexOrigins origins(stored.definition, ModelNames(project, stored.definition, model, analyzer));
   PlanReport report{.model = model.name, .estimated_bytes = 0};
   for (const Index& index : model.indexes) {
-    IndexSummary& summary =
-        report.indexes.emplace_back(index.id, NamesOf(model, index.shape.dimensions), index.measures);
+    IndexSummary& summary = report.indexes.emplace_back(index.id, NamesOf(model, index.shape.dimensions),
+                                                        index.measures, origins.Of(index));
     summary.dimensions.resize(summary.dimensions.size() - index.extended.size() - index.raw.size());  // They come last.
     summary.built = !stored.segments.empty();
     for (const SegmentPointer& segment : stored.segments) {
@@ -167,8 +202,9 @@ PlanReport Report(const Project& project, const ProjectModel& stored, const Mode
 PlanReport PlanModel(Home& home, const std::string& name) {
   const Project project = home.OpenCatalog()->Load(home.project());
   const ProjectModel& stored = FindModel(project, name);
-  const Model model = Resolve(project, stored, *home.database().MakeAnalyzer());
-  return Report(project, stored, model, CurrentStatistics(project, stored, model));
+  const auto analyzer = home.database().MakeAnalyzer();
+  const Model model = Resolve(project, stored, *analyzer);
+  return Report(project, stored, model, CurrentStatistics(project, stored, model), *analyzer);
 }
 
 PlanReport PreviewModel(Home& home, const DefinitionFile& file) {
@@ -183,10 +219,11 @@ PlanReport PreviewModel(Home& home, const DefinitionFile& file) {
   if (const auto stored = project.models.find(Lower(draft.definition.name.text)); stored != project.models.end()) {
     draft.statistics = stored->second.statistics;
   }
-  const Model model = Resolve(project, draft, *home.database().MakeAnalyzer());
+  const auto analyzer = home.database().MakeAnalyzer();
+  const Model model = Resolve(project, draft, *analyzer);
   const std::optional<ModelStatistics> statistics =
       GuessStatistics(project, model, CurrentStatistics(project, draft, model));
-  return Report(project, draft, model, statistics ? &*statistics : nullptr);
+  return Report(project, draft, model, statistics ? &*statistics : nullptr, *analyzer);
 }
 
 }  // namespace kyanite

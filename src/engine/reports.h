@@ -30,10 +30,16 @@ struct ApplyReport {
   std::vector<std::string> warnings;
 };
 
+/// What in a definition asks for an index.
+enum class IndexOrigin : uint8_t { kGroup, kBase, kSingle, kTable, kRecommended };
+inline constexpr std::array<std::string_view, 5> kIndexOriginWords = {"group", "base", "single", "table",
+                                                                      "recommended"};
+
 struct IndexSummary {
   std::string id;
   std::vector<std::string> dimensions;  ///< Spelled as the definition spells them.
   std::vector<std::string> measures;
+  IndexOrigin origin = IndexOrigin::kGroup;
   bool built = false;
   uint64_t rows = 0;  ///< When built.
   uint64_t bytes = 0;

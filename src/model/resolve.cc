@@ -7,15 +7,12 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/column_name.h"
 #include "model/index_plan.h"
 #include "model/measure_functions.h"
 
 namespace kyanite {
 namespace {
-
-std::string_view Unquoted(std::string_view name) {
-  return name.size() > 2 && name.front() == '"' && name.back() == '"' ? name.substr(1, name.size() - 2) : name;
-}
 
 class ModelResolver {
  public:
@@ -73,24 +70,8 @@ class ModelResolver {
     }
   }
 
-  /// A name in a list is not SQL: it may hold spaces and dots of its own, so each dot is tried as the qualifier's end.
   [[nodiscard]] Expression ColumnNamed(const Located& column) const {
-    const std::string_view text = column.text;
-    for (size_t start = 0;;) {
-      const std::string_view qualifier = Unquoted(text.substr(0, start == 0 ? 0 : start - 1));
-      const std::string_view name = Unquoted(text.substr(start));
-      if (const NamedSql* computed = scope_.FindComputed(qualifier, name)) {
-        return computed_.at(computed);
-      }
-      if (std::optional<Expression> found = scope_.FindColumn(qualifier, name, column.place)) {
-        return *std::move(found);
-      }
-      const size_t dot = text.find('.', start);
-      if (dot == std::string_view::npos) {
-        throw scope_.UnknownColumn(column);
-      }
-      start = dot + 1;
-    }
+    return ColumnInScope(scope_, column, [this](const NamedSql& computed) { return computed_.at(&computed); });
   }
 
   void ResolvePartition() {

@@ -6,9 +6,15 @@
 #include "report/output.h"
 #include "sql/query_result.h"
 
-// Each function writes one line that holds one JSON object. Bytes that are not UTF-8 become U+FFFD.
+// Bytes that are not UTF-8 become U+FFFD.
 
 namespace kyanite {
+
+void WriteJsonString(std::string_view text, Output& out);
+/// What WriteJson puts between its braces.
+void WriteResultKeys(const QueryResult& result, Output& out);
+
+// Each of the rest writes one line that holds one JSON object.
 
 /// Numbers keep every digit; those that JSON lacks, such as inf, are strings.
 void WriteJson(const QueryResult& result, Output& out);

@@ -10,6 +10,7 @@
 #include "server/dispatcher.h"
 #include "server/http_listener.h"
 #include "server/log.h"
+#include "server/rest/rest_api.h"
 #include "server/services.h"
 
 namespace kyanite {
@@ -32,8 +33,9 @@ HttpApi SingleRoute(const std::string& path, Audience audience,
   return {path, {{"GET", path, audience, std::move(handle)}}, PlainRefusal};
 }
 
-std::vector<HttpApi> AllApis([[maybe_unused]] const Services& services, Metrics& metrics) {
+std::vector<HttpApi> AllApis(const Services& services, Metrics& metrics) {
   return {
+      RestApi(services),
       SingleRoute("/health", Audience::kAnyone,
                   [](const HttpRequest&) { return HttpResponse{.body = R"({"status":"ok"})"}; }),
       SingleRoute("/metrics", Audience::kUser,

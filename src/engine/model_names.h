@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "catalog/project.h"
+#include "model/resolve.h"
+
+namespace kyanite {
+
+/// What the names in a definition mean in the model that it was resolved to. Borrows all that it is given.
+class ModelNames {
+ public:
+  ModelNames(const Project& project, const ModelDefinition& definition, const Model& model, SqlAnalyzer& analyzer);
+
+  [[nodiscard]] const Scope& scope() const { return scope_; }
+  /// The names must come from the definition's groups or indexes.
+  [[nodiscard]] std::vector<DimensionId> Dimensions(const std::vector<Located>& names) const;
+
+ private:
+  SqlAnalyzer& analyzer_;
+  Scope scope_;
+  std::unordered_map<std::string, DimensionId> ids_;  // By SQL.
+};
+
+}  // namespace kyanite

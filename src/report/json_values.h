@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+
+#include "engine/reports.h"
+#include "sql/query_result.h"
+
+// The JSON of each report, which the command line and the server share.
+
+namespace kyanite {
+
+using Json = nlohmann::ordered_json;
+
+/// On one line. Bytes that are not UTF-8 become U+FFFD.
+[[nodiscard]] std::string Dump(const Json& value);
+
+[[nodiscard]] Json OrNull(const std::optional<std::string>& text);
+[[nodiscard]] Json OrNull(std::optional<uint64_t> count);
+[[nodiscard]] Json OrNull(std::optional<double> number);
+
+[[nodiscard]] Json ExplanationJson(const QueryStats& stats);
+[[nodiscard]] Json StatisticsJson(const std::string& table, const TableStatistics& statistics);
+[[nodiscard]] Json AnalysisJson(const std::vector<TableReport>& tables);
+[[nodiscard]] Json PlanJson(const PlanReport& plan);
+[[nodiscard]] Json BuildJson(const BuildReport& report);
+[[nodiscard]] Json StatusJson(const ModelStatus& model);
+[[nodiscard]] Json JobJson(const Job& job);
+[[nodiscard]] Json JobsJson(const std::vector<Job>& jobs);
+[[nodiscard]] Json VerifyJson(const VerifyReport& report);
+
+}  // namespace kyanite

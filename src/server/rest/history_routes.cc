@@ -1,0 +1,126 @@
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "server/rest/history_walk.h"
+#include "server/rest/routes.h"
+
+namespace kyanite::rest {
+namespace {
+
+constexpr std::array<std::string_view, 4> kRoutes = {"cube", "source", "mixed", "error"};
+
+std::optional<std::string> WhoseQueries(const Call& call) {
+  const std::optional<std::string> asked = call.fields.Text("user");
+  if (!call.is_admin() && asked && !SameName(*asked, call.user().name)) {
+    throw UserError(ErrorCode::kForbidden, "Only an admin may see the queries of others.");
+  }
+  return call.is_admin() ? asked : call.user().name;
+}
+
+Json RecordJson(const QueryRecord& record) {
+  return {{"id", record.id},
+          {"at", record.at},
+          {"user", record.user.empty() ? Json() : Json(record.user)},
+          {"channel", record.channel},
+          {"dialect", record.dialect},
+          {"sql", record.sql},
+          {"route", record.route},
+          {"reason", record.reason.empty() ? Json() : Json(record.reason)},
+          {"indexes", record.indexes},
+          {"rows", record.rows},
+          {"files_scanned", record.files_scanned},
+          {"rows_scanned", record.rows_scanned},
+          {"bytes_scanned", record.bytes_scanned},
+          {"elapsed_ms", record.elapsed_ms},
+          {"cached", record.cached}};
+}
+
+HttpResponse ListQueries(const Call& call) {
+  const Fields& fields = call.fields;
+  const size_t limit = fields.Integer("limit", 1, 1'000).value_or(100);
+  const std::vector<QueryRecord> records = call.OpenProject()->History(
+      {.user = WhoseQueries(call),
+       .route = fields.PositionAmong("route", kRoutes) ? fields.Text("route") : std::nullopt,
+       .before = fields.Integer("before"),
+       .min_elapsed_ms = fields.Number("min_elapsed_ms").value_or(0),
+       .limit = limit + 1});
+  Json queries = Json::array();
+  for (const QueryRecord& record : std::span(records).first(std::min(limit, records.size()))) {
+    queries.push_back(RecordJson(record));
+  }
+  return Reply(
+      {{"queries", std::move(queries)}, {"next", records.size() > limit ? Json(records[limit - 1].id) : Json()}});
+}
+
+struct Period {
+  std::string start;  ///< Spelled as a record's time, so that the two compare as text.
+  std::map<std::string_view, uint64_t> counts;
+  std::vector<double> times;  ///< Of the queries that did not fail.
+
+  void Add(const QueryRecord& record) {
+    if (const auto* route = std::ranges::find(kRoutes, record.route); route != kRoutes.end()) {
+      ++counts[*route];
+    }
+    if (record.route != "error") {
+      times.push_back(record.elapsed_ms);
+    }
+  }
+};
+
+Json PeriodJson(Period& period) {
+  std::vector<double>& times = period.times;
+  std::ranges::sort(times);
+  Json summary{{"start", period.start}, {"queries", times.size() + period.counts["error"]}};
+  for (const std::string_view route : kRoutes) {
+    summary[std::string(route)] = period.counts[route];
+  }
+  summary["cube_share"] =
+      times.empty() ? Json() : Json(static_cast<double>(period.counts["cube"]) / static_cast<double>(times.size()));
+  for (const size_t percent : {50, 95, 99}) {
+    summary[fmt::format("p{}_ms", percent)] = times.empty() ? Json() : Json(times[(times.size() * percent - 1) / 100]);
+  }
+  return summary;
+}
+
+HttpResponse Summarize(const Call& call) {
+  using std::chrono::seconds;
+  const seconds step(call.fields.Integer("step_seconds", 1, 366 * 86'400).value_or(3'600));
+  const int64_t steps = call.fields.Integer("steps", 1, 1'000).value_or(24);
+  const int64_t present = std::chrono::system_clock::now().time_since_epoch() / step;
+  std::vector<Period> periods;
+  for (int64_t number = present - steps + 1; number <= present; ++number) {
+    periods.push_back({fmt::format("{:%FT%TZ}", std::chrono::sys_seconds(number * step))});
+  }
+  Period total{periods.front().start};
+  // Processes write their records a little late, so an old one does not quite mean that all further ones are.
+  const std::string horizon =
+      fmt::format("{:%FT%TZ}", std::chrono::sys_seconds((present - steps + 1) * step - std::chrono::minutes(1)));
+  WalkHistory(*call.OpenProject(), {.user = WhoseQueries(call)}, [&](const QueryRecord& record) {
+    if (const auto after = std::ranges::upper_bound(periods, record.at, {}, &Period::start); after != periods.begin()) {
+      std::prev(after)->Add(record);
+      total.Add(record);
+    }
+    return record.at >= horizon;
+  });
+  Json list = Json::array();
+  for (Period& period : periods) {
+    list.push_back(PeriodJson(period));
+  }
+  return Reply({{"total", PeriodJson(total)}, {"periods", std::move(list)}});
+}
+
+}  // namespace
+
+void AddHistoryRoutes(Routes& routes) {
+  routes.Add("GET", "/projects/{project}/history", Audience::kUser, ListQueries,
+             {"user", "route", "min_elapsed_ms", "before", "limit"});
+  routes.Add("GET", "/projects/{project}/history/summary", Audience::kUser, Summarize,
+             {"user", "step_seconds", "steps"});
+}
+
+}  // namespace kyanite::rest

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/http.h"
+#include "server/services.h"
+
+namespace kyanite {
+
+/// Kyanite's own API, under /api/v1. What `services` refers to must outlive it.
+[[nodiscard]] HttpApi RestApi(const Services& services);
+
+}  // namespace kyanite
