@@ -1,0 +1,234 @@
+"""What all protocols share: users, rights, limits, the cache, the history, jobs and stopping. Asked over REST."""
+
+import base64
+import json
+import re
+import socket
+import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+from tools.server import ADMIN, HOST, Site, basic, eventually
+
+DEFINITION = """
+tables: [{name: sales, path: sales/*.csv}, {name: notes, path: notes.csv}]
+models: [{name: retail, fact: sales, dimensions: [country], measures: {revenue: sum(price)}}]
+"""
+TOTAL = "SELECT sum(price) FROM sales"
+ENDLESS = "SELECT count(*) FROM range(1000000000000000) WHERE hash(range) = 1"
+ENDLESS_ON_SOURCE = "SELECT count(*) FROM notes, range(1000000000000000) WHERE hash(range, note) = 1"
+ANN = ("ann", "ann's password")
+
+
+class ServerCase(unittest.TestCase):
+    def setUp(self):
+        self.site = self.enterContext(Site())
+        self.site.write("sales/1.csv", "country,price,cost\nFR,10,1\nDE,200,2\n")
+        self.site.write("notes.csv", "note\nhello\n")
+        self.site.build(DEFINITION)
+        self.site.add_user(ADMIN, "admin")
+
+    def ask(self, sql, user=ADMIN, **options):
+        return self.site.request("POST", "/api/v1/query", {"sql": sql, **options}, user=user)
+
+    def rows(self, sql, user=ADMIN):
+        reply = self.ask(sql, user)
+        self.assertEqual(reply.status, 200, reply.text)
+        return reply.json["rows"]
+
+    def assert_refused(self, reply, status, words):
+        self.assertEqual(reply.status, status, reply.text)
+        self.assertIn(words, reply.text)
+
+    def metric(self, name):
+        return float(re.search(rf"^{re.escape(name)} (\S+)$", self.site.request("GET", "/metrics").text, re.M)[1])
+
+    def leave_running(self, sql):
+        """Returns the connection; closing it abandons the query."""
+        connection = self.site.connect()
+        self.addCleanup(connection.close)
+        connection.request("POST", "/api/v1/query", json.dumps({"sql": sql}), {"Authorization": basic(ADMIN)})
+        return connection
+
+
+class Access(ServerCase):
+    def test_first_start_shows_the_admins_password_once(self):
+        with Site() as site:
+            site.start()
+            password = re.search(r"password (\w+)", site.announced)[1]
+            self.assertEqual(site.request("GET", "/api/v1/me", user=("admin", password)).json["role"], "admin")
+            site.stop()
+            site.start()
+            self.assertNotIn("password", site.announced)
+            self.assertNotIn(password.encode(), (site.home / "catalog.sqlite").read_bytes())
+
+    def test_a_user_is_needed_and_guessing_is_throttled(self):
+        self.site.add_user(ANN, "analyst")
+        self.site.start()
+        self.assertEqual(self.site.request("GET", "/health", user=None).status, 200)
+        for path in ("/metrics", "/api/v1/projects", "/api/v1/nothing", "/kylin/api/projects"):
+            self.assertEqual(self.site.request("GET", path, user=None).status, 401, path)
+        for header in ("Basic !!!", "Basic " + base64.b64encode(b"admin").decode(), "Bearer x", "Digest", "Basic"):
+            reply = self.site.request("GET", "/metrics", user=None, headers={"Authorization": header})
+            self.assertEqual(reply.status, 401, header)
+
+        def status(user):
+            return self.site.request("GET", "/metrics", user=user).status
+
+        self.assertEqual([status(("ann", "guess")) for _ in range(4)] + [status(ANN)], [401] * 4 + [200])
+        with ThreadPoolExecutor(12) as pool:
+            self.assertEqual(sorted(pool.map(status, [("ANN", f"g{n}") for n in range(12)])), [401] * 5 + [429] * 7)
+        self.assertEqual([status(ANN), status(ADMIN)], [429, 200])
+
+    def test_changes_from_the_command_line_hold_at_once(self):
+        self.site.start()
+        self.site.add_user(ANN, "analyst")
+        self.assert_refused(self.ask(TOTAL, ANN), 404, "not granted")
+        self.site.run("user", "grant", "ann")
+        self.assertEqual(self.rows(TOTAL, ANN), [[210]])
+        self.site.run("user", "grant", "ann", "--table", "sales", "--hide", "cost", "--where", "country = 'FR'")
+        self.assertEqual(self.rows(TOTAL, ANN), [[10]])
+        self.assertEqual(self.rows(TOTAL), [[210]])
+        self.assertEqual(self.rows("FROM sales", ANN), [["FR", 10]])
+        with self.assertRaisesRegex(RuntimeError, "would open all of the table"):
+            self.site.run("user", "revoke", "ann", "--table", "sales")
+        with self.assertRaisesRegex(RuntimeError, "no column 'cots'"):
+            self.site.run("user", "grant", "ann", "--table", "sales", "--hide", "cots")
+
+        bearer = {"Authorization": "Bearer " + self.site.run("user", "add-token", "ann").strip()}
+        self.assertEqual(self.site.request("GET", "/api/v1/me", user=None, headers=bearer).json["name"], "ann")
+        token = json.loads(self.site.run("user", "list", "--format", "json"))["users"][1]["tokens"][0]["id"]
+        self.site.run("user", "remove-token", "ann", token)
+        self.assertEqual(self.site.request("GET", "/api/v1/me", user=None, headers=bearer).status, 401)
+        self.site.run("user", "change", "ann", "--password-stdin", stdin="another\r\n")
+        self.assertEqual([self.ask(TOTAL, ANN).status, self.ask(TOTAL, ("ann", "another")).status], [401, 200])
+        with self.assertRaisesRegex(RuntimeError, "only admin"):
+            self.site.run("user", "remove", "admin")
+
+    def test_another_site_cannot_use_the_browsers_credentials(self):
+        self.site.start()
+        login = self.site.request("POST", "/api/v1/login", {"name": ADMIN[0], "password": ADMIN[1]}, user=None)
+        cookie = {"Cookie": "a=b; " + login.headers["Set-Cookie"].split(";")[0]}
+        own = {"X-Requested-With": "test", "Origin": f"http://{HOST}:{self.site.http_port}"}
+        for user, headers, status in (
+            (None, cookie, 403),
+            (None, cookie | own, 200),
+            (None, cookie | own | {"Origin": "http://elsewhere.test"}, 403),
+            (ADMIN, {"Sec-Fetch-Site": "same-site"}, 403),
+            (ADMIN, cookie, 200),
+        ):
+            reply = self.site.request("POST", "/api/v1/query", {"sql": TOTAL}, user=user, headers=headers)
+            self.assertEqual(reply.status, status, headers)
+
+    def test_tls_is_then_required_and_a_leaving_client_is_noticed(self):
+        self.site.start(*self.site.make_certificate())
+        self.assertEqual(self.rows(TOTAL), [[210]])
+        connection = self.leave_running(ENDLESS)
+        eventually(lambda: self.metric("kyanite_queries_running") == 1)
+        connection.close()
+        eventually(lambda: self.metric("kyanite_queries_running") == 0)
+        self.site.tls = None
+        self.assertRaises(OSError, self.site.request, "GET", "/health")
+
+
+class Limits(ServerCase):
+    def test_sizes(self):
+        self.site.start("--max-rows", "5")
+        self.assert_refused(self.ask("FROM range(1000000000000)"), 400, "more rows than the limit of 5")
+        self.assertEqual(len(self.rows("FROM range(5)")), 5)
+        cut = self.ask("FROM range(1000000000000)", limit=2).json
+        self.assertEqual((cut["rows"], cut["truncated"]), ([[0], [1]], True))
+        self.assert_refused(self.ask("SELECT 1" + " " * 2**20), 400, "the limit is 1,048,576")
+        self.assert_refused(self.ask("SELECT " + "(" * 201 + "1" + ")" * 201), 400, "more than 200 deep")
+        self.assertEqual(self.ask("SELECT 1" + "+1" * 100_000).status, 400)
+        with socket.create_connection((HOST, self.site.http_port)) as raw:
+            raw.sendall(b"POST /api/v1/query HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999\r\n\r\n")
+            self.assertIn(b" 413 ", raw.recv(1000))
+
+    def test_time_and_memory(self):
+        self.site.start("--query-timeout", "0.3", "--slow-query", "0.1")
+        self.assert_refused(self.ask(ENDLESS + " /* \nforged */"), 504, "time limit of 0.3 s")
+        self.assertRegex(self.site.log(), r"slow query: \d+ ms, route error, user admin, .*\\nforged")
+        self.site.stop()
+        self.site.start("--memory-limit", "250MB")
+        self.assert_refused(self.ask("SELECT len(list(range)) FROM range(1000000000)"), 400, "Out of Memory")
+        self.assertEqual(self.rows(TOTAL), [[210]])
+
+    def test_connections(self):
+        self.site.start("--max-connections", "1")
+        with socket.create_connection((HOST, self.site.http_port)):
+            self.assert_refused(self.site.request("GET", "/health"), 503, "limit of 1 connections")
+        eventually(lambda: self.site.request("GET", "/health").status == 200)
+
+    def test_slow_queries_do_not_hold_up_the_cube_and_end_with_their_clients(self):
+        self.site.start("--threads", "2", "--max-queued", "4", "--no-result-cache")
+        self.assertEqual(self.rows(TOTAL), [[210]])
+        connections = []
+        for sql in (ENDLESS_ON_SOURCE, ENDLESS):
+            connections.extend(self.leave_running(sql) for _ in range(3))
+            eventually(lambda: self.metric("kyanite_queries_waiting") == len(connections) / 3)
+        self.assert_refused(self.ask("FROM notes"), 503, "busy")
+        eventually(lambda: self.ask(TOTAL).status == 200)  # Under a sanitizer even this may count as long.
+        for connection in connections:
+            connection.close()
+        eventually(lambda: self.metric("kyanite_queries_running") + self.metric("kyanite_queries_waiting") == 0)
+        self.assertEqual(self.rows("FROM notes"), [["hello"]])
+
+    def test_a_port_in_use_and_a_clean_stop(self):
+        self.site.start()
+        with self.assertRaisesRegex(RuntimeError, "already in use"):
+            self.site.run("serve", "--http-port", str(self.site.http_port), "--pg-port", "0")
+        connection = self.leave_running(ENDLESS)
+        eventually(lambda: self.metric("kyanite_queries_running") == 1)
+        self.site.stop()
+        self.assertIn("stopping", connection.getresponse().read().decode())
+        self.assertIn("stopping", json.loads(self.site.run("history", "--format", "json"))["queries"][0]["reason"])
+
+
+class Data(ServerCase):
+    def test_the_cache_follows_files_and_builds(self):
+        self.site.start("--freshness", "0.05")
+        self.assertEqual([self.ask(TOTAL).json["cached"] for _ in range(2)], [False, True])
+        self.assertEqual([self.ask("SELECT now()").json["cached"] for _ in range(2)], [False, False])
+        self.site.write("sales/2.csv", "country,price,cost\nFR,3000,3\n")
+        eventually(lambda: self.rows(TOTAL) == [[3210]])
+        self.assertEqual(self.ask(TOTAL).json["stats"]["served_by"], "mixed")
+        self.site.run("build")
+        answer = self.ask(TOTAL).json
+        self.assertEqual((answer["rows"], answer["stats"]["served_by"]), ([[3210]], "cube"))
+        self.assertGreaterEqual(self.metric("kyanite_result_cache_hits_total"), 1)
+
+    def test_without_the_cache(self):
+        self.site.start("--no-result-cache")
+        self.assertEqual([self.ask(TOTAL).json["cached"] for _ in range(2)], [False, False])
+
+    def test_the_history_holds_the_server_and_the_command_line(self):
+        self.site.start()
+        self.site.run("query", "FROM notes")
+        self.ask("SELECT sum(price) FROM sales WHERE country = ?", parameters=["F'R"])
+        self.ask("SELECT nothing")
+        records = self.site.request("GET", "/api/v1/projects/default/history").json["queries"]
+        self.assertEqual(
+            [(record["channel"], record["route"]) for record in records],
+            [("rest", "error"), ("rest", "cube"), ("cli", "source")],
+        )
+        self.assertIn("'F''R'", records[1]["sql"])
+        self.assertIn("no model", records[2]["reason"])
+
+    def test_a_schedule_builds_while_queries_run(self):
+        self.site.start("--freshness", "0.05", "--no-result-cache")
+        schedule = self.site.request("PUT", "/api/v1/projects/default/models/retail/schedule", {"every_seconds": 1})
+        self.assertEqual(schedule.status, 200, schedule.text)
+        self.site.write("sales/2.csv", "country,price,cost\nFR,3000,3\n")
+
+        def follow(_):
+            seen = []
+            while not seen or seen[-1] != (3210, "cube"):
+                answer = self.ask(TOTAL).json
+                seen.append((answer["rows"][0][0], answer["stats"]["served_by"]))
+                self.assertLess(len(seen), 5000)
+                time.sleep(0.01)
+            return {total for total, _ in seen}
+
+        with ThreadPoolExecutor(6) as pool:
+            self.assertLessEqual(set().union(*pool.map(follow, range(6))), {210, 3210})
