@@ -37,6 +37,11 @@ foreach(file ${server_tests})
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
 endforeach()
 
+add_test(NAME web.units COMMAND node --test "tests/*.test.ts")
+add_test(NAME web.browser COMMAND node_modules/.bin/playwright test --output ${CMAKE_CURRENT_BINARY_DIR}/web)
+set_tests_properties(web.units web.browser PROPERTIES
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
+
 add_library(failing_writes MODULE crash/failing_writes.cc)
 target_link_libraries(failing_writes PRIVATE ${CMAKE_DL_LIBS})
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # A sanitizer must be the first library that is loaded.

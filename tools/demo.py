@@ -133,8 +133,11 @@ def main() -> None:
 
     print("\nFlights: U.S. Bureau of Transportation Statistics. Airports: Federal Aviation Administration.")
     print(f"Both come from the npm package {PACKAGE}.")
+    program, home = PROGRAM.relative_to(ROOT), kyanite.home.relative_to(ROOT)
     print("\nTo ask your own questions of the tables flights and airports, open a prompt:\n")
-    print(f"    {PROGRAM.relative_to(ROOT)} query --home {kyanite.home.relative_to(ROOT)}")
+    print(f"    {program} query --home {home}")
+    print("\nOr explore the cube in a browser. This prints the address, and a password for the user admin:\n")
+    print(f"    {program} serve --home {home}")
 
 
 if __name__ == "__main__":

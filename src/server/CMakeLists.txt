@@ -6,3 +6,5 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_
 file(READ ${PROJECT_SOURCE_DIR}/docs/openapi.yaml openapi)
 configure_file(rest/openapi_text.cc.in openapi_text.cc @ONLY)
 target_sources(kyanite_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi_text.cc)
+
+kyanite_embed_web(kyanite_server)

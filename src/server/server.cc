@@ -12,6 +12,7 @@
 #include "server/log.h"
 #include "server/rest/rest_api.h"
 #include "server/services.h"
+#include "server/web_routes.h"
 
 namespace kyanite {
 namespace {
@@ -42,6 +43,7 @@ std::vector<HttpApi> AllApis(const Services& services, Metrics& metrics) {
                   [&metrics](const HttpRequest&) {
                     return HttpResponse{.content_type = "text/plain; version=0.0.4", .body = metrics.Text()};
                   }),
+      WebApi(),
   };
 }
 

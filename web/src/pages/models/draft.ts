@@ -1,0 +1,126 @@
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { useMemo } from 'react';
+import { call } from '../../api/client.ts';
+import { useSession } from '../../api/hooks.ts';
+import type { Plan, Table } from '../../api/types.ts';
+import { readModel, writeModel } from '../../cube/definition.ts';
+import { countIndexes, type IndexCount } from '../../cube/groups.ts';
+import type { Model } from '../../cube/model.ts';
+import { Scope, type ScopeTable, spelledAlike } from '../../cube/scope.ts';
+import { formatCompact } from '../../text/format.ts';
+import { store, useSettled, useStored } from '../../ui/hooks.ts';
+import type { Choice } from '../../ui/name_picker.tsx';
+
+/** An edit that is not saved yet. `revision` is the one that it started from; empty for a new model. */
+export interface Draft {
+  yaml: string;
+  revision: string;
+}
+
+function draftKey(project: string, model: string): string {
+  return JSON.stringify(['draft', project, model]);
+}
+
+/** The browser's tab keeps a draft, so leaving the page or reloading it loses nothing. */
+export function storeDraft(project: string, model: string, draft: Draft | undefined): void {
+  store(sessionStorage, draftKey(project, model), draft ? JSON.stringify(draft) : null);
+}
+
+const parseDraft = (json: string | null) => (json === null ? undefined : (JSON.parse(json) as Draft));
+
+export function readDraft(project: string, model: string): Draft | undefined {
+  return parseDraft(sessionStorage.getItem(draftKey(project, model)));
+}
+
+export function useDraft(model: string): Draft | undefined {
+  const json = useStored(sessionStorage, draftKey(useSession().project, model));
+  return useMemo(() => parseDraft(json), [json]);
+}
+
+export function draftNames(project: string): string[] {
+  const prefix = draftKey(project, '').slice(0, -3);
+  return Object.keys(sessionStorage)
+    .filter((key) => key.startsWith(prefix))
+    .map((key) => JSON.parse(key.slice(prefix.length, -1)) as string);
+}
+
+/** What the forms show and change. */
+export interface Design {
+  model: Model;
+  scope: Scope;
+  tables: ScopeTable[];
+  count: IndexCount;
+  change: (model: Model) => void;
+}
+
+/** Gives an Error for text that no form can show. */
+export function useDesign(yaml: string, stored: Table[], setYaml: (yaml: string) => void): Design | Error {
+  const read = useMemo(() => {
+    const tables = stored.map(({ name, columns, statistics }) => {
+      const cardinalities = new Map(statistics?.columns.map((column) => [column.name, column.cardinality]));
+      return { name, columns: columns.map((column) => ({ ...column, cardinality: cardinalities.get(column.name) })) };
+    });
+    try {
+      const written = readModel(yaml);
+      const scope = new Scope(written, tables);
+      const model = spelledAlike(written, scope);
+      return { model, scope, tables, count: countIndexes(model) };
+    } catch (error) {
+      return error as Error;
+    }
+  }, [yaml, stored]);
+  return read instanceof Error ? read : { ...read, change: (model) => setYaml(writeModel(yaml, read.model, model)) };
+}
+
+/**
+ * The server's check of the text, with its estimates. `otherIndexes` are those that `count` does not know of, such as
+ * table indexes and recommended ones.
+ */
+export function usePreview(yaml: string, count: IndexCount | undefined) {
+  const enabled = count?.isOverLimit === false;
+  const address = `${useSession().base}/plan`;
+  const settled = useSettled(yaml, 120);
+  const query = useQuery({
+    queryKey: [address, settled],
+    queryFn: async ({ signal }) => {
+      const plan = await call<Plan>('POST', address, { yaml: settled, limit: 0 }, signal);
+      return { ...plan, otherIndexes: plan.index_count - (count?.total ?? 0) };
+    },
+    enabled: enabled && settled === yaml,
+    placeholderData: keepPreviousData,
+  });
+  return {
+    plan: enabled ? query.data : undefined,
+    error: enabled ? query.error : null,
+    isBehind: settled !== yaml || query.isPlaceholderData,
+  };
+}
+
+export type Preview = ReturnType<typeof usePreview>;
+
+export function cardinalityText(scope: Scope, name: string): string | undefined {
+  const cardinality = scope.find(name)?.cardinality;
+  return cardinality === undefined ? undefined : formatCompact(cardinality);
+}
+
+export function columnChoices(scope: Scope, names: string[]): Choice[] {
+  return names.map((value) => {
+    const column = scope.find(value);
+    const cardinality = cardinalityText(scope, value);
+    return {
+      value,
+      spellings: column ? [value, column.name, `${column.alias}.${column.name}`] : [value],
+      detail:
+        column &&
+        [column.type.toLowerCase() || 'computed', ...(cardinality ? [`${cardinality} distinct`] : [])].join(' · '),
+    };
+  });
+}
+
+/** Every column of the model, spelled as in `chosen` if it is there. */
+export function allColumnChoices(scope: Scope, chosen: string[]): Choice[] {
+  const spellings = new Map(chosen.map((name) => [scope.find(name), name]));
+  return columnChoices(scope, [
+    ...new Set([...scope.columns.map((column) => spellings.get(column) ?? column.spelling), ...chosen]),
+  ]);
+}

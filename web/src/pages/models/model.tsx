@@ -1,0 +1,271 @@
+import { Box, Hammer, Table2, Trash2 } from 'lucide-react';
+import { useState } from 'react';
+import { call, hasCode, path } from '../../api/client.ts';
+import { useAction, useModels, useSession, useTables } from '../../api/hooks.ts';
+import type { StoredModel, Table } from '../../api/types.ts';
+import { readModel } from '../../cube/definition.ts';
+import { sameName } from '../../text/lists.ts';
+import { CodeEditor, YAML } from '../../ui/code_editor.tsx';
+import { Button, Check, IconButton, Tabs } from '../../ui/controls.tsx';
+import { Dialog, useDialog } from '../../ui/dialog.tsx';
+import { Await, Badge, Empty, Failure, Fault, Notice, Page } from '../../ui/display.tsx';
+import { changedAddress, Link, navigate, pageAddress, useLocation } from '../../ui/location.tsx';
+import { JobNotice } from '../jobs.tsx';
+import { useSaveDefinition } from '../save_definition.tsx';
+import { DesignTab } from './design.tsx';
+import { type Draft, readDraft, storeDraft, useDesign, useDraft, usePreview } from './draft.ts';
+import { GroupsTab } from './groups.tsx';
+import { IndexesTab } from './indexes.tsx';
+import { SegmentsTab } from './segments.tsx';
+
+const EDITING_TABS = [
+  ['design', 'Design'],
+  ['groups', 'Aggregate groups'],
+  ['yaml', 'YAML'],
+] as const;
+const BUILT_TABS = [
+  ['indexes', 'Indexes'],
+  ['segments', 'Segments'],
+] as const;
+
+export function Freshness({ model: { stale, built_segments, cause } }: { model: StoredModel }) {
+  if (!stale) return <Badge tone="good">Fresh</Badge>;
+  return (
+    <Badge tone={built_segments > 0 ? 'warn' : 'plain'} title={cause ?? undefined}>
+      {built_segments > 0 ? 'Needs a build' : 'Not built'}
+    </Badge>
+  );
+}
+
+const parentLink = () => <Link href={pageAddress('/models')}>Models</Link>;
+
+export function ModelPage({ name }: { name: string }) {
+  const [models, tables] = [useModels(), useTables()];
+  const draft = useDraft(name);
+  const stored = models.data?.models.find((model) => sameName(model.name, name));
+  const shown = draft ?? stored;
+  if (models.data && tables.data && shown)
+    return (
+      <Editor name={name} stored={stored} shown={shown} isEdited={draft !== undefined} tables={tables.data.tables} />
+    );
+  return (
+    <Page title={name} parent={parentLink()}>
+      <Await query={models}>
+        {() => <Await query={tables}>{() => <Empty icon={Box} title={`There is no model ${name}`} />}</Await>}
+      </Await>
+    </Page>
+  );
+}
+
+interface EditorProps {
+  name: string;
+  stored: StoredModel | undefined;
+  shown: Draft;
+  isEdited: boolean;
+  tables: Table[];
+}
+
+function Editor({ name, stored, shown: { yaml, revision }, isEdited, tables }: EditorProps) {
+  const { project } = useSession();
+  const tabs = stored ? [...EDITING_TABS, ...BUILT_TABS] : EDITING_TABS;
+  const asked = useLocation().searchParams.get('tab');
+  const tab = tabs.find(([other]) => other === asked)?.[0] ?? 'design';
+  const { save, dialog } = useSaveDefinition((saved) => {
+    // What was typed while it was being saved stays a draft.
+    if (readDraft(project, name)?.yaml !== saved.yaml) return;
+    storeDraft(project, name, undefined);
+    navigate(changedAddress({ model: readModel(saved.yaml).name }), 'replaceState');
+  });
+  const setYaml = (text: string) => {
+    storeDraft(project, name, text === stored?.yaml ? undefined : { yaml: text, revision });
+    save.reset();
+  };
+  const design = useDesign(yaml, tables, setYaml);
+  const isReadable = !(design instanceof Error);
+  const isEditing = tab !== 'indexes' && tab !== 'segments';
+  const preview = usePreview(yaml, isEditing && isReadable ? design.count : undefined);
+  const build = useBuild(name);
+  const isOvertaken = isEdited && revision !== (stored?.revision ?? '') && !save.isPending && !dialog;
+
+  // Under another name it is another model, which must not exist yet.
+  const saveDraft = (as: string) =>
+    save.mutate({ yaml, revisions: { models: { [as]: sameName(as, name) ? revision : '' } } });
+  const actions = isEdited ? (
+    <>
+      <DiscardButton name={name} isNew={!stored} />
+      <Button
+        look="primary"
+        busy={save.isPending}
+        disabled={!isReadable}
+        onClick={isReadable ? () => saveDraft(design.model.name) : undefined}
+      >
+        Save
+      </Button>
+    </>
+  ) : (
+    <StoredActions name={name} build={build} />
+  );
+  return (
+    <Page
+      title={name}
+      parent={parentLink()}
+      status={isEdited ? <Badge tone="info">Unsaved</Badge> : stored && <Freshness model={stored} />}
+      actions={actions}
+      tabs={<Tabs tabs={tabs} current={tab} />}
+    >
+      <JobNotice model={stored?.name ?? name} />
+      {isOvertaken && <Conflict name={name} mine={yaml} theirs={stored} />}
+      <Fault
+        error={
+          (isOvertaken && hasCode(save.error, 'conflict') ? null : save.error) ??
+          build.error ??
+          (tab === 'yaml' ? null : preview.error)
+        }
+      />
+      {tab === 'yaml' && (
+        <section className="card fill">
+          <CodeEditor label="Model definition" language={YAML} value={yaml} onChange={setYaml} />
+          <Fault error={isReadable ? preview.error : design} />
+        </section>
+      )}
+      {!isReadable && isEditing && tab !== 'yaml' && (
+        <Failure
+          title="The YAML cannot be read"
+          message={design.message}
+          action={
+            <Link className="button" href={changedAddress({ tab: 'yaml' })}>
+              Mend it
+            </Link>
+          }
+        />
+      )}
+      {isReadable && tab === 'design' && <DesignTab {...design} />}
+      {isReadable && tab === 'groups' && <GroupsTab design={design} preview={preview} />}
+      {stored && tab === 'indexes' && <IndexesTab model={stored} tables={tables} isEdited={isEdited} />}
+      {stored && tab === 'segments' && <SegmentsTab model={stored} />}
+      {dialog}
+    </Page>
+  );
+}
+
+function useBuild(name: string) {
+  const { base } = useSession();
+  return useAction(() => call('POST', base + path`/models/${name}/build`));
+}
+
+function StoredActions({ name, build }: { name: string; build: ReturnType<typeof useBuild> }) {
+  const [dialog, open] = useDialog();
+  return (
+    <>
+      <IconButton
+        icon={Trash2}
+        label="Remove model"
+        onClick={() => open((close) => <RemoveDialog name={name} onClose={close} />)}
+      />
+      <Button icon={Table2} onClick={() => navigate(pageAddress('/explore', { model: name }))}>
+        Explore
+      </Button>
+      <Button
+        icon={Hammer}
+        look="primary"
+        title="Build what is missing or stale"
+        busy={build.isPending}
+        onClick={() => build.mutate()}
+      >
+        Build
+      </Button>
+      {dialog}
+    </>
+  );
+}
+
+function DiscardButton({ name, isNew }: { name: string; isNew: boolean }) {
+  const { project } = useSession();
+  const [dialog, open] = useDialog();
+  function run() {
+    storeDraft(project, name, undefined);
+    if (isNew) navigate(pageAddress('/models'));
+  }
+  const ask = () =>
+    open((close) => (
+      <Dialog title="Discard your edits?" onClose={close} submit={{ label: 'Discard', danger: true, run }}>
+        <p>
+          {isNew
+            ? 'This model has never been saved, so nothing of it stays.'
+            : 'The model goes back to how it is saved.'}
+        </p>
+      </Dialog>
+    ));
+  return (
+    <>
+      <Button onClick={ask}>Discard</Button>
+      {dialog}
+    </>
+  );
+}
+
+function RemoveDialog({ name, onClose }: { name: string; onClose: () => void }) {
+  const { base } = useSession();
+  const [allowLoss, setAllowLoss] = useState(false);
+  const remove = useAction(async () => {
+    await call('DELETE', base + path`/models/${name}?allow_data_loss=${String(allowLoss)}`);
+    navigate(pageAddress('/models'));
+  });
+  return (
+    <Dialog
+      title={`Remove ${name}?`}
+      onClose={onClose}
+      submit={{ label: 'Remove', danger: true, run: () => remove.mutateAsync() }}
+    >
+      <p>Its definition and its built data are deleted. Its tables and their files stay.</p>
+      {(allowLoss || hasCode(remove.error, 'data_loss')) && (
+        <Check checked={allowLoss} onChange={setAllowLoss}>
+          Even data that cannot be built again
+        </Check>
+      )}
+    </Dialog>
+  );
+}
+
+function Conflict({ name, mine, theirs }: { name: string; mine: string; theirs: StoredModel | undefined }) {
+  const { project } = useSession();
+  const [dialog, open] = useDialog();
+  const version = (title: string, text: string, other: string) => {
+    const shared = new Set(other.split('\n'));
+    return (
+      <section aria-label={title}>
+        <h3>{title}</h3>
+        <pre className="code">
+          {text.split('\n').map((line, at) => (shared.has(line) ? `${line}\n` : <mark key={at}>{`${line}\n`}</mark>))}
+        </pre>
+      </section>
+    );
+  };
+  const compare = () =>
+    open((close) => (
+      <Dialog
+        title="Two versions of this model"
+        wide
+        onClose={close}
+        aside={<Button onClick={() => storeDraft(project, name, undefined)}>Take theirs</Button>}
+        submit={{
+          label: 'Keep mine',
+          run: () => storeDraft(project, name, { yaml: mine, revision: theirs?.revision ?? '' }),
+        }}
+      >
+        <p className="muted">If you keep yours, your next save replaces theirs.</p>
+        <div className="columns">
+          {version('Theirs', theirs?.yaml ?? '', mine)}
+          {version('Yours', mine, theirs?.yaml ?? '')}
+        </div>
+      </Dialog>
+    ));
+  return (
+    <>
+      <Notice tone="warn" actions={<Button onClick={compare}>Compare</Button>}>
+        This model has been {theirs ? 'changed' : 'removed'} since you began. Your edits are kept, but not saved.
+      </Notice>
+      {dialog}
+    </>
+  );
+}

@@ -1,0 +1,236 @@
+import { ChartColumn, Database, Plus, Trash2 } from 'lucide-react';
+import { useState } from 'react';
+import { call, hasCode, path } from '../../api/client.ts';
+import { useAction, useAnalyze, useAnswer, useSession, useTables } from '../../api/hooks.ts';
+import type { Table } from '../../api/types.ts';
+import { ABSENT, counted, formatBytes, formatCount, formatPercent } from '../../text/format.ts';
+import { quoteTable } from '../../text/sql.ts';
+import { CodeEditor, YAML } from '../../ui/code_editor.tsx';
+import { Button, IconButton, Tabs } from '../../ui/controls.tsx';
+import { Dialog, useDialog } from '../../ui/dialog.tsx';
+import { Await, Badge, Empty, Fault, Figures, Notice, Page, useFirst } from '../../ui/display.tsx';
+import { changedAddress, Link, navigate, useLocation } from '../../ui/location.tsx';
+import { ResultGrid } from '../../ui/result_grid.tsx';
+import { useSaveDefinition } from '../save_definition.tsx';
+import { AddTableDialog } from './add_table.tsx';
+
+const TABS = [
+  ['columns', 'Columns'],
+  ['sample', 'Sample rows'],
+  ['yaml', 'YAML'],
+] as const;
+
+type Analyze = ReturnType<typeof useAnalyze>;
+
+export function SourcesPage() {
+  const query = useTables();
+  const asked = useLocation().searchParams.get('table');
+  const analyze = useAnalyze();
+  const [dialog, open] = useDialog();
+  const onAdded = (table: string) => {
+    navigate(changedAddress({ table, tab: undefined }));
+    analyze.mutate();
+  };
+  const add = (
+    <Button
+      icon={Plus}
+      look="primary"
+      onClick={() => open((close) => <AddTableDialog onAdded={onAdded} onClose={close} />)}
+    >
+      Add table
+    </Button>
+  );
+  return (
+    <Page title="Sources" actions={query.data?.tables.length !== 0 && add} flush>
+      <Await query={query}>
+        {({ tables }) => {
+          if (tables.length === 0) {
+            return (
+              <Empty icon={Database} title="No tables yet" action={add}>
+                A table is a name for Parquet, CSV, JSON or ORC files on the server. They stay where they are.
+              </Empty>
+            );
+          }
+          const current = asked === null ? tables[0] : tables.find(({ name }) => name === asked);
+          return (
+            <div className="split">
+              <nav className="list" aria-label="Tables">
+                {tables.map((table) => (
+                  <Link key={table.name} href={changedAddress({ table: table.name })} aria-current={table === current}>
+                    <span className="clip">{table.name}</span>
+                    <small>{formatBytes(table.bytes)}</small>
+                  </Link>
+                ))}
+              </nav>
+              {current ? (
+                <TableDetail key={current.name} table={current} analyze={analyze} />
+              ) : (
+                <Empty icon={Database} title={`There is no table ${asked ?? ''}`} />
+              )}
+            </div>
+          );
+        }}
+      </Await>
+      {dialog}
+    </Page>
+  );
+}
+
+function TableDetail({ table, analyze }: { table: Table; analyze: Analyze }) {
+  const { base } = useSession();
+  const tab = useLocation().searchParams.get('tab') ?? 'columns';
+  const remove = useAction(async () => {
+    await call('DELETE', base + path`/tables/${table.name}`);
+    navigate(changedAddress({ table: undefined, tab: undefined }));
+  });
+  const [dialog, open] = useDialog();
+  const askToRemove = () =>
+    open((close) => (
+      <Dialog
+        title={`Remove ${table.name}?`}
+        onClose={close}
+        submit={{ label: 'Remove', danger: true, run: () => remove.mutateAsync() }}
+      >
+        <p>Queries can no longer name it. Its files are not touched.</p>
+      </Dialog>
+    ));
+  return (
+    <div className="detail">
+      <header>
+        <h2>{table.name}</h2>
+        <div className="actions">
+          <Button
+            icon={ChartColumn}
+            title="Take the statistics of the tables that have changed"
+            busy={analyze.isPending}
+            onClick={() => analyze.mutate()}
+          >
+            Analyze
+          </Button>
+          <IconButton icon={Trash2} label="Remove table" onClick={askToRemove} />
+        </div>
+      </header>
+      <Fault error={analyze.error} />
+      <Figures
+        figures={[
+          ['Rows', formatCount(table.statistics?.rows)],
+          ['Columns', formatCount(table.columns.length)],
+          ['Files', formatCount(table.files)],
+          ['Size', formatBytes(table.bytes)],
+          [
+            'Used by',
+            table.models.length > 1 ? counted(table.models.length, 'model') : (table.models[0] ?? 'No model'),
+          ],
+        ]}
+      />
+      <section className="card fill">
+        <Tabs tabs={TABS} current={tab} />
+        {tab === 'sample' ? (
+          <Sample table={table} />
+        ) : tab === 'yaml' ? (
+          <Definition table={table} />
+        ) : (
+          <Columns table={table} />
+        )}
+      </section>
+      {dialog}
+    </div>
+  );
+}
+
+function Columns({ table: { columns, statistics } }: { table: Table }) {
+  const [shown, more] = useFirst(columns, 200);
+  const byName = new Map(statistics?.columns.map((column) => [column.name, column]));
+  return (
+    <div className="scroll">
+      <table>
+        <thead>
+          <tr>
+            <th>Name</th>
+            <th>Type</th>
+            <th className="number" title="An estimate, without NULL">
+              Distinct
+            </th>
+            <th className="number">NULL</th>
+            <th>Least</th>
+            <th>Greatest</th>
+          </tr>
+        </thead>
+        <tbody>
+          {shown.map(({ name, type, computed }) => {
+            const figures = byName.get(name);
+            return (
+              <tr key={name}>
+                <td className="name">
+                  {name} {computed && <Badge>Computed</Badge>}
+                </td>
+                <td className="muted">{type.toLowerCase()}</td>
+                <td className="number">{formatCount(figures?.cardinality)}</td>
+                <td className="number">
+                  {figures && statistics?.rows ? formatPercent(figures.nulls / statistics.rows) : ABSENT}
+                </td>
+                {[figures?.min, figures?.max].map((bound, at) => (
+                  <td key={at} className="bound clip" title={bound ?? undefined}>
+                    {bound ?? ABSENT}
+                  </td>
+                ))}
+              </tr>
+            );
+          })}
+        </tbody>
+      </table>
+      {more}
+    </div>
+  );
+}
+
+function Sample({ table }: { table: Table }) {
+  const query = useAnswer(`SELECT * FROM ${quoteTable(table.name)} LIMIT 100`, 0);
+  return <Await query={query}>{(answer) => <ResultGrid label="Sample rows" result={answer} />}</Await>;
+}
+
+function Definition({ table }: { table: Table }) {
+  const [draft, setDraft] = useState<{ yaml: string; revision: string }>();
+  const { yaml, revision } = draft ?? table;
+  const { save, dialog } = useSaveDefinition(() => setDraft(undefined));
+  return (
+    <>
+      <CodeEditor
+        label="Table definition"
+        language={YAML}
+        value={yaml}
+        onChange={(text) => setDraft(text === table.yaml ? undefined : { yaml: text, revision })}
+      />
+      {hasCode(save.error, 'conflict') ? (
+        <Notice tone="bad">
+          Someone else has changed this table, so nothing was saved. Copy your edits, then revert to see theirs.
+        </Notice>
+      ) : (
+        <Fault error={save.error} />
+      )}
+      <footer>
+        <span className="muted">Paths, column types, computed columns and CSV options</span>
+        <div className="actions">
+          <Button
+            disabled={!draft}
+            onClick={() => {
+              setDraft(undefined);
+              save.reset();
+            }}
+          >
+            Revert
+          </Button>
+          <Button
+            look="primary"
+            disabled={!draft}
+            busy={save.isPending}
+            onClick={() => save.mutate({ yaml, revisions: { tables: { [table.name]: revision } } })}
+          >
+            Save
+          </Button>
+        </div>
+      </footer>
+      {dialog}
+    </>
+  );
+}

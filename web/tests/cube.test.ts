@@ -1,0 +1,188 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import type { Outline } from '../src/api/types.ts';
+import { readModel, writeModel } from '../src/cube/definition.ts';
+import { layOutDiagram } from '../src/cube/diagram.ts';
+import { bitNumbering, combinations, countBySize, countIndexes, rulesOf, whyPruned } from '../src/cube/groups.ts';
+import { type Group, type Model, withComputedColumn, withDimensions, withMeasure } from '../src/cube/model.ts';
+import { pivotFromParameters, pivotSql, pivotTable } from '../src/cube/pivot.ts';
+import { recognize } from '../src/cube/recognize.ts';
+import { Scope, spelledAlike, withJoins } from '../src/cube/scope.ts';
+import { formatDigits } from '../src/text/format.ts';
+import { compareCells, toCsv } from '../src/text/rows.ts';
+
+const YAML = `models:
+  - name: retail # the only one
+    fact: sales
+    computed_columns: {late: hour > 20}
+    dimensions: &all [id, 007, late]
+    measures:
+      revenue: sum(price)
+      items: sum(count)
+    aggregate_groups:
+      - include: *all
+        joints: [[ID, sales.007]]
+        measures: [revenue]
+    unknown: kept
+`;
+const columns = (...names: string[]) => names.map((name) => ({ name, type: 'INTEGER' }));
+const TABLES = [
+  { name: 'sales', columns: columns('id', '007', 'hour', 'shop_id') },
+  { name: 'shops', columns: columns('id', 'city_id') },
+  { name: 'cities', columns: columns('code') },
+];
+
+function edited(change: (model: Model) => Model): string {
+  const written = readModel(YAML);
+  const model = spelledAlike(written, new Scope(written, TABLES));
+  return writeModel(YAML, model, change(model));
+}
+
+void test('counting, listing and testing combinations agree, for every way to give five dimensions a rule', () => {
+  const include = ['a', 'b', 'c', 'd', 'e'];
+  const bitsOf = bitNumbering(include);
+  const subsets = Array.from({ length: 31 }, (_, at) => include.filter((_name, bit) => (at + 1) & (1 << bit)));
+  for (let code = 0; code < 4 ** 5 * 3; ++code) {
+    const having = (rule: number) => include.filter((_, at) => ((code >> (2 * at)) & 3) === rule);
+    const list = (rule: number) => (having(rule).length > 1 ? [having(rule)] : []);
+    const group: Group = { include, mandatory: having(1), hierarchies: list(2), joints: list(3) };
+    const rules = rulesOf(group, { max_dimensions: code >> 10 });
+    const allowed = subsets.filter((names) => !whyPruned(group, rules, new Set(names)));
+    assert.deepEqual(combinations(rules, bitsOf).toSorted(), allowed.map(bitsOf).toSorted());
+    assert.deepEqual(
+      countBySize(rules),
+      [0, 1, 2, 3, 4, 5].map((size) => allowed.filter(({ length }) => length === size).length),
+    );
+  }
+});
+
+void test('a model counts each index once, and adds its base', () => {
+  const total = (keys: string) => countIndexes(readModel(`models: [{measures: {m: sum(x)}, ${keys}}]`)).total;
+  assert.equal(total('dimensions: [a, b]'), 1);
+  assert.equal(total('aggregate_groups: [{include: [a, b]}, {include: [c, d]}]'), 7);
+  assert.equal(total('aggregate_groups: [{include: [a, b]}, {include: [b, c]}], base_index: false'), 5);
+  assert.equal(total('aggregate_groups: [{include: [a, b]}, {include: [a, b], measures: []}]'), 6);
+  assert.equal(total('aggregate_groups: [{include: [a, b, c], max_dimensions: 2}], max_dimensions: 1'), 7);
+  assert.equal(total('aggregate_groups: [{include: [a, b, c], mandatory: [a], hierarchies: [[a, b, c]]}]'), 3);
+  assert.equal(total('aggregate_groups: [{include: [a]}], indexes: [{dimensions: [a]}, {dimensions: [b]}]'), 2);
+});
+
+void test('an edit keeps comments, unknown keys and the spelling of names', () => {
+  const yaml = edited((model) => withDimensions(model, [...model.dimensions, 'null', 'a, "b": c']));
+  assert.match(yaml, /name: retail # the only one[^]*\[\[ID, sales\.007\]\][^]*unknown: kept/);
+  assert.deepEqual(readModel(yaml).dimensions, ['id', '007', 'late', 'null', 'a, "b": c']);
+  assert.deepEqual(readModel(yaml).aggregate_groups[0]?.include, ['id', '007', 'late']);
+});
+
+void test('groups follow the dimensions, measures and joins that they name', () => {
+  const group = (change: (model: Model) => Model) => readModel(edited(change)).aggregate_groups[0];
+  assert.deepEqual(group((model) => withDimensions(model, ['007', 'late']))?.joints, []);
+  assert.deepEqual(group((model) => withComputedColumn(model, 'late', ['night', 'true']))?.include, [
+    'id',
+    '007',
+    'night',
+  ]);
+  assert.deepEqual(group((model) => withMeasure(model, 'revenue'))?.measures, []);
+  assert.deepEqual(
+    group((model) => withJoins(model, [{ table: 'shops', condition: 'shop_id = shops.id' }], TABLES))?.joints,
+    [['sales.id', '007']],
+  );
+  const renamed = readModel(edited((model) => withMeasure(model, 'revenue', ['takings', 'sum(price)'])));
+  assert.deepEqual(
+    [[...renamed.measures.keys()], renamed.aggregate_groups[0]?.measures],
+    [['takings', 'items'], ['takings']],
+  );
+});
+
+void test('a snowflake hangs from the table that its condition reads', () => {
+  const joins = [
+    { table: 'shops', condition: 'shop_id = shops.id' },
+    { table: 'cities', condition: '"city_id" = cities.code' },
+    { table: 'cities', as: 'home', condition: 'hour = home.code' },
+  ];
+  const model = { ...readModel(YAML), joins };
+  const places = layOutDiagram(model, new Scope(model, TABLES)).map(({ parent, column }) => [parent?.alias, column]);
+  assert.deepEqual(places, [
+    [undefined, 0],
+    ['sales', 1],
+    ['shops', 2],
+    ['sales', -1],
+  ]);
+});
+
+void test('pasted names may be quoted, and may hold separators', () => {
+  const candidates = [
+    { value: 'a.id', spellings: ['a.id', 'id'] },
+    { value: 'b.id', spellings: ['b.id', 'id'] },
+    { value: 'unit price', spellings: ['unit price'] },
+    { value: 'x, y', spellings: ['x, y'] },
+  ];
+  const found = recognize('ID, `b`.`id`;Unit Price\n- "x, y" what\nid', candidates).map(({ matches }) => matches);
+  assert.deepEqual(found, [['a.id', 'b.id'], ['b.id'], ['unit price'], ['x, y'], []]);
+});
+
+const OUTLINE: Outline = {
+  name: 'm',
+  fact: { sql: 'f' },
+  joins: ['near', 'far', 'unused'].map((alias) => ({
+    alias,
+    type: 'left',
+    sql: `LEFT JOIN ${alias}`,
+    tables: alias === 'far' ? ['near'] : [],
+  })),
+  filter: null,
+  dimensions: [
+    { name: 'a"', sql: 'far.a', type: 'INTEGER', tables: ['far'] },
+    { name: 'b', sql: 'x OR y', type: 'BOOLEAN', tables: [] },
+  ],
+  measures: [{ name: 'n', sql: 'count(*)', tables: [] }],
+  hierarchies: [],
+};
+
+void test('pivot SQL quotes names and values, and joins only what it reads', () => {
+  const pivot = pivotFromParameters(new URLSearchParams({ row: 'a"', slice: `["b","it's",null]` }), OUTLINE);
+  const expected = `SELECT far.a AS "a""", grouping(far.a) AS "all a""", count(*) AS "n" FROM f LEFT JOIN near LEFT JOIN far
+    WHERE ((x OR y) IN ('it''s') OR (x OR y) IS NULL) GROUP BY GROUPING SETS ((), (far.a))`;
+  assert.deepEqual(pivotSql(OUTLINE, pivot).split(/\s+/), expected.split(/\s+/));
+  assert.throws(
+    () => pivotFromParameters(new URLSearchParams({ slice: '["gone","x"]' }), OUTLINE),
+    /no dimension.*gone/,
+  );
+  assert.throws(() => pivotFromParameters(new URLSearchParams({ slice: '["b"' }), OUTLINE), /cannot be read/);
+});
+
+void test('a pivot table tells a NULL member from a total', () => {
+  const pivot = { rows: ['a"'], columns: [], measures: ['n'], slices: [] };
+  const answer = [
+    [null, '1', '6'],
+    [null, '0', '2'],
+    ['10', '0', '3'],
+    ['9', '0', '1'],
+  ];
+  const table = pivotTable(OUTLINE, pivot, answer);
+  assert.deepEqual(
+    table.rows.map((row) => [row, table.values(row, [])]),
+    [
+      [['9'], ['1']],
+      [['10'], ['3']],
+      [[null], ['2']],
+      [[], ['6']],
+    ],
+  );
+  assert.deepEqual(pivotTable(OUTLINE, pivot, answer, 0).rows, [['10'], [null], ['9'], []]);
+});
+
+void test('CSV keeps formulas as text and numbers as numbers', () => {
+  const texts = ['=A1', ' +1', '-1', '@x', '\tx', 'a;=b', 'say "hi"', '', null];
+  const csv = toCsv({
+    columns: [{ name: 't', type: 'VARCHAR' }, ...columns('n')],
+    rows: texts.map((text) => [text, '-1']),
+  });
+  const fields = ["'=A1", "' +1", "'-1", "'@x", `"'\tx"`, '"a;=b"', '"say ""hi"""', '""', ''];
+  assert.equal(csv, `t,n\n${fields.map((text) => `${text},-1\n`).join('')}`);
+});
+
+void test('long numbers are shown and ordered without rounding', () => {
+  assert.equal(formatDigits('-12345678901234567890.10'), '-12,345,678,901,234,567,890.10');
+  assert.ok(compareCells('-9007199254740993', '-9007199254740992', true) < 0);
+});

@@ -1,0 +1,119 @@
+import { expect } from '@playwright/test';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import type { StoredModel } from '../src/api/types.ts';
+import { applyRetail, SALES, writeSales, writeShops } from './retail.ts';
+import { button, field, link, retype, submit, test } from './site.ts';
+
+test('YAML and the forms edit one definition, and a second saver overwrites nothing', async ({ page, site }) => {
+  await applyRetail(site);
+  const stored = async () => ((await site.call('GET', '/projects/default/models/retail')) as StoredModel).yaml;
+  const original = await stored();
+  await site.signIn(page, '/models?model=retail&tab=yaml');
+  const editor = page.getByRole('textbox', { name: 'Model definition' });
+  await retype(editor, `${original}    max_dimensions: 1 # few\n`);
+  await link(page, 'Aggregate groups').click();
+  await expect(field(page, 'Indexes')).toHaveText('5');
+  await field(page, 'Maximum combination of the model').fill('2');
+  await link(page, 'YAML').click();
+  await expect(editor).toContainText('max_dimensions: 2 # few');
+
+  await site.apply(original.replace('revenue', 'takings'));
+  site.refusals.add(409);
+  await button(page, 'Save').click();
+  await button(page, 'Compare').click();
+  await expect(page.getByRole('region', { name: 'Theirs' }).locator('mark')).toContainText('takings');
+  expect(await stored()).toBe(original.replace('revenue', 'takings'));
+  await submit(page);
+  await button(page, 'Save').click();
+  await expect.poll(stored).toContain('max_dimensions: 2');
+
+  site.refusals.add(400);
+  await expect(button(page, 'Build')).toBeVisible();
+  await retype(editor, original.replace('sum(price)', 'sum(prize)'));
+  await expect(page.getByRole('alert')).toContainText(/prize.*price/);
+});
+
+test('pasted names and counts with 1,000 dimensions, by keyboard', async ({ page, site }) => {
+  const names = Array.from({ length: 999 }, (_, at) => `c${at}`);
+  site.write('wide.csv', `${names.join()}\n${names.map((_, at) => at).join()}\n`);
+  site.write('other.csv', 'id,c0\n1,2\n');
+  const model = {
+    name: 'wide',
+    fact: 'wide',
+    joins: [{ table: 'other', condition: 'c1 = id' }],
+    dimensions: ['wide.c0', 'other.c0', ...names.slice(1)],
+  };
+  await site.apply(
+    stringify({ tables: ['wide', 'other'].map((name) => ({ name, path: `${name}.csv` })), models: [model] }),
+  );
+  await site.signIn(page, '/models?model=wide&tab=groups');
+
+  await page.locator('.empty button').press('Enter');
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('Enter');
+  await page.keyboard.insertText(`c0; nowhere\nOTHER.C0 ${names.slice(1).join(', ')}`);
+  const verdicts = field(page, 'Recognized names').locator('.badge');
+  await expect(verdicts).toHaveText(['Ambiguous', 'Unknown', ...names.map(() => 'Matched')]);
+  await page.keyboard.press('Tab');
+  await field(page, 'Meaning of c0').selectOption('wide.c0');
+  await page.locator('[type=submit]').press('Enter');
+
+  await expect(field(page, 'Indexes')).toHaveText('over 10¹⁵');
+  await expect(page.getByRole('alert')).toContainText('A group may yield 4,096 indexes');
+  await field(page, 'Maximum combination of the group').press('2');
+  await expect(field(page, 'Indexes')).toHaveText('500,500');
+  await page.keyboard.press('ArrowDown');
+  await expect(field(page, 'Indexes')).toHaveText('1,001');
+  await page.getByRole('button', { name: 'Edit mandatory dimensions' }).press('Enter');
+  await page.keyboard.press('Escape');
+  await expect(button(page, 'Edit mandatory dimensions')).toBeFocused();
+});
+
+test('the timeline rebuilds and merges segments, and a job is paused, resumed and discarded', async ({
+  page,
+  site,
+}) => {
+  await applyRetail(site);
+  await site.build('retail');
+  await site.call('POST', '/projects/default/models/retail/segments/drop', { from: '2024-03-01' });
+  writeSales(site, '2024-01', SALES.slice(1));
+  await site.signIn(page, '/models?model=retail&tab=segments');
+  const legend = page.locator('.timeline .legend > span');
+  await expect(legend).toHaveText(['1 stale', '1 fresh', '1 missing']);
+  await button(page, '2024-03-01 to 2024-04-01: missing').click();
+  await button(page, 'Build range').click();
+  await expect(legend).toHaveText(['1 stale', '2 fresh']);
+  await button(page, '2024-02-01 to 2024-03-01: fresh').click({ modifiers: ['Shift'] });
+  await button(page, 'Merge').click();
+  await expect(button(page, '2024-02-01 to 2024-04-01: fresh')).toBeVisible();
+
+  writeShops(site, SALES);
+  await button(page, 'Refresh').click();
+  await link(page, 'Open job 4').click();
+  await expect(page.getByRole('link', { name: /Refresh retail.*Failed/ })).toBeVisible();
+  await expect(page.getByRole('log')).toContainText('shops');
+  writeShops(site);
+  await button(page, 'Resume').click();
+  await expect(page.getByRole('link', { name: /Refresh retail.*Finished/ })).toBeVisible();
+
+  // As if another process were building, so that the next job waits.
+  const locks = join(site.folder, 'home/locks');
+  const holder = spawn('flock', [readdirSync(locks).find((name) => name.startsWith('model-')) ?? '', 'cat'], {
+    cwd: locks,
+  });
+  holder.stdin.write('held');
+  await once(holder.stdout, 'data');
+  await site.call('POST', '/projects/default/models/retail/refresh');
+  await page.goto(`${site.address}/jobs`);
+  await button(page, 'Pause').click();
+  await expect(page.getByRole('link', { name: /Refresh retail.*Paused/ })).toBeVisible();
+  await button(page, 'Discard').click();
+  await submit(page);
+  await expect(page.getByRole('link', { name: /Refresh retail.*Discarded/ })).toBeVisible();
+  holder.stdin.end();
+});
