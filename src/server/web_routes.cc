@@ -47,10 +47,13 @@ HttpApi WebApi() {
       api.routes.push_back({"GET", page, Audience::kAnyone, send});
     }
   }
-  // A browser would ask for a password if a missing file, such as its favicon.ico, needed a user.
-  api.routes.push_back({"GET", "/{path...}", Audience::kAnyone, [](const HttpRequest& request) {
-                          return Refuse(request, 404, fmt::format("There is no page {}.", request.path));
-                        }});
+  // A browser would ask for a password if a file that it misses needed a user.
+  const auto missing = [](const HttpRequest& request) {
+    return Refuse(request, 404, fmt::format("There is no file {}.", request.path));
+  };
+  for (const char* pattern : {"/favicon.ico", "/assets/{file}"}) {
+    api.routes.push_back({"GET", pattern, Audience::kAnyone, missing});
+  }
   return api;
 }
 
