@@ -23,6 +23,9 @@ test('the console completes names, keeps every digit, and holds 100,000 rows', a
   await page.getByRole('grid').press('Control+End');
   await expect(page.getByRole('gridcell', { name: 'row 99999' })).toBeInViewport();
   expect(await page.getByRole('row').count()).toBeLessThan(60);
+  await page.keyboard.press('Control+c');
+  await editor.press('Control+v');
+  await expect(editor).toContainText('ORDER BY i99999');
   await button(page, 'Chart').click();
   await expect(page.getByRole('img', { name: 'Chart of the result' })).toBeVisible();
 

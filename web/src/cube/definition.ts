@@ -152,7 +152,7 @@ function patchMap(document: Document, node: unknown, before: object, after: obje
   return map;
 }
 
-const STYLE = { lineWidth: 120, flowCollectionPadding: false };
+const STYLE = { lineWidth: 0, flowCollectionPadding: false };
 
 /** `yaml`, which reads as `before`, changed to read as `after`. */
 export function writeModel(yaml: string, before: Model, after: Model): string {

@@ -1,6 +1,7 @@
 // The columns that a model's names can stand for.
 
 import { sameName } from '../text/lists.ts';
+import { nameInSql } from '../text/sql.ts';
 import { type Model, respellDimensions } from './model.ts';
 
 export interface ScopeTable {
@@ -107,4 +108,8 @@ export function withJoins(model: Model, joins: Model['joins'], tables: ScopeTabl
       }))
       .filter((index) => index.columns.length > 0),
   };
+}
+
+export function columnSql({ alias, name, type }: ScopeColumn): string {
+  return type === '' ? nameInSql(name) : `${nameInSql(alias)}.${nameInSql(name)}`;
 }

@@ -207,7 +207,7 @@ export function Chips({
             <span className="clip" title={name}>
               {name}
             </span>
-            {detail?.(name) && <small>{detail(name)}</small>}
+            {detail?.(name) && <small title="Distinct values">{detail(name)}</small>}
           </span>
         </span>
       ))}

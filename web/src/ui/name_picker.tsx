@@ -1,6 +1,6 @@
 import { ArrowDown, ArrowUp, X } from 'lucide-react';
 import { useState } from 'react';
-import { type Candidate, recognize } from '../cube/recognize.ts';
+import { type Candidate, type Recognition, recognize } from '../cube/recognize.ts';
 import { formatCount } from '../text/format.ts';
 import { moved, toggled, without } from '../text/lists.ts';
 import { Button, Check, IconButton, SearchBox, Segmented, Select } from './controls.tsx';
@@ -96,27 +96,41 @@ export function NamePicker({ title, hint, choices, chosen, least = 0, ordered, o
             value={pasted}
             onChange={(event) => setPasted(event.target.value)}
           />
-          <ul className="choices" aria-label="Recognized names">
-            {recognitions
-              .toSorted((left, right) => Number(left.matches.length === 1) - Number(right.matches.length === 1))
-              .map(({ text, matches }) => (
-                <li key={text}>
-                  <span className="clip grow">{text}</span>
-                  {matches.length > 1 && (
-                    <Select
-                      aria-label={`Meaning of ${text}`}
-                      options={[['', 'Leave out'], ...matches]}
-                      value={resolved.get(text) ?? ''}
-                      onChange={(name) => setResolved(new Map(resolved).set(text, name))}
-                    />
-                  )}
-                  <Verdict matches={matches} isOpen={isOpen} />
-                </li>
-              ))}
-          </ul>
+          <Recognitions {...{ recognitions, resolved, setResolved, isOpen }} />
         </div>
       )}
     </Dialog>
+  );
+}
+
+interface RecognitionsProps {
+  recognitions: Recognition[];
+  /** What each ambiguous text is to mean. */
+  resolved: ReadonlyMap<string, string>;
+  setResolved: (resolved: ReadonlyMap<string, string>) => void;
+  isOpen: ReadonlySet<string>;
+}
+
+function Recognitions({ recognitions, resolved, setResolved, isOpen }: RecognitionsProps) {
+  return (
+    <ul className="choices" aria-label="Recognized names">
+      {recognitions
+        .toSorted((left, right) => Number(left.matches.length === 1) - Number(right.matches.length === 1))
+        .map(({ text, matches }) => (
+          <li key={text}>
+            <span className="clip grow">{text}</span>
+            {matches.length > 1 && (
+              <Select
+                aria-label={`Meaning of ${text}`}
+                options={[['', 'Leave out'], ...matches]}
+                value={resolved.get(text) ?? ''}
+                onChange={(name) => setResolved(new Map(resolved).set(text, name))}
+              />
+            )}
+            <Verdict matches={matches} isOpen={isOpen} />
+          </li>
+        ))}
+    </ul>
   );
 }
 

@@ -1,8 +1,18 @@
 import { ArrowDown, ArrowUp } from 'lucide-react';
-import { type KeyboardEvent, useId, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import {
+  type KeyboardEvent,
+  memo,
+  type RefObject,
+  useEffect,
+  useId,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from 'react';
 import { formatCount } from '../text/format.ts';
 import { sum } from '../text/lists.ts';
-import { cellText, compareCells, type Rows } from '../text/rows.ts';
+import { type Cell, cellText, compareCells, type Rows } from '../text/rows.ts';
 import { isNumeric } from '../text/sql.ts';
 import { classes } from './controls.tsx';
 
@@ -25,6 +35,18 @@ function layOut({ columns, rows }: Rows) {
     left += width;
     return { ...column, position, numeric: isNumeric(column.type), width, left: left - width };
   });
+}
+
+type Columns = ReturnType<typeof layOut>;
+
+interface Place {
+  row: number;
+  column: number;
+}
+
+interface Order {
+  column: number;
+  sign: number;
 }
 
 /** Follows which part of a scrolling element is in sight. */
@@ -52,6 +74,19 @@ function useViewport() {
   return [element, viewport] as const;
 }
 
+/** Makes Copy give `text` while the element has the focus and nothing is selected. */
+function useCopy(element: RefObject<HTMLElement | null>, text: string) {
+  useEffect(() => {
+    const copy = (event: ClipboardEvent) => {
+      if (document.activeElement !== element.current || getSelection()?.toString()) return;
+      event.clipboardData?.setData('text/plain', text);
+      event.preventDefault();
+    };
+    document.addEventListener('copy', copy);
+    return () => document.removeEventListener('copy', copy);
+  }, [element, text]);
+}
+
 function stepOf(
   { key, ctrlKey, metaKey }: KeyboardEvent,
   pageRows: number,
@@ -77,7 +112,7 @@ export function ResultGrid({ result, label }: { result: Rows; label: string }) {
   const id = useId();
   const [element, viewport] = useViewport();
   const [active, setActive] = useState({ row: 0, column: 0 });
-  const [order, setOrder] = useState<{ column: number; sign: number }>();
+  const [order, setOrder] = useState<Order>();
   const columns = useMemo(() => layOut(result), [result]);
   const rows = useMemo(() => {
     if (!order) return result.rows;
@@ -86,6 +121,8 @@ export function ResultGrid({ result, label }: { result: Rows; label: string }) {
       (left, right) => order.sign * compareCells(left[order.column] ?? null, right[order.column] ?? null, numeric),
     );
   }, [result, columns, order]);
+
+  useCopy(element, cellText(rows[active.row]?.[active.column]));
 
   const sortBy = (column: number) =>
     setOrder(order?.column !== column ? { column, sign: 1 } : order.sign > 0 ? { column, sign: -1 } : undefined);
@@ -109,8 +146,12 @@ export function ResultGrid({ result, label }: { result: Rows; label: string }) {
 
   const first = Math.max(Math.floor(viewport.top / ROW_HEIGHT) - SPARE_ROWS, 0);
   const shownRows = rows.slice(first, first + Math.ceil(viewport.height / ROW_HEIGHT) + 2 * SPARE_ROWS);
-  const shownColumns = columns.filter(
-    ({ left, width }) => left + width > viewport.left - 200 && left < viewport.left + viewport.width + 200,
+  const shownColumns = useMemo(
+    () =>
+      columns.filter(
+        ({ left, width }) => left + width > viewport.left - 200 && left < viewport.left + viewport.width + 200,
+      ),
+    [columns, viewport.left, viewport.width],
   );
   const width = NUMBER_WIDTH + sum(columns.map((column) => column.width));
 
@@ -124,68 +165,89 @@ export function ResultGrid({ result, label }: { result: Rows; label: string }) {
       aria-rowcount={rows.length + 1}
       aria-colcount={columns.length}
       aria-activedescendant={id}
-      onKeyDown={(event) => {
-        if (event.key === 'c' && (event.ctrlKey || event.metaKey) && getSelection()?.isCollapsed)
-          void navigator.clipboard.writeText(cellText(rows[active.row]?.[active.column]));
-        onKeyDown(event);
-      }}
+      onKeyDown={onKeyDown}
     >
       <div style={{ width, minWidth: '100%', height: HEADER_HEIGHT + rows.length * ROW_HEIGHT, position: 'relative' }}>
-        <div role="row" aria-rowindex={1} className="grid-header" style={{ height: HEADER_HEIGHT }}>
-          <div className="grid-number" style={{ width: NUMBER_WIDTH }} />
-          {shownColumns.map(({ name, type, position, numeric, left, width }) => (
-            <div
-              key={position}
-              role="columnheader"
-              aria-colindex={position + 1}
-              className={classes(numeric && 'number')}
-              style={{ left, width }}
-              title={name}
-              onClick={() => sortBy(position)}
-            >
-              <b>
-                {order?.column === position && (order.sign > 0 ? <ArrowUp /> : <ArrowDown />)}
-                {name}
-              </b>
-              <small>{type.toLowerCase()}</small>
-            </div>
-          ))}
-        </div>
-        {shownRows.map((cells, offset) => {
-          const row = first + offset;
-          return (
-            <div
-              key={row}
-              role="row"
-              aria-rowindex={row + 2}
-              className="grid-row"
-              style={{ top: HEADER_HEIGHT + row * ROW_HEIGHT, height: ROW_HEIGHT }}
-            >
-              <div className="grid-number" style={{ width: NUMBER_WIDTH }}>
-                {formatCount(row + 1)}
-              </div>
-              {shownColumns.map(({ position: column, numeric, left, width }) => {
-                const isActive = row === active.row && column === active.column;
-                const text = cellText(cells[column]).slice(0, LONGEST_SHOWN);
-                return (
-                  <div
-                    key={column}
-                    id={isActive ? id : undefined}
-                    role="gridcell"
-                    aria-colindex={column + 1}
-                    className={classes(numeric && 'number', cells[column] === null && 'null', isActive && 'active')}
-                    style={{ left, width }}
-                    title={text.length > 12 ? text : undefined}
-                    onClick={() => setActive({ row, column })}
-                  >
-                    {text}
-                  </div>
-                );
-              })}
-            </div>
-          );
-        })}
+        <Header columns={shownColumns} order={order} sortBy={sortBy} />
+        {shownRows.map((cells, offset) => (
+          <Row
+            key={first + offset}
+            row={first + offset}
+            cells={cells}
+            columns={shownColumns}
+            active={active}
+            activeId={id}
+            setActive={setActive}
+          />
+        ))}
       </div>
     </div>
   );
 }
+
+function Header({ columns, order, sortBy }: { columns: Columns; order?: Order; sortBy: (column: number) => void }) {
+  return (
+    <div role="row" aria-rowindex={1} className="grid-header" style={{ height: HEADER_HEIGHT }}>
+      <div className="grid-number" style={{ width: NUMBER_WIDTH }} />
+      {columns.map(({ name, type, position, numeric, left, width }) => (
+        <div
+          key={position}
+          role="columnheader"
+          aria-colindex={position + 1}
+          className={classes(numeric && 'number')}
+          style={{ left, width }}
+          title={name}
+          onClick={() => sortBy(position)}
+        >
+          <b>
+            {order?.column === position && (order.sign > 0 ? <ArrowUp /> : <ArrowDown />)}
+            {name}
+          </b>
+          <small>{type.toLowerCase()}</small>
+        </div>
+      ))}
+    </div>
+  );
+}
+
+interface RowProps {
+  row: number;
+  cells: Cell[];
+  columns: Columns;
+  active: Place;
+  activeId: string;
+  setActive: (place: Place) => void;
+}
+
+const Row = memo(function Row({ row, cells, columns, active, activeId, setActive }: RowProps) {
+  return (
+    <div
+      role="row"
+      aria-rowindex={row + 2}
+      className="grid-row"
+      style={{ top: HEADER_HEIGHT + row * ROW_HEIGHT, height: ROW_HEIGHT }}
+    >
+      <div className="grid-number" style={{ width: NUMBER_WIDTH }}>
+        {formatCount(row + 1)}
+      </div>
+      {columns.map(({ position: column, numeric, left, width }) => {
+        const isActive = row === active.row && column === active.column;
+        const text = cellText(cells[column]).slice(0, LONGEST_SHOWN);
+        return (
+          <div
+            key={column}
+            id={isActive ? activeId : undefined}
+            role="gridcell"
+            aria-colindex={column + 1}
+            className={classes(numeric && 'number', cells[column] === null && 'null', isActive && 'active')}
+            style={{ left, width }}
+            title={text.length > 12 ? text : undefined}
+            onClick={() => setActive({ row, column })}
+          >
+            {text}
+          </div>
+        );
+      })}
+    </div>
+  );
+});

@@ -1,4 +1,4 @@
-import { useMutation } from '@tanstack/react-query';
+import { useMutation, type UseMutationResult } from '@tanstack/react-query';
 import { ChevronRight, Play, Route, Square, SquareTerminal } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
 import { call, hasCode, runQuery } from '../../api/client.ts';
@@ -115,30 +115,38 @@ export function ConsolePage() {
             onChange={setText}
             onRun={run}
           />
-          {request.isIdle && (
-            <Empty icon={SquareTerminal} title="Run a query">
-              <kbd>Ctrl</kbd> <kbd>Enter</kbd> runs the text, or the part that is selected.
-              <br />
-              <kbd>Ctrl</kbd> <kbd>Space</kbd> completes a name.
-            </Empty>
-          )}
-          {request.isPending && <Loading />}
-          {request.error && (
-            <div className="outcome">
-              <Notice tone={hasCode(request.error, 'stopped') ? 'info' : 'bad'}>
-                <pre>{request.error.message}</pre>
-              </Notice>
-            </div>
-          )}
-          {request.data &&
-            ('answer' in request.data ? (
-              <AnswerView {...request.data} />
-            ) : (
-              <ExplanationView explanation={request.data.explanation} />
-            ))}
+          <RequestView request={request} />
         </div>
       </div>
     </Page>
+  );
+}
+
+function RequestView({ request }: { request: UseMutationResult<Outcome, Error, 'run' | 'explain'> }) {
+  return (
+    <>
+      {request.isIdle && (
+        <Empty icon={SquareTerminal} title="Run a query">
+          <kbd>Ctrl</kbd> <kbd>Enter</kbd> runs the text, or the part that is selected.
+          <br />
+          <kbd>Ctrl</kbd> <kbd>Space</kbd> completes a name.
+        </Empty>
+      )}
+      {request.isPending && <Loading />}
+      {request.error && (
+        <div className="outcome">
+          <Notice tone={hasCode(request.error, 'stopped') ? 'info' : 'bad'}>
+            <pre>{request.error.message}</pre>
+          </Notice>
+        </div>
+      )}
+      {request.data &&
+        ('answer' in request.data ? (
+          <AnswerView {...request.data} />
+        ) : (
+          <ExplanationView explanation={request.data.explanation} />
+        ))}
+    </>
   );
 }
 

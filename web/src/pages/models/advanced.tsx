@@ -58,28 +58,6 @@ export function CapInput({
 
 export function AdvancedSettings(design: Design) {
   const { model, scope, change } = design;
-  const [dialog, open] = useDialog();
-  const cardinalityOf = (name: string) => scope.find(name)?.cardinality;
-  const shardColumns = model.dimensions
-    .toSorted((left, right) => (cardinalityOf(right) ?? 0) - (cardinalityOf(left) ?? 0))
-    .map(
-      (name) =>
-        [
-          name,
-          cardinalityOf(name) === undefined ? name : `${name} (${formatCount(cardinalityOf(name))} distinct)`,
-        ] as const,
-    );
-  const editOrder = () =>
-    open((close) => (
-      <NamePicker
-        title="Sort order"
-        ordered
-        choices={columnChoices(scope, model.dimensions)}
-        chosen={model.sort_by}
-        onPick={(sort_by) => change({ ...model, sort_by })}
-        onClose={close}
-      />
-    ));
   return (
     <Card title="Advanced settings" note="For the whole model">
       <Setting label="Maximum combination" hint="For groups that do not set their own.">
@@ -98,31 +76,7 @@ export function AdvancedSettings(design: Design) {
           Add the index of all groups' dimensions
         </Check>
       </Setting>
-      <Setting label="Shard column" hint="A filter for one of its values reads one file. Best with many values.">
-        <Select
-          aria-label="Shard column"
-          options={[['', 'None'], ...shardColumns]}
-          value={model.shard_by.join(', ')}
-          onChange={(name) => change({ ...model, shard_by: name === '' ? [] : [name] })}
-        />
-      </Setting>
-      <Setting
-        label="Sort order"
-        hint="Filters on the leading columns read least."
-        tools={<IconButton icon={Pencil} label="Edit sort order" onClick={editOrder} />}
-      >
-        {model.sort_by.length > 0 ? (
-          <Chips names={model.sort_by} separator="›" />
-        ) : (
-          <span className="faint">Chosen by the build</span>
-        )}
-        <Check
-          checked={model.reverse_copy === true}
-          onChange={(isOn) => change({ ...model, reverse_copy: isOn || undefined })}
-        >
-          Keep a second copy in the opposite column order
-        </Check>
-      </Setting>
+      <LayoutSettings {...design} />
       <IndexLists
         label="Single indexes"
         noun="single index"
@@ -153,8 +107,62 @@ export function AdvancedSettings(design: Design) {
           })
         }
       />
-      {dialog}
     </Card>
+  );
+}
+
+function LayoutSettings({ model, scope, change }: Design) {
+  const [dialog, open] = useDialog();
+  const cardinalityOf = (name: string) => scope.find(name)?.cardinality;
+  const shardColumns = model.dimensions
+    .toSorted((left, right) => (cardinalityOf(right) ?? 0) - (cardinalityOf(left) ?? 0))
+    .map(
+      (name) =>
+        [
+          name,
+          cardinalityOf(name) === undefined ? name : `${name} (${formatCount(cardinalityOf(name))} distinct)`,
+        ] as const,
+    );
+  const editOrder = () =>
+    open((close) => (
+      <NamePicker
+        title="Sort order"
+        ordered
+        choices={columnChoices(scope, model.dimensions)}
+        chosen={model.sort_by}
+        onPick={(sort_by) => change({ ...model, sort_by })}
+        onClose={close}
+      />
+    ));
+  return (
+    <>
+      <Setting label="Shard column" hint="A filter for one of its values reads one file. Best with many values.">
+        <Select
+          aria-label="Shard column"
+          options={[['', 'None'], ...shardColumns]}
+          value={model.shard_by.join(', ')}
+          onChange={(name) => change({ ...model, shard_by: name === '' ? [] : [name] })}
+        />
+      </Setting>
+      <Setting
+        label="Sort order"
+        hint="Filters on the leading columns read least."
+        tools={<IconButton icon={Pencil} label="Edit sort order" onClick={editOrder} />}
+      >
+        {model.sort_by.length > 0 ? (
+          <Chips names={model.sort_by} separator="›" />
+        ) : (
+          <span className="faint">Chosen by the build</span>
+        )}
+        <Check
+          checked={model.reverse_copy === true}
+          onChange={(isOn) => change({ ...model, reverse_copy: isOn || undefined })}
+        >
+          Keep a second copy in the opposite column order
+        </Check>
+      </Setting>
+      {dialog}
+    </>
   );
 }
 

@@ -1,7 +1,7 @@
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { withComputedColumn, withDimensions, withMeasure } from '../../cube/model.ts';
-import type { ScopeColumn } from '../../cube/scope.ts';
+import { columnSql, type ScopeColumn } from '../../cube/scope.ts';
 import { formatCount } from '../../text/format.ts';
 import { freeName, sameName } from '../../text/lists.ts';
 import { isNumeric, isTime } from '../../text/sql.ts';
@@ -10,7 +10,7 @@ import { Dialog, useDialog } from '../../ui/dialog.tsx';
 import { Card, Chips, useFirst } from '../../ui/display.tsx';
 import { NamePicker } from '../../ui/name_picker.tsx';
 import { allColumnChoices, cardinalityText, type Design } from './draft.ts';
-import { columnSql, Joins } from './joins.tsx';
+import { Joins } from './joins.tsx';
 
 const UNITS = [
   ['day', 'Day'],
@@ -53,7 +53,7 @@ function Dimensions({ model, scope, change }: Design) {
   return (
     <Card
       title="Dimensions"
-      note={model.dimensions.length > 0 && `${formatCount(model.dimensions.length)}, each with its distinct values`}
+      note={model.dimensions.length > 0 && formatCount(model.dimensions.length)}
       actions={
         <Button icon={Pencil} onClick={choose}>
           Choose dimensions

@@ -111,39 +111,9 @@ function GroupCard({
   onCopy,
   ...props
 }: GroupProps & { isCurrent: boolean; onEnter: () => void; onCopy: () => void }) {
-  const { design, group, at } = props;
-  const { model, scope, count, change } = design;
-  const [dialog, open] = useDialog();
+  const { at } = props;
+  const { model, count, change } = props.design;
   const indexes = count.byGroup[at] ?? 0;
-  const picker = (
-    label: string,
-    choices: () => Choice[],
-    chosen: string[],
-    least: number,
-    pick: (names: string[]) => Group,
-  ) => (
-    <IconButton
-      icon={Pencil}
-      label={`Edit ${label.toLowerCase()}`}
-      onClick={() =>
-        open((close) => (
-          <NamePicker
-            title={label}
-            choices={choices()}
-            chosen={chosen}
-            least={least}
-            onPick={(names) => setGroup(props, pick(names))}
-            onClose={close}
-          />
-        ))
-      }
-    />
-  );
-  const withIncluded = (include: string[]) => {
-    const kept = new Set(include);
-    return { ...respellGroup(group, (names) => names.filter((name) => kept.has(name))), include };
-  };
-  const measures = [...model.measures.keys()];
   return (
     <section
       className={classes('card', isCurrent && 'current')}
@@ -168,6 +138,47 @@ function GroupCard({
           A group may yield {formatCount(count.groupLimit)} indexes. Set a maximum combination, add rules, or split it.
         </Notice>
       )}
+      <GroupSettings {...props} />
+    </section>
+  );
+}
+
+interface PickButtonProps {
+  label: string;
+  choices: () => Choice[];
+  chosen: string[];
+  least?: number;
+  onPick: (names: string[]) => void;
+}
+
+function PickButton({ label, choices, ...rest }: PickButtonProps) {
+  const [dialog, open] = useDialog();
+  const pick = () => open((close) => <NamePicker title={label} choices={choices()} {...rest} onClose={close} />);
+  return (
+    <>
+      <IconButton icon={Pencil} label={`Edit ${label.toLowerCase()}`} onClick={pick} />
+      {dialog}
+    </>
+  );
+}
+
+function GroupSettings(props: GroupProps) {
+  const { group } = props;
+  const { model, scope } = props.design;
+  const picker = (
+    label: string,
+    choices: () => Choice[],
+    chosen: string[],
+    least: number,
+    pick: (names: string[]) => Group,
+  ) => <PickButton {...{ label, choices, chosen, least }} onPick={(names) => setGroup(props, pick(names))} />;
+  const withIncluded = (include: string[]) => {
+    const kept = new Set(include);
+    return { ...respellGroup(group, (names) => names.filter((name) => kept.has(name))), include };
+  };
+  const measures = [...model.measures.keys()];
+  return (
+    <>
       <Setting
         label="Include"
         hint={HINTS.include}
@@ -224,8 +235,7 @@ function GroupCard({
           <span className="faint">{group.measures ? 'None' : "All of the model's"}</span>
         )}
       </Setting>
-      {dialog}
-    </section>
+    </>
   );
 }
 

@@ -1,30 +1,15 @@
-import { Plus, Trash2 } from 'lucide-react';
-import { useState } from 'react';
+import { Plus } from 'lucide-react';
+import type { CSSProperties } from 'react';
 import { type DiagramTable, layOutDiagram } from '../../cube/diagram.ts';
-import type { Join } from '../../cube/model.ts';
-import { aliasOf, Scope, type ScopeColumn, withJoins } from '../../cube/scope.ts';
 import { counted } from '../../text/format.ts';
-import { sameName, without } from '../../text/lists.ts';
-import { nameInSql } from '../../text/sql.ts';
-import { Button, classes, SelectField, TextField } from '../../ui/controls.tsx';
-import { Dialog, useDialog } from '../../ui/dialog.tsx';
+import { Button, classes } from '../../ui/controls.tsx';
+import { useDialog } from '../../ui/dialog.tsx';
 import { Badge, Card } from '../../ui/display.tsx';
 import type { Design } from './draft.ts';
+import { JoinDialog } from './join_dialog.tsx';
 
 const BOX = { width: 196, height: 78 };
 const STEP = { x: 256, y: 94 };
-const TYPES = [
-  ['inner', 'Inner: drop rows without a match'],
-  ['left', 'Left: keep every row'],
-] as const;
-const ON_CHANGE = [
-  ['rebuild', 'Rebuild what it touches'],
-  ['keep', 'Keep the old values'],
-] as const;
-
-export function columnSql({ alias, name, type }: ScopeColumn): string {
-  return type === '' ? nameInSql(name) : `${nameInSql(alias)}.${nameInSql(name)}`;
-}
 
 export function Joins(design: Design) {
   const { model, scope } = design;
@@ -37,50 +22,12 @@ export function Joins(design: Design) {
     width: Math.max(...tables.map((table) => cornerOf(table).left)) + BOX.width,
     height: Math.max(...tables.map((table) => cornerOf(table).top)) + BOX.height,
   };
-  const dimensions = Map.groupBy(model.dimensions, (name) => scope.find(name)?.alias);
 
   const curve = (from: DiagramTable, to: DiagramTable) => {
     const [start, end] = [cornerOf(from), cornerOf(to)];
     const [x1, x2] = to.column > from.column ? [start.left + BOX.width, end.left] : [start.left, end.left + BOX.width];
     const [y1, y2, middle] = [start.top + BOX.height / 2, end.top + BOX.height / 2, (x1 + x2) / 2];
     return `M${x1} ${y1}C${middle} ${y1} ${middle} ${y2} ${x2} ${y2}`;
-  };
-  const box = (table: DiagramTable) => {
-    const join = model.joins[table.join];
-    const keysOf = (isOwn: boolean) =>
-      table.keys.flatMap(({ alias, name }) => ((alias === table.alias) === isOwn ? name : [])).join(', ');
-    const content = (
-      <>
-        <span className="row">
-          <b className="clip grow">{table.alias}</b>
-          <Badge tone={join ? 'plain' : 'info'}>{join ? (join.type ?? 'inner') : 'fact'}</Badge>
-        </span>
-        <small className="clip">
-          {table.table !== table.alias && `${table.table} · `}
-          {counted(dimensions.get(table.alias)?.length ?? 0, 'dimension')}
-        </small>
-        <small className={classes('clip', join && 'mono')}>
-          {join ? `${keysOf(false)} = ${keysOf(true)}` : counted(model.measures.size, 'measure')}
-        </small>
-      </>
-    );
-    const style = { ...BOX, ...cornerOf(table) };
-    return join ? (
-      <button
-        key={table.join}
-        type="button"
-        style={style}
-        title={join.condition}
-        aria-label={`Edit the join of ${table.alias}`}
-        onClick={() => edit(table.join)}
-      >
-        {content}
-      </button>
-    ) : (
-      <div key="fact" className="fact" style={style}>
-        {content}
-      </div>
-    );
   };
   return (
     <Card
@@ -105,7 +52,15 @@ export function Joins(design: Design) {
                 ),
             )}
           </svg>
-          {tables.map(box)}
+          {tables.map((table) => (
+            <TableBox
+              key={table.join}
+              design={design}
+              table={table}
+              style={{ ...BOX, ...cornerOf(table) }}
+              onEdit={() => edit(table.join)}
+            />
+          ))}
         </div>
       </div>
       {dialog}
@@ -113,109 +68,46 @@ export function Joins(design: Design) {
   );
 }
 
-function JoinDialog({
-  design: { model, tables, change },
-  at,
-  onClose,
-}: {
+interface TableBoxProps {
   design: Design;
-  at: number;
-  onClose: () => void;
-}) {
-  const existing = model.joins[at];
-  const unused = tables.find(
-    ({ name }) => ![model.fact, ...model.joins.map(({ table }) => table)].some((other) => sameName(other, name)),
-  );
-  const [join, setJoin] = useState<Join>(
-    existing ?? { table: (unused ?? tables[0])?.name ?? '', type: 'left', condition: '' },
-  );
-  const [keys, setKeys] = useState(['', '']);
-  const earlier = new Scope({ ...model, joins: model.joins.slice(0, at) }, tables).columns;
-  const own = tables.find(({ name }) => sameName(name, join.table))?.columns.map(({ name }) => name) ?? [];
+  table: DiagramTable;
+  style: CSSProperties;
+  onEdit: () => void;
+}
 
-  /** The condition follows the two keys, for as long as it has not been typed over. */
-  function update(next: Join, [outer = '', inner = ''] = keys) {
-    setKeys([outer, inner]);
-    setJoin(
-      outer && inner ? { ...next, condition: `${outer} = ${nameInSql(aliasOf(next))}.${nameInSql(inner)}` } : next,
-    );
-  }
-  function run() {
-    const others = [{ table: model.fact }, ...without(model.joins, at)];
-    if (others.some((other) => sameName(aliasOf(other), aliasOf(join))))
-      throw new Error(`The model has a table called ${aliasOf(join)} already. Give this one an alias.`);
-    change(withJoins(model, model.joins.toSpliced(at, 1, join), tables));
-  }
-  function remove() {
-    change(withJoins(model, without(model.joins, at), tables));
-    onClose();
-  }
+function TableBox({ design: { model, scope }, table, style, onEdit }: TableBoxProps) {
+  const join = model.joins[table.join];
+  const keysOf = (isOwn: boolean) =>
+    table.keys.flatMap(({ alias, name }) => ((alias === table.alias) === isOwn ? name : [])).join(', ');
+  const content = (
+    <>
+      <span className="row">
+        <b className="clip grow">{table.alias}</b>
+        <Badge tone={join ? 'plain' : 'info'}>{join ? (join.type ?? 'inner') : 'fact'}</Badge>
+      </span>
+      <small className="clip">
+        {table.table !== table.alias && `${table.table} · `}
+        {counted(model.dimensions.filter((name) => scope.find(name)?.alias === table.alias).length, 'dimension')}
+      </small>
+      <small className={classes('clip', join && 'mono')}>
+        {join ? `${keysOf(false)} = ${keysOf(true)}` : counted(model.measures.size, 'measure')}
+      </small>
+    </>
+  );
 
-  return (
-    <Dialog
-      title={existing ? `Join of ${aliasOf(existing)}` : 'Add a lookup'}
-      onClose={onClose}
-      submit={{ label: 'Apply', run }}
-      aside={
-        existing && (
-          <Button icon={Trash2} look="quiet" title="Its dimensions go too" onClick={remove}>
-            Remove lookup
-          </Button>
-        )
-      }
+  return join ? (
+    <button
+      type="button"
+      style={style}
+      title={join.condition}
+      aria-label={`Edit the join of ${table.alias}`}
+      onClick={onEdit}
     >
-      <div className="fields">
-        <SelectField
-          label="Table"
-          options={tables.map(({ name }) => name)}
-          value={join.table}
-          onChange={(table) => update({ ...join, table }, [keys[0] ?? '', ''])}
-        />
-        <TextField
-          label="Alias"
-          placeholder={aliasOf({ table: join.table })}
-          value={join.as ?? ''}
-          onChange={(as) => update({ ...join, as: as || undefined })}
-        />
-      </div>
-      {!existing && (
-        <div className="fields">
-          <SelectField
-            label="Column"
-            options={[['', 'Choose…'], ...earlier.map(columnSql)]}
-            value={keys[0] ?? ''}
-            onChange={(key) => update(join, keys.with(0, key))}
-          />
-          <SelectField
-            label="Equals the lookup's key"
-            options={[['', 'Choose…'], ...own]}
-            value={keys[1] ?? ''}
-            onChange={(key) => update(join, keys.with(1, key))}
-          />
-        </div>
-      )}
-      <TextField
-        label="Condition"
-        hint="Equalities joined by AND. The lookup's key must be unique."
-        className="mono"
-        required
-        value={join.condition}
-        onChange={(condition) => update({ ...join, condition }, [])}
-      />
-      <div className="fields">
-        <SelectField
-          label="Type"
-          options={TYPES}
-          value={join.type ?? 'inner'}
-          onChange={(type) => setJoin({ ...join, type: type === 'inner' ? undefined : type })}
-        />
-        <SelectField
-          label="When the lookup changes"
-          options={ON_CHANGE}
-          value={join.on_change ?? 'rebuild'}
-          onChange={(value) => setJoin({ ...join, on_change: value === 'rebuild' ? undefined : value })}
-        />
-      </div>
-    </Dialog>
+      {content}
+    </button>
+  ) : (
+    <div className="fact" style={style}>
+      {content}
+    </div>
   );
 }

@@ -232,11 +232,18 @@ function Conflict({ name, mine, theirs }: { name: string; mine: string; theirs: 
   const [dialog, open] = useDialog();
   const version = (title: string, text: string, other: string) => {
     const shared = new Set(other.split('\n'));
+    const lines = text.split('\n');
+    const isNearChange = (at: number) => lines.slice(Math.max(at - 3, 0), at + 4).some((line) => !shared.has(line));
+    // With no line of its own, it is shown whole.
+    const isShown = lines.every((line) => shared.has(line)) ? () => true : isNearChange;
     return (
       <section aria-label={title}>
         <h3>{title}</h3>
         <pre className="code">
-          {text.split('\n').map((line, at) => (shared.has(line) ? `${line}\n` : <mark key={at}>{`${line}\n`}</mark>))}
+          {lines.map((line, at) => {
+            if (!isShown(at)) return (at === 0 || isShown(at - 1)) && '…\n';
+            return shared.has(line) ? `${line}\n` : <mark key={at}>{`${line}\n`}</mark>;
+          })}
         </pre>
       </section>
     );
