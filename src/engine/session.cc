@@ -26,7 +26,7 @@ class ProjectSession : public GuestSession {
 
   void Confine(const Access& access) {
     access_ = access;
-    sql_.Confine(access);
+    sql_.Confine(access, !SameName(sql_.TimeZone(), project_.time_zone()));
   }
 
   void SetDialect(Dialect dialect) override { sql_.SetDialect(dialect); }

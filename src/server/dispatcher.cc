@@ -33,6 +33,11 @@ std::optional<UserError> Dispatcher::Judge(const Task& task) const {
 }
 
 void Dispatcher::Run(const Task& task, bool reads_source, const std::function<void(GuestSession&)>& work) {
+  constexpr int kMaxStuck = 2;
+  const auto is_own_and_stuck = [&task](const Running* other) { return !other->slot && other->task.user == task.user; };
+  if (const std::scoped_lock lock(mutex_); std::ranges::count_if(running_, is_own_and_stuck) >= kMaxStuck) {
+    throw UserError(ErrorCode::kBusy, "The server is busy with queries of yours that cannot be interrupted.");
+  }
   if (!RunIn(reads_source ? source_ : quick_, task, work)) {
     RunIn(long_, task, work);
   }
@@ -78,6 +83,7 @@ bool Dispatcher::RunIn(Lane& lane, const Task& task, const std::function<void(Gu
 
 void Dispatcher::Supervise(Running& running) {
   constexpr std::chrono::milliseconds kLong(200);
+  constexpr uint32_t kRoundsUntilStuck = 50;
   if (!running.verdict) {
     running.verdict = Judge(running.task);
   }
@@ -90,6 +96,9 @@ void Dispatcher::Supervise(Running& running) {
   }
   if (running.verdict || running.must_requeue) {
     running.session.Interrupt();  // Again each time, as DuckDB clears the flag when it starts a query.
+    if (++running.interrupts == kRoundsUntilStuck) {
+      running.slot.reset();
+    }
   }
 }
 

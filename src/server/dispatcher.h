@@ -25,6 +25,7 @@ class Dispatcher {
   [[nodiscard]] static size_t HeavySlots(size_t threads);
 
   struct Task {
+    const std::string& user;
     const Visitor& visitor;
     DataVersion version;
     Clock::time_point start;
@@ -46,10 +47,11 @@ class Dispatcher {
   struct Running {
     const Task& task;
     GuestSession& session;
-    Lane::Slot slot;
+    Lane::Slot slot;  // Null once it is stuck: it goes on although it was interrupted.
     Clock::time_point start = Clock::now();
     std::optional<UserError> verdict;  // Why it is being ended.
     bool must_requeue = false;
+    uint32_t interrupts = 0;  // A round each.
   };
 
   [[nodiscard]] std::optional<UserError> Judge(const Task& task) const;

@@ -20,18 +20,24 @@ using Clock = Dispatcher::Clock;
 constexpr std::array<std::string_view, 3> kChannelWords = {"rest", "kylin", "postgres"};
 
 void CheckSize(std::string_view sql) {
+  constexpr size_t kMaxSetOperations = 1000;
   if (sql.size() > kMaxSqlBytes) {
     throw UserError(ErrorCode::kLimitExceeded, "The SQL has {} bytes, and the limit is {}.", FormatCount(sql.size()),
                     FormatCount(kMaxSqlBytes));
   }
-  if (static_cast<size_t>(std::ranges::count_if(
-          sql, [](char one) { return one == '(' || one == '[' || one == '{'; })) <= kMaxSqlNesting) {
+  if (sql.size() <= kMaxSqlNesting) {
     return;
   }
+  size_t set_operations = 0;
   size_t depth = 0;
   for (Token token = NextToken(sql, 0); token.kind != TokenKind::kEnd; token = NextToken(sql, token.end())) {
     depth += token.Is("(") || token.Is("[") || token.Is("{") ? 1 : 0;
     depth -= depth != 0 && (token.Is(")") || token.Is("]") || token.Is("}")) ? 1 : 0;
+    set_operations += token.Is("union") || token.Is("intersect") || token.Is("except") ? 1 : 0;
+    if (set_operations > kMaxSetOperations) {
+      throw UserError(ErrorCode::kLimitExceeded, "The SQL has more than {} of UNION, INTERSECT and EXCEPT.",
+                      FormatCount(kMaxSetOperations));
+    }
     if (depth > kMaxSqlNesting) {
       throw UserError(ErrorCode::kLimitExceeded, "The SQL nests brackets more than {} deep, at byte {}.",
                       kMaxSqlNesting, token.start + 1);
@@ -116,7 +122,7 @@ struct QueryService::Parts {
     const DataVersion version = engine.Version();
     const Visitor visitor = VisitorOf(user, request.project, request.time_zone, version);
     Result result;
-    dispatcher.Run({visitor, version, Clock::now(), TimeoutOf(request), request.is_abandoned}, false,
+    dispatcher.Run({user.name, visitor, version, Clock::now(), TimeoutOf(request), request.is_abandoned}, false,
                    [&](GuestSession& session) {
                      session.SetDialect(request.dialect);
                      result = ask(session);
@@ -214,7 +220,8 @@ Answer QueryService::Run(const QueryRequest& request) {
   QueryRecord record = NewRecord(kChannelWords.at(Position(request.channel)), request.dialect, request.sql);
   Answer answer;
   try {
-    answer = parts_->Run(request, {visitor, version, start, parts_->TimeoutOf(request), request.is_abandoned});
+    answer = parts_->Run(
+        request, {request.user->name, visitor, version, start, parts_->TimeoutOf(request), request.is_abandoned});
   } catch (const UserError& error) {
     record.reason = error.what();
     record.elapsed_ms = elapsed_ms();

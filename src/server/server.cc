@@ -5,7 +5,9 @@
 #include <csignal>
 #include <thread>
 
+#include <cstdlib>
 #include "base/machine.h"
+#include "base/pause.h"
 #include "base/text.h"
 #include "server/dispatcher.h"
 #include "server/http_listener.h"
@@ -22,6 +24,7 @@ constexpr uint64_t kQueries = 55;
 constexpr uint64_t kJobs = 40;
 constexpr uint64_t kResultCache = 5;
 
+constexpr std::chrono::seconds kTimeToStop(45);
 constexpr uint64_t kLeastMemory = 250'000'000;
 constexpr uint64_t kMaxResultCacheBytes = 512 << 20;
 
@@ -58,6 +61,7 @@ void Serve(const EngineOptions& engine_options, const ServerOptions& options, co
     throw UserError(ErrorCode::kLimitExceeded, "A memory limit of {} is too low for a server; the least is {}.",
                     FormatBytes(memory), FormatBytes(kLeastMemory));
   }
+  std::jthread deadline;  // Declared first, so that it outlives all that has to stop.
   Engine engine({.home = engine_options.home,
                  .threads = threads,
                  .memory_limit = memory / 100 * kQueries,
@@ -83,6 +87,12 @@ void Serve(const EngineOptions& engine_options, const ServerOptions& options, co
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
   Log("stopping");
+  deadline = std::jthread([](const std::stop_token& done) {
+    if (PauseUnlessStopped(done, kTimeToStop)) {
+      Log("something does not stop, so the server exits without it");
+      std::_Exit(1);
+    }
+  });
   queries.Stop();
 }
 

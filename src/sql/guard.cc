@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "sql/extensions.h"
+#include "sql/leak_check.h"
 #include "sql/scan_substitute.h"
 #include "sql/table_catalog.h"
 
@@ -21,30 +22,19 @@ namespace {
 constexpr const char* kKey = "kyanite_guard";
 
 /// They compute rows, or list what the catalog shows. Any other table function is refused.
-constexpr auto kTableFunctions = std::to_array<std::string_view>({"range",
-                                                                  "generate_series",
-                                                                  "unnest",
-                                                                  "repeat",
-                                                                  "json_each",
-                                                                  "json_tree",
-                                                                  "pg_timezone_names",
-                                                                  "pragma_table_info",
-                                                                  "pragma_show",
-                                                                  "duckdb_columns",
-                                                                  "duckdb_constraints",
-                                                                  "duckdb_databases",
-                                                                  "duckdb_functions",
-                                                                  "duckdb_indexes",
-                                                                  "duckdb_keywords",
-                                                                  "duckdb_schemas",
-                                                                  "duckdb_sequences",
-                                                                  "duckdb_tables",
-                                                                  "duckdb_types",
-                                                                  "duckdb_views"});
+constexpr auto kTableFunctions = std::to_array<std::string_view>(
+    {"range", "generate_series", "unnest", "repeat", "json_each",
 
-/// They bind SQL of their own, show statistics of filtered rows, or read or change the process's state.
+     "pg_timezone_names", "pragma_table_info", "pragma_show", "duckdb_columns", "duckdb_constraints",
+     "duckdb_databases", "duckdb_functions", "duckdb_indexes", "duckdb_keywords", "duckdb_schemas", "duckdb_sequences",
+     "duckdb_tables", "duckdb_types", "duckdb_views"});
+
 constexpr auto kRefusedFunctions = std::to_array<std::string_view>(
-    {"stats", "json_serialize_plan", "current_setting", "getenv", "getvariable", "setseed", "write_log"});
+    {// They bind SQL of their own, show statistics of filtered rows, or read or change the process's state.
+     "stats", "json_serialize_plan", "current_setting", "getenv", "getvariable", "setseed", "write_log",
+     // They recurse as deep as a value nests, which overflows the stack.
+     "json_structure", "json_merge_patch", "json_contains", "json_deserialize_sql", "json_transform",
+     "json_transform_strict", "from_json", "from_json_strict"});
 
 /// They read the clock, and not all their overloads say so.
 constexpr auto kClockFunctions =
@@ -52,6 +42,14 @@ constexpr auto kClockFunctions =
 
 bool IsAmong(std::span<const std::string_view> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
+}
+
+constexpr int64_t kNoLimit = int64_t{1} << 61;
+
+void PutUnderLimit(OperatorPointer& plan, int64_t rows) {
+  auto limit = dd::make_uniq<dd::LogicalLimit>(dd::BoundLimitNode::ConstantValue(rows), dd::BoundLimitNode());
+  limit->AddChild(std::move(plan));
+  plan = std::move(limit);
 }
 
 class GatedFileSystem final : public dd::OpenerFileSystem {
@@ -75,8 +73,8 @@ class GatedFileSystem final : public dd::OpenerFileSystem {
 
 }  // namespace
 
-Guard& Guard::Install(dd::ClientContext& context, Access access) {
-  const auto guard = dd::make_shared_ptr<Guard>(std::move(access));
+Guard& Guard::Install(dd::ClientContext& context, Access access, bool is_in_other_zone) {
+  const auto guard = dd::make_shared_ptr<Guard>(context, std::move(access), is_in_other_zone);
   context.registered_state->Insert(kKey, guard);
   context.config.use_replacement_scans = false;
   dd::ClientData::Get(context).client_file_system = dd::make_uniq<GatedFileSystem>(context, *guard);
@@ -87,11 +85,15 @@ Guard* Guard::Of(dd::ClientContext& context) {
   return context.registered_state->Get<Guard>(kKey).get();
 }
 
-void Guard::Admit(const dd::vector<dd::unique_ptr<dd::SQLStatement>>& statements) {
+void Guard::Begin() {
   files_are_open_ = false;
   filters_rows_ = false;
   is_repeatable_ = true;
-  refused_function_.reset();
+  lookups_ = 0;
+  refusal_.reset();
+}
+
+void Guard::Admit(const dd::vector<dd::unique_ptr<dd::SQLStatement>>& statements) {
   if (statements.size() != 1) {
     throw UserError(ErrorCode::kInvalidQuery, "Send one statement at a time, not {}.", statements.size());
   }
@@ -119,12 +121,22 @@ void Guard::Inspect(dd::CatalogEntry& entry) {
     is_repeatable_ = is_repeatable_ && !IsAmong(kClockFunctions, entry.name) &&
                      std::ranges::none_of(entry.Cast<dd::ScalarFunctionCatalogEntry>().functions.functions, changes);
   }
-  const bool is_refused =
-      is_scalar ? IsAmong(kRefusedFunctions, entry.name)
-                : entry.type == dd::CatalogType::TABLE_FUNCTION_ENTRY && !IsAmong(kTableFunctions, entry.name);
-  if (is_refused && !trusts_) {
-    refused_function_ = entry.name;
-    throw dd::PermissionException("Function refused");
+  if (trusts_) {
+    return;
+  }
+  constexpr size_t kMaxLookups = 100'000;  // Nested macros double at each level.
+  if (is_scalar ? IsAmong(kRefusedFunctions, entry.name)
+                : entry.type == dd::CatalogType::TABLE_FUNCTION_ENTRY && !IsAmong(kTableFunctions, entry.name)) {
+    refusal_ = UserError(ErrorCode::kForbidden, "SQL from the network cannot use the function {}.", entry.name);
+  } else if (entry.type == dd::CatalogType::TYPE_ENTRY && SameName(entry.name, "variant")) {
+    refusal_ = UserError(ErrorCode::kForbidden, "SQL from the network cannot use the type VARIANT.");
+  } else if (++lookups_ > kMaxLookups) {
+    refusal_ = UserError(ErrorCode::kLimitExceeded, "The query expands to more than 100,000 calls.");
+  } else if (context_.interrupted) {
+    refusal_ = UserError(ErrorCode::kStopped, "Interrupted.");
+  }
+  if (refusal_) {
+    throw dd::PermissionException("Refused");
   }
 }
 
@@ -136,9 +148,8 @@ void Guard::CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> st
   Guard* guard = Of(planner.context);
   // The binder catches some exceptions to try another reading, so a refusal is kept until it has finished.
   const auto check = [guard] {
-    if (guard != nullptr && guard->refused_function_) {
-      throw UserError(ErrorCode::kForbidden, "SQL from the network cannot use the function {}.",
-                      *guard->refused_function_);
+    if (guard != nullptr && guard->refusal_) {
+      throw UserError(*guard->refusal_);
     }
   };
   if (guard != nullptr) {
@@ -153,9 +164,9 @@ void Guard::CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> st
   check();
 }
 
-void Guard::FilterRows(dd::Binder& binder, OperatorPointer& node) {
+void Guard::FilterRows(dd::Binder& binder, OperatorPointer& node, bool fences) {
   for (OperatorPointer& child : node->children) {
-    FilterRows(binder, child);
+    FilterRows(binder, child, fences);
   }
   is_repeatable_ = is_repeatable_ && node->type != dd::LogicalOperatorType::LOGICAL_SAMPLE;
   if (node->type != dd::LogicalOperatorType::LOGICAL_GET) {
@@ -171,21 +182,28 @@ void Guard::FilterRows(dd::Binder& binder, OperatorPointer& node) {
       throw UserError(ErrorCode::kForbidden, "Your row filter no longer fits table '{}'. Ask an admin to mend it.",
                       table.name);
     }
+    if (is_in_other_zone_ && FiltersByZone(*node, table)) {
+      throw UserError(
+          ErrorCode::kForbidden,
+          "Your row filter on table '{}' depends on the time zone, so it can be read only in the project's.",
+          table.name);
+    }
+    if (fences && !grant->row_filter.empty()) {
+      PutUnderLimit(node, kNoLimit);
+    }
   }
 }
 
 void Guard::Enforce(dd::Binder& binder, OperatorPointer& plan) {
   Watch(binder);
-  FilterRows(binder, plan);
+  const auto has_filter = [](const Grant& grant) { return !grant.row_filter.empty(); };
+  FilterRows(binder, plan, std::ranges::any_of(access_.grants, has_filter) && HasConditionThatMayFail(*plan));
   files_are_open_ = true;
 }
 
 void Guard::LimitRows(OperatorPointer& plan) const {
   if (row_limit_ && plan->type != dd::LogicalOperatorType::LOGICAL_EXPLAIN) {
-    auto limit = dd::make_uniq<dd::LogicalLimit>(dd::BoundLimitNode::ConstantValue(static_cast<int64_t>(*row_limit_)),
-                                                 dd::BoundLimitNode());
-    limit->AddChild(std::move(plan));
-    plan = std::move(limit);
+    PutUnderLimit(plan, static_cast<int64_t>(*row_limit_));
   }
 }
 

@@ -37,10 +37,11 @@ class Guard final : public dd::ClientContextState {
     bool before_;
   };
 
-  explicit Guard(Access access) : access_(std::move(access)) {}
+  Guard(dd::ClientContext& context, Access access, bool is_in_other_zone)
+      : context_(context), access_(std::move(access)), is_in_other_zone_(is_in_other_zone) {}
 
-  /// The connection owns it.
-  static Guard& Install(dd::ClientContext& context, Access access);
+  /// The connection owns it. `is_in_other_zone`: the guest chose a time zone that is not the project's.
+  static Guard& Install(dd::ClientContext& context, Access access, bool is_in_other_zone);
   /// Null unless the connection is a guest's.
   [[nodiscard]] static Guard* Of(dd::ClientContext& context);
 
@@ -49,7 +50,9 @@ class Guard final : public dd::ClientContextState {
   [[nodiscard]] bool files_are_open() const { return files_are_open_; }
   void set_row_limit(uint64_t rows) { row_limit_ = rows; }
 
-  /// Starts a statement. Throws UserError unless it is one query.
+  /// Forgets the last statement.
+  void Begin();
+  /// Throws UserError unless it is one query.
   void Admit(const dd::vector<dd::unique_ptr<dd::SQLStatement>>& statements);
   /// As `planner.CreatePlan`, under the connection's guard if it has one.
   static void CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> statement);
@@ -66,16 +69,20 @@ class Guard final : public dd::ClientContextState {
  private:
   void Watch(dd::Binder& binder);
   void Inspect(dd::CatalogEntry& entry);
-  void FilterRows(dd::Binder& binder, OperatorPointer& node);
+  /// With `fences`, no condition of the query can be moved below a row filter.
+  void FilterRows(dd::Binder& binder, OperatorPointer& node, bool fences);
 
+  dd::ClientContext& context_;
   Access access_;
+  bool is_in_other_zone_;
   std::optional<uint64_t> row_limit_;
   bool trusts_ = false;
   // Of the current statement.
   bool files_are_open_ = false;
   bool filters_rows_ = false;
   bool is_repeatable_ = true;
-  std::optional<std::string> refused_function_;
+  size_t lookups_ = 0;
+  std::optional<UserError> refusal_;
 };
 
 }  // namespace kyanite

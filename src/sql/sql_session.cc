@@ -25,7 +25,10 @@ struct SqlSession::Parts {
   Guard* guard = nullptr;
 
   [[nodiscard]] dd::vector<dd::unique_ptr<dd::SQLStatement>> Parse(const std::string& sql) const {
-    dd::Parser parser(context.GetParserOptions());
+    constexpr size_t kMaxGuestDepth = 300;  // Planning takes time by the cube of it.
+    dd::ParserOptions options = context.GetParserOptions();
+    options.max_expression_depth = guard != nullptr ? kMaxGuestDepth : options.max_expression_depth;
+    dd::Parser parser(options);
     parser.ParseQuery(sql);
     return std::move(parser.statements);
   }
@@ -58,6 +61,9 @@ struct SqlSession::Parts {
   auto Translating(const std::string& sql, Function function) const {
     if (const size_t nul = sql.find('\0'); nul != std::string::npos) {  // The parser would stop there, silently.
       throw UserError(ErrorCode::kInvalidQuery, "The statement has a NUL at byte {}. SQL must be UTF-8 text.", nul + 1);
+    }
+    if (guard != nullptr) {
+      guard->Begin();
     }
     Translation translation(sql, dialect, view);
     const auto shown = [this](const UserError& error) { return guard != nullptr ? guard->Redacted(error) : error; };
@@ -213,8 +219,8 @@ void SqlSession::SetDialect(Dialect dialect) {
   parts_->dialect = dialect;
 }
 
-void SqlSession::Confine(Access access) {
-  parts_->guard = &Guard::Install(parts_->context, std::move(access));
+void SqlSession::Confine(Access access, bool is_in_other_zone) {
+  parts_->guard = &Guard::Install(parts_->context, std::move(access), is_in_other_zone);
 }
 
 void SqlSession::SetRowLimit(uint64_t rows) {

@@ -24,7 +24,7 @@ class SqlSession {
 
   void SetDialect(Dialect dialect);
   /// Makes it a guest's for good: it then runs only queries, over what is granted.
-  void Confine(Access access);
+  void Confine(Access access, bool is_in_other_zone);
   /// Of a guest's queries.
   void SetRowLimit(uint64_t rows);
 

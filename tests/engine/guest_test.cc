@@ -124,14 +124,57 @@ TEST_F(Guest, AFilterMayReadAnotherTableAndNoWithNameReplacesIt) {
 }
 
 TEST_F(Guest, FilteredRowsCannotMakeAnExpressionFail) {
-  Connect({{.table = "sales", .row_filter = "shop_id + length(buyer) < 5"}});
+  Connect({{.table = "sales", .row_filter = "shop_id IN (SELECT id FROM shops WHERE country = 'FR')"}});
   for (const RoutePolicy policy : {RoutePolicy::kAuto, RoutePolicy::kSource}) {
-    for (const char* probe : {"(CASE buyer WHEN 'zed' THEN buyer ELSE '1' END)::INT = 1",
-                              "CASE buyer WHEN 'zed' THEN error(buyer) ELSE true END"}) {
+    for (const char* probe :
+         {"(CASE buyer WHEN 'zed' THEN buyer ELSE '1' END)::INT = 1", "chr(if(buyer = 'zed', -1, 65)) = 'A'",
+          "CASE buyer WHEN 'zed' THEN error(buyer) ELSE true END"}) {
       EXPECT_THAT(Rows(fmt::format("SELECT sum(price) FROM sales WHERE {}", probe), policy), ElementsAre("30"));
     }
     EXPECT_THAT(ErrorOf("SELECT buyer::INT FROM sales", policy), AllOf(HasSubstr("held back"), Not(HasSubstr("ann"))));
   }
+}
+
+TEST_F(Guest, PlainConditionsStayOnTheCubeUnderARowFilter) {
+  Connect({{.table = "sales", .row_filter = "shop_id < 3"}});
+  EXPECT_THAT(Rows("SELECT buyer || '!', sum(price) / 2 FROM sales WHERE upper(buyer) LIKE 'Z%' AND shop_id IN (2, 3) "
+                   "GROUP BY buyer HAVING sum(price) / count(*) > 1",
+                   RoutePolicy::kCube),
+              ElementsAre("zed!|150.0"));
+}
+
+TEST_F(Guest, AnotherTimeZoneCannotMoveARowFilter) {
+  const auto ask = [this](const char* filter, const char* zone) {
+    session = home.engine().ConnectGuest({{{.table = "sales", .row_filter = filter}}}, zone);
+    return ErrorOf("SELECT count(*) FROM sales");
+  };
+  for (const char* filter : {"price < year(current_date)", "price < hour(to_timestamp(cost))"}) {
+    EXPECT_THAT(ask(filter, "Asia/Tokyo"), HasSubstr("depends on the time zone")) << filter;
+    EXPECT_EQ(ask(filter, "UTC"), "") << filter;
+  }
+  EXPECT_EQ(ask("price < 100", "Asia/Tokyo"), "");
+}
+
+TEST_F(Guest, CannotExhaustTheStackOrTheBinder) {
+  Connect({{.table = "sales"}});
+  const std::string deep = "(repeat('[', 200000) || repeat(']', 200000))::JSON";
+  for (const char* use : {"json_structure({})", "json_group_structure({})", "json_contains({0}, {0})", "{}::VARIANT"}) {
+    EXPECT_THAT(ErrorOf("SELECT " + fmt::format(fmt::runtime(use), deep)), HasSubstr("cannot use")) << use;
+  }
+  for (const char* use : {"json({})", "json_array({})", "json_extract({}, '$..a')", "{}::VARCHAR[]", "json_type({})"}) {
+    EXPECT_EQ(ErrorOf("SELECT " + fmt::format(fmt::runtime(use), deep) + " IS NULL"), "") << use;
+  }
+  std::string doubling = "1";
+  for (int level = 0; level < 17; ++level) {
+    doubling = "nullif(" + doubling + ", 2)";
+  }
+  EXPECT_THAT(ErrorOf("SELECT " + doubling), HasSubstr("expands to more than"));
+}
+
+TEST_F(Guest, SeesItsSyntaxErrorsAfterAQueryHasRun) {
+  Connect({{.table = "sales"}});
+  EXPECT_THAT(Rows("SELECT count(*) FROM sales"), ElementsAre("4"));
+  EXPECT_THAT(ErrorOf("SELEC 1"), HasSubstr("syntax error"));
 }
 
 TEST_F(Guest, ExplainTellsNothingOfWhatIsHeldBack) {

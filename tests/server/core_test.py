@@ -141,6 +141,7 @@ class Limits(ServerCase):
         self.assert_refused(self.ask("SELECT 1" + " " * 2**20), 400, "the limit is 1,048,576")
         self.assert_refused(self.ask("SELECT " + "(" * 201 + "1" + ")" * 201), 400, "more than 200 deep")
         self.assertEqual(self.ask("SELECT 1" + "+1" * 100_000).status, 400)
+        self.assert_refused(self.ask(" UNION ".join(["SELECT 1"] * 2000)), 400, "more than 1,000 of UNION")
         with socket.create_connection((HOST, self.site.http_port)) as raw:
             raw.sendall(b"POST /api/v1/query HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999\r\n\r\n")
             self.assertIn(b" 413 ", raw.recv(1000))
@@ -173,6 +174,17 @@ class Limits(ServerCase):
             connection.close()
         eventually(lambda: self.metric("kyanite_queries_running") + self.metric("kyanite_queries_waiting") == 0)
         self.assertEqual(self.rows("FROM notes"), [["hello"]])
+
+    def test_queries_that_cannot_be_interrupted_hold_up_only_their_user(self):
+        self.site.add_user(ANN, "admin")
+        self.site.start("--threads", "1", "--no-result-cache")
+        for _ in range(4):
+            self.leave_running("SELECT levenshtein(repeat('a', 1000000), repeat('b', 1000000))")
+        eventually(lambda: "cannot be interrupted" in self.ask(TOTAL).text)
+        eventually(lambda: self.ask(TOTAL, ANN).status == 200)
+        process, self.site.process = self.site.process, None
+        process.kill()
+        process.communicate()
 
     def test_a_port_in_use_and_a_clean_stop(self):
         self.site.start()
