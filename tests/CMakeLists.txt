@@ -42,6 +42,10 @@ add_test(NAME web.browser COMMAND node_modules/.bin/playwright test --output ${C
 set_tests_properties(web.units web.browser PROPERTIES
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
 
+# Only compiled here, so that they keep up with the code. ./dev fuzz-target runs them.
+add_library(fuzz_targets OBJECT fuzz_targets/postgres_bytes.cc fuzz_targets/sql_tokens.cc)
+target_link_libraries(fuzz_targets PRIVATE kyanite_base)
+
 add_library(failing_writes MODULE crash/failing_writes.cc)
 target_link_libraries(failing_writes PRIVATE ${CMAKE_DL_LIBS})
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # A sanitizer must be the first library that is loaded.

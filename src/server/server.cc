@@ -12,6 +12,7 @@
 #include "server/dispatcher.h"
 #include "server/http_listener.h"
 #include "server/log.h"
+#include "server/postgres/listener.h"
 #include "server/rest/rest_api.h"
 #include "server/services.h"
 #include "server/web_routes.h"
@@ -75,12 +76,14 @@ void Serve(const EngineOptions& engine_options, const ServerOptions& options, co
   const Services services{options, engine, accounts, queries, jobs};
 
   const HttpListener http(options, HttpRouter(accounts, AllApis(services, metrics)), metrics);
+  std::optional<const PostgresListener> postgres(std::in_place, services);
 
   if (const std::optional<std::string> password = accounts.AddFirstAdmin()) {
     announce(fmt::format("Added the user admin, with the password {} (shown only this once)", *password));
   }
   const std::string host = options.host.find(':') == std::string::npos ? options.host : "[" + options.host + "]";
   announce(fmt::format("HTTP on {}://{}:{}", options.tls_certificate.empty() ? "http" : "https", host, http.port()));
+  announce(fmt::format("PostgreSQL on {}:{}", host, postgres->port()));
   announce("Ready");
 
   while (!stop) {
@@ -93,6 +96,7 @@ void Serve(const EngineOptions& engine_options, const ServerOptions& options, co
       std::_Exit(1);
     }
   });
+  postgres.reset();  // First, or a client would hear that its query was cancelled, and not why.
   queries.Stop();
 }
 

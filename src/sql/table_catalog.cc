@@ -30,6 +30,8 @@ namespace {
 
 constexpr const char* kStateKey = "kyanite_tables";
 constexpr const char* kScanName = "kyanite_table";
+/// PostgreSQL's clients take a name in this schema, and the bare name, for the same.
+constexpr const char* kPublicSchema = "public";
 
 [[noreturn]] void RefuseChange() {
   throw dd::PermissionException("Kyanite's tables are read-only. Define them in a file, and run `kyanite apply`.");
@@ -105,13 +107,16 @@ class ShownTables final : public dd::ClientContextState {
     }
     std::shared_ptr<const Table> table = schema.name == DEFAULT_SCHEMA ? view_.FindTable(name) : nullptr;
     table = table ? table : view_.FindTable(schema.name + "." + name);
+    if (!table && (schema.name == DEFAULT_SCHEMA || schema.name == kPublicSchema)) {
+      table = view_.FindTable(schema.name == kPublicSchema ? name : fmt::format("{}.{}", kPublicSchema, name));
+    }
     const Access* access = AccessOf(context);
     const Grant* grant = table && access != nullptr ? access->Find(table->name) : nullptr;
     if (!table || (access != nullptr && grant == nullptr)) {
       return nullptr;
     }
     grant = grant != nullptr && grant->is_partial() ? grant : nullptr;
-    std::unique_ptr<TableEntry>& entry = entries_[{table.get(), grant}];
+    std::unique_ptr<TableEntry>& entry = entries_[{&schema, table.get(), grant}];
     if (!entry) {
       dd::CreateTableInfo info(schema, table->name.substr(table->name.find('.') + 1));
       for (const TableColumn* column : VisibleColumns(*table, grant)) {
@@ -137,7 +142,7 @@ class ShownTables final : public dd::ClientContextState {
 
   ProjectView& view_;
   // Never dropped: prepared plans point at them.
-  std::map<std::pair<const Table*, const Grant*>, std::unique_ptr<TableEntry>> entries_;
+  std::map<std::tuple<const dd::SchemaCatalogEntry*, const Table*, const Grant*>, std::unique_ptr<TableEntry>> entries_;
   std::map<std::string, dd::LogicalType> types_;
 };
 
@@ -191,7 +196,7 @@ class TableCatalog final : public dd::Catalog {
                                                         const dd::EntryLookupInfo& lookup,
                                                         dd::OnEntryNotFound if_absent) override {
     const std::string name = Lower(lookup.GetEntryName());
-    if (name == DEFAULT_SCHEMA || SchemaNames(transaction.context).contains(name)) {
+    if (name == DEFAULT_SCHEMA || name == kPublicSchema || SchemaNames(transaction.context).contains(name)) {
       return &SchemaNamed(name);
     }
     if (if_absent == dd::OnEntryNotFound::THROW_EXCEPTION) {

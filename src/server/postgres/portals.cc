@@ -1,0 +1,117 @@
+#include "server/postgres/portals.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "server/postgres/fault.h"
+
+namespace kyanite::postgres {
+namespace {
+
+size_t BytesOf(std::string_view name, const Prepared& statement) {
+  return name.size() + statement.sql.size() + statement.parameters.size() * sizeof(Oid);
+}
+
+}  // namespace
+
+RowRange Portal::Move(Motion motion) {
+  const int64_t after_last = rows->size() + 1;
+  const int64_t from = position;
+  const int64_t origin = motion.way != Motion::Way::kAbsolute ? from : motion.count < 0 ? after_last : 0;
+  position = std::clamp<int64_t>(origin + motion.count, 0, after_last);
+  const bool is_on_row = position > 0 && position < after_last;
+  if (motion.way != Motion::Way::kAlong || motion.count == 0) {
+    return {position - 1, is_on_row ? 1 : 0};
+  }
+  const int64_t step = motion.count > 0 ? 1 : -1;
+  return {from + step - 1, std::max<int64_t>(std::abs(position - from) - (is_on_row ? 0 : 1), 0), step};
+}
+
+void Portals::AddStatement(std::string_view name, Prepared statement) {
+  if (name.empty()) {
+    RemoveStatement(name);
+  } else if (statements_.contains(name)) {
+    throw Fault(sqlstate::kDuplicateStatement, "There is already a prepared statement '{}'.", name);
+  } else if (statements_.size() - statements_.count("") >= kMaxStatements ||
+             statement_bytes_ + BytesOf(name, statement) > kMaxStatementBytes) {
+    throw Fault(sqlstate::kLimitExceeded, "A connection may have {} prepared statements, of {} MiB in all. Close some.",
+                kMaxStatements, kMaxStatementBytes >> 20);
+  }
+  statement_bytes_ += BytesOf(name, statement);
+  statements_.emplace(name, std::make_shared<Prepared>(std::move(statement)));
+}
+
+const std::shared_ptr<Prepared>& Portals::StatementNamed(std::string_view name) const {
+  const auto found = statements_.find(name);
+  if (found == statements_.end()) {
+    throw Fault(sqlstate::kNoSuchStatement, "There is no prepared statement '{}'.", name);
+  }
+  return found->second;
+}
+
+void Portals::RemoveStatement(std::string_view name) {
+  if (const auto found = statements_.find(name); found != statements_.end()) {
+    statement_bytes_ -= BytesOf(name, *found->second);
+    statements_.erase(found);
+  }
+}
+
+void Portals::RemoveNamedStatements() {
+  statements_.erase(statements_.upper_bound(""), statements_.end());
+  statement_bytes_ = statements_.empty() ? 0 : BytesOf("", *statements_.begin()->second);
+}
+
+void Portals::AddPortal(std::string_view name, std::shared_ptr<Portal> portal) {
+  if (!name.empty() && portals_.contains(name)) {
+    throw Fault(sqlstate::kDuplicatePortal, "There is already a cursor or portal '{}'.", name);
+  }
+  if (!name.empty() && portals_.size() - portals_.count("") >= kMaxPortals) {
+    throw Fault(sqlstate::kLimitExceeded, "A connection may have {} cursors and portals. Close some.", kMaxPortals);
+  }
+  portals_[std::string(name)] = std::move(portal);
+  CheckBytes(name);
+}
+
+std::shared_ptr<Portal> Portals::PortalNamed(std::string_view name) const {
+  const auto found = portals_.find(name);
+  if (found == portals_.end()) {
+    throw Fault(sqlstate::kNoSuchPortal, "There is no cursor or portal '{}'.", name);
+  }
+  return found->second;
+}
+
+void Portals::CheckBytes(std::string_view name) {
+  if (name.empty()) {
+    return;
+  }
+  size_t bytes = 0;
+  for (const auto& [other, portal] : portals_) {
+    bytes += other.empty() ? 0 : other.size() + portal->command.sql.size() + (portal->rows ? portal->rows->bytes() : 0);
+  }
+  if (bytes > kMaxPortalBytes) {
+    RemovePortal(name);
+    throw Fault(sqlstate::kLimitExceeded, "A connection's cursors and portals may hold {} MiB. Close some.",
+                kMaxPortalBytes >> 20);
+  }
+}
+
+void Portals::RemovePortal(std::string_view name) {
+  portals_.erase(std::string(name));
+}
+
+void Portals::RemoveNamedPortals() {
+  portals_.erase(portals_.upper_bound(""), portals_.end());
+}
+
+void Portals::RemoveResults() {
+  std::erase_if(portals_, [](const auto& entry) { return entry.second->rows.has_value(); });
+}
+
+void Portals::EndTransaction(bool commits) {
+  for (const auto& [name, portal] : portals_) {
+    portal->is_committed |= commits && portal->is_held;
+  }
+  std::erase_if(portals_, [](const auto& entry) { return !entry.second->is_committed; });
+}
+
+}  // namespace kyanite::postgres

@@ -1,0 +1,128 @@
+#include "server/postgres/query_runner.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "server/postgres/decoding.h"
+
+namespace kyanite::postgres {
+namespace {
+
+constexpr double kCatalogSeconds = 20;
+
+}  // namespace
+
+QueryRunner::QueryRunner(const Services& services, SystemCatalogs& catalogs, Client client, const Settings& settings)
+    : services_(services), catalogs_(catalogs), client_(std::move(client)), settings_(settings) {}
+
+bool QueryRunner::RefreshUser() {
+  UserPointer user = services_.accounts.Find(client_.user->name);
+  if (!user || user->password.stored_key != client_.user->password.stored_key) {
+    throw UserError(ErrorCode::kUnauthenticated, "The user '{}' was removed, or has a new password.",
+                    client_.user->name);
+  }
+  const UserPointer before = std::exchange(client_.user, user);
+  return user != before && user->AccessTo(client_.project).Key() != before->AccessTo(client_.project).Key();
+}
+
+const std::vector<Relation>& QueryRunner::Relations() {
+  if (!relations_) {
+    relations_ = RelationsOf(services_.queries.Tables(*client_.user, client_.project), settings_);
+  }
+  return *relations_;
+}
+
+RespelledQuery QueryRunner::Respell(std::string_view sql) {
+  relations_.reset();
+  const std::vector<std::string> path = settings_.SearchPath();
+  const auto setting = [this](const std::string& name) {
+    const std::optional<Setting> found = settings_.Find(name);
+    return found ? std::optional(found->value) : std::nullopt;
+  };
+  const auto schema_of = [this](const std::string& table) {
+    const auto found = std::ranges::find_if(Relations(), [&](const Relation& relation) {
+      return relation.is_visible && SameName(relation.table.name, table);
+    });
+    return found == Relations().end() ? "" : found->schema;
+  };
+  return RespellQuery(sql,
+                      {client_.user->name, client_.project, client_.process, path.empty() ? "public" : path.front(),
+                       std::ranges::count(path, "public") != std::ssize(path), setting, schema_of});
+}
+
+QueryRequest QueryRunner::RequestOf(std::string sql) const {
+  return {.user = client_.user,
+          .project = client_.project,
+          .sql = std::move(sql),
+          .channel = Channel::kPostgres,
+          .route = settings_.route(),
+          .time_zone = std::string(settings_.time_zone()),
+          .timeout_seconds = settings_.timeout_seconds(),
+          .is_abandoned = client_.is_abandoned};
+}
+
+ScratchDatabase::Query QueryRunner::CatalogQueryOf(std::string sql) {
+  const double seconds = std::min(kCatalogSeconds, services_.options.query_timeout_seconds);
+  return {std::move(sql), CatalogVariables(Relations(), settings_, client_.user->name, client_.project),
+          settings_.timeout_seconds() > 0 ? std::min(settings_.timeout_seconds(), seconds) : seconds,
+          client_.is_abandoned};
+}
+
+Rows QueryRunner::Run(std::string_view sql, Replies& replies) {
+  RespelledQuery query = Respell(sql);
+  if (query.reads_catalog) {
+    std::optional<Rows> rows;
+    const ScratchDatabase::Query asked = CatalogQueryOf(std::move(query.sql));
+    catalogs_.Use(Relations(), asked, [&](const ScratchDatabase& catalog) {
+      catalog.Run(asked, [&](const QueryResult& result) { rows.emplace(result); });
+    });
+    return *std::move(rows);
+  }
+  const Answer answer = services_.queries.Run(RequestOf(std::move(query.sql)));
+  if (const std::optional<std::string>& warning = answer.result.stats.stale_warning) {
+    replies.Report(Severity::kWarning, sqlstate::kWarning, *warning);
+  }
+  return Rows(answer.result);
+}
+
+QueryDescription QueryRunner::DescribeOnce(std::string_view sql) {
+  RespelledQuery query = Respell(sql);
+  if (!query.reads_catalog) {
+    return services_.queries.Describe(RequestOf(std::move(query.sql)));
+  }
+  QueryDescription description;
+  const ScratchDatabase::Query asked = CatalogQueryOf(std::move(query.sql));
+  catalogs_.Use(Relations(), asked, [&](const ScratchDatabase& catalog) { description = catalog.Describe(asked); });
+  return description;
+}
+
+Fields QueryRunner::Describe(std::string_view sql, std::vector<Oid>& parameters) {
+  QueryDescription description = DescribeOnce(CastPlaceholders(sql, parameters));
+  description.parameter_types.resize(parameters.size());
+  for (size_t position = 0; position < parameters.size(); ++position) {
+    if (parameters[position] == 0) {
+      parameters[position] = Type::OfDuckDb(description.parameter_types[position]).oid();
+    }
+  }
+  if (description.columns.empty()) {  // They depend on a parameter that has only now become text.
+    description = DescribeOnce(CastPlaceholders(sql, parameters));
+  }
+  if (description.columns.empty()) {
+    throw Fault(sqlstate::kOpenType, "The result's types depend on a parameter. Cast it, as in $1::integer.");
+  }
+  return FieldsOf(description.columns);
+}
+
+std::string QueryRunner::TimeZone(std::string_view zone) {
+  try {
+    return services_.queries.TimeZone(*client_.user, client_.project, ZoneName(zone));
+  } catch (const UserError& error) {
+    if (error.code() != ErrorCode::kInvalidDefinition && error.code() != ErrorCode::kBadRequest) {
+      throw;
+    }
+    throw Fault(sqlstate::kBadSettingValue, "There is no time zone '{}'. Use a name such as Europe/Paris.", zone);
+  }
+}
+
+}  // namespace kyanite::postgres

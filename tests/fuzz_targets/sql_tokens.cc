@@ -1,0 +1,95 @@
+// Feeds any text to what rewrites SQL on its tokens. Each may refuse it, and must not crash.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "dialect/parameters.h"
+#include "dialect/respelling.h"
+#include "dialect/tokens.h"
+#include "server/postgres/commands.h"
+#include "server/postgres/query_respelling.h"
+#include "server/postgres/settings.h"
+#include "server/postgres/token_editor.h"
+
+namespace kyanite::postgres {
+namespace {
+
+void Tokenize(std::string_view sql) {
+  size_t position = 0;
+  for (Token token = NextToken(sql, 0); token.kind != TokenKind::kEnd; token = NextToken(sql, position)) {
+    KYANITE_CHECK(token.start >= position && !token.text.empty() && token.end() <= sql.size());
+    position = token.end();
+  }
+}
+
+void RespellKylin(std::string_view sql, Dialect dialect) {
+  const Respelling respelling = Respell(sql, dialect);
+  KYANITE_CHECK(respelling.SourcePosition(respelling.text.size()) == sql.size());
+}
+
+void Bind(std::string_view sql, Placeholder style) {
+  const std::vector<Parameter> values(CountParameters(sql, style), {"it's"});
+  KYANITE_CHECK(CountParameters(BindParameters(sql, style, values), style) == 0);
+}
+
+const Surroundings& SomeSurroundings() {
+  static const Surroundings surroundings{"ann",
+                                         "shop",
+                                         7,
+                                         "eu",
+                                         true,
+                                         [](const std::string& name) { return std::optional(name); },
+                                         [](const std::string& table) { return table.size() % 2 == 0 ? "eu" : ""; }};
+  return surroundings;
+}
+
+/// Whatever it holds, a parameter stays one string.
+void BindAsValue(std::string_view text) {
+  const std::vector<Parameter> values = {{std::string(text)}};
+  const std::string sql = BindParameters("SELECT $1 FROM a.t", Placeholder::kNumbered, values);
+  const std::string respelled = RespellQuery(sql, SomeSurroundings()).sql;
+  const TokenEditor tokens(respelled);
+  KYANITE_CHECK(tokens.size() == 8 && tokens.Constant({1, 3}) == text);
+}
+
+void Obey(std::string_view sql) {
+  const Command command = ParseCommand(sql);
+  Settings settings;
+  settings.Set(command.name, command.value, command.is_local);
+  KYANITE_CHECK(settings.Find(command.name) && settings.timeout_seconds() >= 0);
+  static_cast<void>(settings.SearchPath());
+  static_cast<void>(ZoneName(settings.time_zone()));
+}
+
+template <typename Rewrite>
+void Try(Rewrite rewrite) {
+  try {
+    rewrite();
+  } catch (const Fault&) {
+    return;
+  } catch (const UserError&) {
+    return;
+  }
+}
+
+void Feed(std::string_view sql) {
+  Tokenize(sql);
+  BindAsValue(sql);
+  Try([&] { RespellKylin(sql, Dialect::kDuckDb); });
+  Try([&] { RespellKylin(sql, Dialect::kKylin); });
+  Try([&] { Bind(sql, Placeholder::kNumbered); });
+  Try([&] { Bind(sql, Placeholder::kQuestionMark); });
+  Try([&] { Obey(sql); });
+  Try([&] { static_cast<void>(RespellQuery(sql, SomeSurroundings())); });
+}
+
+}  // namespace
+}  // namespace kyanite::postgres
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  kyanite::postgres::Feed({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
