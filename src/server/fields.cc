@@ -50,11 +50,13 @@ Value Parse(const std::string& text) {
   }
 }
 
-std::string NumberTypeOf(const Value& number, const std::string& text) {
-  if (number.is_number_float()) {
-    return text.find('e') == std::string::npos ? DecimalTypeOf(text).value_or("DOUBLE") : "DOUBLE";
+Parameter NumberParameter(const Value& number) {
+  const std::string text = number.dump();
+  if (!number.is_number_float()) {
+    return {text, ParseNumber<int32_t>(text) ? "INTEGER" : ParseNumber<int64_t>(text) ? "BIGINT" : "HUGEINT"};
   }
-  return ParseNumber<int32_t>(text) ? "INTEGER" : ParseNumber<int64_t>(text) ? "BIGINT" : "HUGEINT";
+  const auto decimal = text.find('e') == std::string::npos ? DecimalParameter(text) : std::nullopt;
+  return decimal.value_or(Parameter{text, "DOUBLE"});
 }
 
 std::string Entry(std::string_view key, size_t position) {
@@ -255,14 +257,13 @@ std::vector<Parameter> Fields::Literals(std::string_view key) const {
     } else if (value.is_string()) {
       literals.push_back({TextOf(value, Entry(key, literals.size()))});
     } else {
-      const std::string text = value.dump();
-      literals.push_back({text, value.is_boolean() ? "BOOLEAN" : NumberTypeOf(value, text)});
+      literals.push_back(value.is_boolean() ? Parameter{value.dump(), "BOOLEAN"} : NumberParameter(value));
     }
   }
   return literals;
 }
 
-std::optional<std::string> DecimalTypeOf(std::string_view number) {
+std::optional<Parameter> DecimalParameter(std::string_view number) {
   constexpr int64_t kMaxPrecision = 38;
   const size_t mark = std::min(number.find_first_of("eE"), number.size());
   std::string_view digits = number.substr(0, mark);
@@ -278,8 +279,15 @@ std::optional<std::string> DecimalTypeOf(std::string_view number) {
     return std::nullopt;
   }
   const int64_t scale = std::max<int64_t>(std::ssize(fraction) - *exponent, 0);
-  const int64_t precision = std::max<int64_t>(std::ssize(whole) + *exponent, 0) + scale;
-  return precision <= kMaxPrecision ? std::optional(fmt::format("DECIMAL({},{})", precision, scale)) : std::nullopt;
+  const int64_t precision = std::max<int64_t>(std::ssize(whole) + *exponent, 1) + scale;
+  if (precision > kMaxPrecision) {
+    return std::nullopt;
+  }
+  // Without an exponent, since DuckDB's cast wants the digits before one to fit the type too.
+  std::string plain = fmt::format("{}{}", whole, fraction);
+  plain.insert(*exponent < 0 ? 0 : plain.size(), precision - std::ssize(plain), '0');
+  plain.insert(precision - scale, scale == 0 ? "" : ".");
+  return Parameter{(number.starts_with('-') ? "-" : "") + plain, fmt::format("DECIMAL({},{})", precision, scale)};
 }
 
 }  // namespace kyanite

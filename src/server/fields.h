@@ -81,7 +81,7 @@ class Fields {
   Typing typing_;
 };
 
-/// The narrowest DECIMAL that holds a number such as -1.25 or 1.2E-8. Nothing if none does, or it is no such number.
-[[nodiscard]] std::optional<std::string> DecimalTypeOf(std::string_view number);
+/// A number such as -1.25 or 1.2E-8, as the narrowest DECIMAL. Nothing if none holds it, or it is no such number.
+[[nodiscard]] std::optional<Parameter> DecimalParameter(std::string_view number);
 
 }  // namespace kyanite

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "server/dispatcher.h"
 #include "server/http_listener.h"
+#include "server/kylin/kylin_api.h"
 #include "server/log.h"
 #include "server/postgres/listener.h"
 #include "server/rest/rest_api.h"
@@ -41,6 +42,7 @@ HttpApi SingleRoute(const std::string& path, Audience audience,
 std::vector<HttpApi> AllApis(const Services& services, Metrics& metrics) {
   return {
       RestApi(services),
+      KylinApi(services),
       SingleRoute("/health", Audience::kAnyone,
                   [](const HttpRequest&) { return HttpResponse{.body = R"({"status":"ok"})"}; }),
       SingleRoute("/metrics", Audience::kUser,

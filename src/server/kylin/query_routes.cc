@@ -1,0 +1,237 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "dialect/tokens.h"
+#include "report/json_format.h"
+#include "server/kylin/jdbc_types.h"
+#include "server/kylin/names.h"
+#include "server/kylin/routes.h"
+#include "server/kylin/tableau.h"
+#include "server/secrets.h"
+
+namespace kyanite::kylin {
+namespace {
+
+/// Of the outermost query.
+struct Paging {
+  bool has_limit = false;
+  bool has_offset = false;
+  size_t end = 0;  ///< Of its last token but a semicolon.
+};
+
+Paging PagingOf(std::string_view sql) {
+  Paging paging;
+  int depth = 0;
+  Token before;
+  for (Token token = NextToken(sql, 0); token.kind != TokenKind::kEnd; token = NextToken(sql, token.end())) {
+    depth += token.Is("(") ? 1 : token.Is(")") ? -1 : 0;
+    if (depth == 0 && token.kind == TokenKind::kWord && !before.Is(".") && !before.Is("as")) {
+      paging.has_limit = paging.has_limit || token.Is("limit") || token.Is("fetch");
+      paging.has_offset = paging.has_offset || token.Is("offset");
+    }
+    paging.end = token.Is(";") ? paging.end : token.end();
+    before = token;
+  }
+  return paging;
+}
+
+/// As in Kylin, the request's `limit` and `offset` yield to the SQL's own, and the driver's setMaxRows to nothing.
+void ApplyPaging(const Fields& body, QueryRequest& query) {
+  const int64_t limit = body.Integer("limit").value_or(0);
+  const int64_t offset = body.Integer("offset").value_or(0);
+  const uint64_t max_rows = body.Object("backdoorToggles").Integer("ATTR_STATEMENT_MAX_ROWS").value_or(0);
+  if (limit != 0 || offset != 0) {
+    const Paging paging = PagingOf(query.sql);
+    query.row_limit = paging.has_limit ? 0 : limit;
+    if (offset != 0 && !paging.has_offset) {
+      query.sql = fmt::format("{} OFFSET {}", query.sql.substr(0, paging.end), offset);
+    }
+  }
+  if (max_rows != 0 && (query.row_limit == 0 || max_rows < query.row_limit)) {
+    query.row_limit = max_rows;
+  }
+}
+
+std::vector<Parameter> ParametersOf(const Fields& body) {
+  std::vector<Parameter> parameters;
+  for (const Fields& given : body.Objects("params")) {
+    const std::optional<std::string> value = given.Text("value");
+    const std::string java_class = given.Text("className").value_or("java.lang.String");
+    const std::optional<Parameter> parameter = value ? ParameterOf(java_class, *value) : Parameter();
+    if (!parameter) {
+      throw UserError(ErrorCode::kInvalidQuery, "Parameter {}, '{:.200}', cannot be read as a {:.200}.",
+                      parameters.size() + 1, *value, java_class);
+    }
+    parameters.push_back(*parameter);
+  }
+  return parameters;
+}
+
+UserPointer UserOf(const Call& call) {
+  const std::string name = call.body.Text("executeAs").value_or("");
+  if (name.empty() || SameName(name, call.user().name)) {
+    return call.request.user;
+  }
+  if (!call.is_admin()) {
+    throw UserError(ErrorCode::kForbidden, "Only an admin may use executeAs.");
+  }
+  UserPointer user = call.services.accounts.Find(name);
+  if (!user) {
+    throw UserError(ErrorCode::kBadRequest, "executeAs: there is no user '{:.200}'.", name);
+  }
+  return user;
+}
+
+QueryRequest QueryOf(const Call& call) {
+  const Fields& body = call.body;
+  const bool from_source = body.Flag("forcedToPushDown");
+  const bool from_cube = body.Flag("forced_to_index");
+  if (from_source && from_cube) {
+    throw body.Invalid("forced_to_index", "false when `forcedToPushDown` is true");
+  }
+  QueryRequest query{.user = UserOf(call),
+                     .project = call.NeededProjectName(),
+                     .sql = body.NeededText("sql"),
+                     .channel = Channel::kKylin,
+                     .dialect = Dialect::kKylin,
+                     .route = from_source ? RoutePolicy::kSource
+                              : from_cube ? RoutePolicy::kCube
+                                          : RoutePolicy::kAuto,
+                     .is_abandoned = call.request.is_abandoned};
+  ApplyPaging(body, query);
+  return query;
+}
+
+void WriteColumn(const std::string& label, const JdbcType& type, Output& out) {
+  for (const std::string_view key : {R"({"label":)", R"(,"name":)"}) {
+    out.Write(key);
+    WriteJsonString(label, out);
+  }
+  out.Write(fmt::format(
+      R"(,"columnType":{},"columnTypeName":"{}","precision":{},"scale":{},"displaySize":{},"isNullable":1,)"
+      R"("schemaName":null,"catelogName":null,"tableName":null,"autoIncrement":false,"caseSensitive":true,)"
+      R"("searchable":false,"currency":false,"signed":{},"readOnly":true,"writable":false,"definitelyWritable":false}})",
+      static_cast<int>(type.code), type.name, type.precision, type.scale, type.precision, type.is_number()));
+}
+
+void WriteRows(const QueryResult& result, const std::vector<JdbcType>& types, Output& out) {
+  std::string_view opening = "[";
+  result.for_each_row([&](std::span<const std::optional<std::string_view>> row) {
+    out.Write(std::exchange(opening, ",["));
+    for (size_t column = 0; column < row.size(); ++column) {
+      out.Write(',', column == 0 ? 0 : 1);
+      if (!row[column]) {
+        out.Write("null");
+      } else if (!WriteValue(*row[column], types[column].code, out)) {
+        throw UserError(ErrorCode::kNotSupported,
+                        "Column {} holds {}, and Kylin's clients read only the years 1 to 9999. Cast it to VARCHAR.",
+                        result.columns[column].name, *row[column]);
+      }
+    }
+    out.Write(']');
+  });
+}
+
+/// An index is named MODEL/ID.
+std::pair<std::string, std::string> ModelAndId(const IndexUse& index) {
+  const size_t slash = index.name.rfind('/');
+  return {index.name.substr(0, slash), index.name.substr(slash + 1)};
+}
+
+void AddVersion4Keys(const QueryStats& stats, Json& reply) {
+  std::vector<std::string> cubes;
+  for (const IndexUse& index : stats.indexes) {
+    if (std::string cube = "CUBE[name=" + ModelAndId(index).first + "]"; std::ranges::count(cubes, cube) == 0) {
+      cubes.push_back(std::move(cube));
+    }
+  }
+  reply["cube"] = fmt::to_string(fmt::join(cubes, ","));
+  reply["totalScanCount"] = stats.rows_scanned;
+}
+
+void AddVersion5Keys(const Call& call, const QueryResult& result, Json& reply) {
+  Json realizations = Json::array();
+  for (const IndexUse& index : result.stats.indexes) {
+    const auto [model, id] = ModelAndId(index);
+    const std::optional<uint64_t> layout = LayoutId(id);
+    realizations.push_back(
+        {{"modelAlias", model}, {"layoutId", OrNull(layout)}, {"indexType", layout ? "Agg Index" : "Table Snapshot"}});
+  }
+  const std::optional<std::string> given = call.body.Text("queryId");
+  reply["queryId"] = given ? *given : UuidOf(RandomBytes(16));
+  reply["resultRowCount"] = result.row_count;
+  reply["totalScanRows"] = result.stats.rows_scanned;
+  reply["engineType"] = result.stats.served_by == ServedBy::kCube ? "NATIVE" : "FILE";
+  reply["realizations"] = std::move(realizations);
+}
+
+HttpResponse QueryReply(const Call& call, const Answer& answer, const std::optional<std::string>& fault = {}) {
+  const QueryResult& result = answer.result;
+  HttpResponse response;
+  Output out([&response](std::string_view text) { response.body += text; });
+  out.Write(call.is_v5 ? R"({"code":"000","data":{"columnMetas":[)" : R"({"columnMetas":[)");
+  std::vector<JdbcType> types;
+  for (const ResultColumn& column : result.columns) {
+    out.Write(',', types.empty() ? 0 : 1);
+    WriteColumn(column.name, types.emplace_back(JdbcTypeOf(column.type, call.request)), out);
+  }
+  out.Write(R"(],"results":[)");
+  if (result.row_count != 0) {
+    WriteRows(result, types, out);
+  }
+  Json others{{"isException", fault.has_value()},
+              {"exceptionMessage", OrNull(fault)},
+              {"duration", std::llround(result.stats.elapsed_ms)},
+              {"affectedRowCount", 0},
+              {"partial", false},
+              {"pushDown", result.stats.served_by != ServedBy::kCube},
+              {"storageCacheUsed", answer.cached},
+              {"totalScanBytes", result.stats.bytes_scanned}};
+  call.is_v5 ? AddVersion5Keys(call, result, others) : AddVersion4Keys(result.stats, others);
+  out.Write("],");
+  out.Write(std::string_view(Dump(others)).substr(1));
+  out.Write(call.is_v5 ? R"(,"msg":""})" : "");
+  out.Flush();
+  return response;
+}
+
+Answer Run(const Call& call, QueryRequest& query) {
+  query.sql = BindParameters(query.sql, Placeholder::kQuestionMark, ParametersOf(call.body));
+  return call.services.queries.Run(query);
+}
+
+/// Its parameters need no values.
+Answer Describe(const Call& call, QueryRequest& query) {
+  std::vector<Parameter> parameters = ParametersOf(call.body);
+  if (parameters.empty()) {
+    parameters.resize(CountParameters(query.sql, Placeholder::kQuestionMark));
+  }
+  query.sql = BindParameters(query.sql, Placeholder::kQuestionMark, parameters);
+  return {{.columns = call.services.queries.Describe(query).columns}};
+}
+
+HttpResponse Query(Answer (*answer)(const Call&, QueryRequest&), const Call& call) {
+  QueryRequest query = QueryOf(call);
+  if (const ProbeReply reply = ReplyToProbe(query.sql); reply != ProbeReply::kRun) {
+    return reply == ProbeReply::kDone ? QueryReply(call, {}) : QueryReply(call, {}, "This statement is not supported.");
+  }
+  try {
+    return QueryReply(call, answer(call, query));
+  } catch (const UserError& error) {
+    return call.is_v5 ? QueryReply(call, {}, error.what()) : Fault(call.request, 500, error.what());
+  }
+}
+
+}  // namespace
+
+void AddQueryRoutes(Routes& routes) {
+  routes.Add("POST", "/query", Audience::kUser, std::bind_front(Query, Run));
+  routes.Add("POST", "/query/prestate", Audience::kUser, std::bind_front(Query, Describe));
+}
+
+}  // namespace kyanite::kylin
