@@ -114,6 +114,15 @@ paths:
       responses: &plan
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
         default: *error
+  /projects/{project}/infer:
+    parameters: [*project]
+    post:
+      summary: A definition file inferred from data files, or from tables of the project. Nothing is stored.
+      x-audience: admin
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Infer"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Inferred"}}}}
+        default: *error
   /projects/{project}/analyze:
     parameters: [*project]
     post:
@@ -222,6 +231,21 @@ paths:
       x-audience: admin
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Merge"}}}}
       responses: *queued
+  /projects/{project}/models/{model}/recommendations:
+    parameters: *inModel
+    get:
+      summary: What the query history suggests for the model
+      x-audience: admin
+      parameters:
+        - {name: budget_bytes, in: query, schema: {type: integer, minimum: 1}}
+      responses: &advice
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Advice"}}}}
+        default: *error
+    post:
+      summary: Take recommendations. The next build makes their indexes. An id that is no longer recommended is a 409.
+      x-audience: admin
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/AdviceChoice"}}}}
+      responses: *advice
   /projects/{project}/models/{model}/schedule:
     parameters: *inModel
     get:
@@ -561,6 +585,53 @@ components:
         bytes: *count
         built_at: {type: [string, "null"], description: Of its newest segment}
         schedule: &maybeSchedule {oneOf: [{$ref: "#/components/schemas/Schedule"}, {type: "null"}]}
+    Infer:
+      type: object
+      description: Needs either `paths` or `tables`.
+      required: []
+      properties:
+        paths: {type: array, items: *text, description: "Files, folders or globs on the server; each gives a table"}
+        folder: {type: string, description: Where relative paths start; by default the server's working folder}
+        tables: {type: array, items: *text, description: Tables of the project. The answer then has only models.}
+        fact: *text
+        queries: {type: string, description: SQL statements to fit the models to}
+        dialect: {enum: [duckdb, kylin]}
+        budget_bytes: {type: integer, minimum: 1, description: By default the source's size}
+    Inferred:
+      type: object
+      properties:
+        yaml: *text
+        warnings: *texts
+    AdviceChoice:
+      type: object
+      required: []
+      properties:
+        budget_bytes: {type: integer, minimum: 1, description: For the whole cube}
+        ids: {type: array, items: *text, description: By default all}
+    Advice:
+      type: object
+      properties:
+        model: *text
+        budget_bytes: *count
+        current_bytes: {type: integer, description: Once all of the model's indexes are built}
+        expected_bytes: {type: integer, description: With every recommendation taken}
+        queries: {type: integer, description: The history's aggregations of the model's fact table}
+        served_now: *count
+        served_then: *count
+        applied: {type: integer, description: How many recommendations this request took}
+        notes: *texts
+        recommendations:
+          type: array
+          items:
+            type: object
+            properties:
+              id: *text
+              kind: {enum: [index, dimension, measure, sort_order, shard, removal]}
+              description: *text
+              yaml: {type: string, description: The keys of a model that would say the same}
+              queries_helped: *count
+              expected_bytes: {type: integer, description: By which the cube grows; negative if it shrinks}
+              expected_gain: {type: number, description: How many times as quick those queries become}
     Preview:
       type: object
       required: [yaml]

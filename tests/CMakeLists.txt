@@ -46,6 +46,12 @@ set_tests_properties(web.units web.browser PROPERTIES
 add_library(fuzz_targets OBJECT fuzz_targets/postgres_bytes.cc fuzz_targets/sql_tokens.cc)
 target_link_libraries(fuzz_targets PRIVATE kyanite_base)
 
+foreach(module init_test recommend_test)
+  add_test(NAME advisor.${module} COMMAND ${KYANITE_PYTHON} -m unittest tests.advisor.${module})
+  set_tests_properties(advisor.${module} PROPERTIES
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
+endforeach()
+
 add_library(failing_writes MODULE crash/failing_writes.cc)
 target_link_libraries(failing_writes PRIVATE ${CMAKE_DL_LIBS})
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # A sanitizer must be the first library that is loaded.

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "cli/advisor_commands.h"
 #include "cli/byte_size.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -54,6 +55,18 @@ void AddChoice(CLI::App& command, const std::string& name, Value& target, const 
       ->option_text(is_choice.get_description());
 }
 
+template <typename Target>
+CLI::Option* AddSize(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
+  const auto store = [&target, name](const std::string& text) {
+    const std::optional<uint64_t> bytes = ParseByteSize(text);
+    if (!bytes) {
+      throw CLI::ValidationError(name, fmt::format("'{}' is no size like 2GB, 512MB or 1.5GiB", text));
+    }
+    target = *bytes;
+  };
+  return command.add_option_function<std::string>(name, store, help)->type_name("SIZE");
+}
+
 void AddReportFormat(CLI::App& command, Format& format) {
   AddChoice(command, "--format", format, {{"table", Format::kTable}, {"json", Format::kJson}}, "Default: table");
 }
@@ -69,6 +82,7 @@ class CommandLine {
   CommandLine() {
     app_.require_subcommand(0, 1);
     AddPlace(app_);
+    AddInit();
     AddApply();
     AddExport();
     AddAnalyze();
@@ -82,6 +96,7 @@ class CommandLine {
     AddDrop();
     AddQuery();
     AddExplain();
+    AddRecommend();
     AddSample();
     AddServe();
     AddUser();
@@ -150,14 +165,7 @@ class CommandLine {
     command.add_option_function<int>("--threads", store_threads, "Default: one for each core")
         ->check(CLI::Range(1, kMaxThreads).description(""))
         ->type_name("N");
-    const auto store_limit = [this](const std::string& text) {
-      engine_.memory_limit = ParseByteSize(text);
-      if (!engine_.memory_limit) {
-        throw CLI::ValidationError("--memory-limit", fmt::format("'{}' is no size like 2GB, 512MB or 1.5GiB", text));
-      }
-    };
-    command.add_option_function<std::string>("--memory-limit", store_limit, "Such as 2GB, 512MB or 1.5GiB")
-        ->type_name("SIZE");
+    AddSize(command, "--memory-limit", engine_.memory_limit, "Such as 2GB, 512MB or 1.5GiB");
   }
 
   /// An option that the engine lacks, but for the one value that it may have `supported`. Hidden from the help.
@@ -171,12 +179,38 @@ class CommandLine {
     return command.add_option_function<std::string>(name, note)->group("");
   }
 
+  void AddInit() {
+    CLI::App& command = AddCommand("init", "Print a definition file inferred from data files",
+                                   [this] { RunInit(engine_, init_, out_); });
+    command.add_option("PATH", init_.options.paths, "A file, folder or glob for each table")->required()->type_name("");
+    AddText(command, "--queries", init_.queries_file, "Fit the model to this file of SQL")->type_name("FILE");
+    AddDialect(command, init_.options.dialect);
+    AddText(command, "--fact", init_.options.fact, "The fact table. Default: inferred")->type_name("TABLE");
+    AddText(command, "--csv", init_.csv, "Options for the CSV files, such as 'encoding: latin-1'")->type_name("YAML");
+    AddSize(command, "--budget", init_.options.budget_bytes, "For the cube. Default: the source's size");
+    AddResources(command);
+  }
+
+  void AddRecommend() {
+    CLI::App& command = AddCommand("recommend", "Propose indexes from the query history",
+                                   [this] { RunRecommend(engine_, recommend_, out_); });
+    AddText(command, "MODEL", recommend_.model, "The model's name")->required();
+    AddSize(command, "--budget", recommend_.budget_bytes,
+            "For the whole cube. Default: the declared indexes' size plus the source's");
+    CLI::Option* const apply = command.add_flag("--apply", recommend_.apply, "Take the recommendations");
+    command.add_option("--only", recommend_.only, "Take only these")->delimiter(',')->type_name("ID")->needs(apply);
+    AddReportFormat(command, recommend_.format);
+    AddResources(command);
+  }
+
   void AddApply() {
     CLI::App& command = AddCommand("apply", "Add or update the tables and models of a definition file",
-                                   [this] { RunApply(engine_, apply_, out_); });
+                                   [this] { status_ = RunApply(engine_, apply_, out_); });
     AddText(command, "FILE", apply_.file, "The definition file")->required();
-    command.add_flag("--prune", apply_.options.prune, "Remove the tables and models that the file lacks");
-    command.add_flag("--dry-run", apply_.options.dry_run, "Show what would change, and change nothing");
+    command.add_flag("--prune", apply_.options.prune,
+                     "Remove the tables, models and recommended indexes that the file lacks");
+    command.add_flag("--build", apply_.builds, "Then build the models that need it")
+        ->excludes(command.add_flag("--dry-run", apply_.options.dry_run, "Show what would change, and change nothing"));
     command.add_flag("--allow-data-loss", apply_.options.allow_data_loss, "Give up built data whose source is gone");
   }
 
@@ -406,6 +440,9 @@ class CommandLine {
     add("--slow-query", server_.slow_query_seconds, "SECONDS", CLI::Range(0.0, 1e7), "Log those that take this long");
     add("--freshness", server_.freshness_seconds, "SECONDS", CLI::Range(0.01, 1e7),
         "How often to look at source files");
+    AddSize(command, "--auto-recommend", server_.auto_recommend_bytes,
+            "Take and build the recommendations for each model, with this budget");
+    add("--auto-recommend-every", server_.auto_recommend_seconds, "SECONDS", CLI::Range(0.1, 1e7), "How often");
     AddResources(command);
   }
 
@@ -465,6 +502,8 @@ class CommandLine {
   std::string unsupported_;
 
   EngineOptions engine_{.home = DefaultHome()};
+  InitArguments init_;
+  RecommendArguments recommend_;
   ApplyArguments apply_;
   std::optional<std::string> exported_model_;
   AnalyzeArguments analyze_;

@@ -40,16 +40,27 @@ std::string QuoteForShell(std::string_view word) {
 
 }  // namespace
 
-void RunApply(const EngineOptions& options, const ApplyArguments& arguments, Output& out) {
+ExitStatus RunApply(const EngineOptions& options, const ApplyArguments& arguments, Output& out) {
   const ApplyReport report = Engine(options).Apply(arguments.file, arguments.options);
   for (const std::string& warning : report.warnings) {
     PrintWarning(warning);
   }
   WriteApplyText(report, arguments.options.dry_run, out);
+  if (arguments.builds) {
+    out.Flush();
+    EngineOptions applied = options;
+    applied.project = report.project;
+    ExitStatus status = ExitStatus::kSuccess;
+    for (const std::string& model : report.models_to_build) {
+      status = status == ExitStatus::kSuccess ? RunBuild(applied, {.model = model}, out) : status;
+    }
+    return status;
+  }
   if (!arguments.options.dry_run && !report.models_to_build.empty()) {
     const std::string project = report.project == "default" ? "" : " --project " + QuoteForShell(report.project);
     out.WriteLine(fmt::format("Next: kyanite build{}", project));
   }
+  return ExitStatus::kSuccess;
 }
 
 void RunExport(const EngineOptions& options, const std::optional<std::string>& model, Output& out) {

@@ -15,6 +15,7 @@ namespace kyanite {
 struct ApplyArguments {
   std::string file;
   ApplyOptions options;
+  bool builds = false;
 };
 
 struct PlanArguments {
@@ -50,7 +51,7 @@ struct SampleArguments {
   std::string folder = "ssb";
 };
 
-void RunApply(const EngineOptions& options, const ApplyArguments& arguments, Output& out);
+[[nodiscard]] ExitStatus RunApply(const EngineOptions& options, const ApplyArguments& arguments, Output& out);
 void RunExport(const EngineOptions& options, const std::optional<std::string>& model, Output& out);
 void RunAnalyze(const EngineOptions& options, const AnalyzeArguments& arguments, Output& out);
 void RunPlan(const EngineOptions& options, const PlanArguments& arguments, Output& out);

@@ -113,6 +113,7 @@ void WritePlanText(const PlanReport& plan, Output& out) {
   table.columns = {{.name = "index"},
                    {.name = "rows", .kind = CellKind::kNumber},
                    {.name = "size", .kind = CellKind::kNumber},
+                   {.name = "origin"},
                    {.name = "dimensions"},
                    {.name = "measures"}};
   table.for_each_row = [&](const RowVisitor& visit) {
@@ -123,8 +124,9 @@ void WritePlanText(const PlanReport& plan, Output& out) {
       const std::string size = index.built      ? FormatBytes(index.bytes)
                                : index.estimate ? "~" + FormatBytes(index.estimate->bytes)
                                                 : "-";
-      visit(std::array<std::optional<std::string_view>, 5>{index.id, rows, size, ListOrNone(index.dimensions),
-                                                           ListOrNone(index.measures)});
+      visit(std::array<std::optional<std::string_view>, 6>{index.id, rows, size,
+                                                           kIndexOriginWords.at(Position(index.origin)),
+                                                           ListOrNone(index.dimensions), ListOrNone(index.measures)});
     }
   };
   WriteTable(table, out);

@@ -1,1 +1,1 @@
-kyanite_library(LINKS kyanite_sql)
+kyanite_library(LINKS kyanite_advisor)

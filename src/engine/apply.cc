@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include "advisor/recommended_part.h"
 #include "base/text.h"
 #include "build/carry_over.h"
 #include "engine/commands.h"
@@ -57,6 +58,7 @@ class Applier {
     for (auto& [key, model] : project_.models) {
       const auto is_applied = [&tables](const std::string& table) { return tables.contains(table); };
       if (models.contains(key) || std::ranges::any_of(TableKeys(model.definition), is_applied)) {
+        DropBrokenIndexes(key, model, *analyzer);
         Reconcile(model, Resolve(project_, model, *analyzer));
       }
     }
@@ -104,6 +106,9 @@ class Applier {
   void ApplyModel(const std::string& key, ProjectModel model) {
     Action action = Action::kAdded;
     if (const auto old = project_.models.find(key); old != project_.models.end()) {
+      if (!options_.prune && model.definition.recommended.empty()) {
+        InheritRecommended(model.definition, old->second.definition);
+      }
       action = DefinitionText(old->second) == DefinitionText(model) ? Action::kUnchanged : Action::kChanged;
       model.segments = old->second.segments;
       model.ledger = old->second.ledger;
@@ -111,6 +116,22 @@ class Applier {
     }
     report_.changes.push_back({Subject::kModel, model.definition.name.text, action});
     project_.models[key] = std::move(model);
+  }
+
+  /// A recommended index must not stand in the way of an edit, unless the file itself lists it.
+  void DropBrokenIndexes(const std::string& key, ProjectModel& model, SqlAnalyzer& analyzer) {
+    const auto lists_it = [&key](const ModelDefinition& own) {
+      return Lower(own.name.text) == key && !own.recommended.empty();
+    };
+    const size_t dropped =
+        std::ranges::any_of(definition_.models, lists_it)
+            ? 0
+            : DropBrokenRecommended(model.definition, ResolverOf(project_, model.time_zone, analyzer));
+    if (dropped != 0) {
+      report_.warnings.push_back(
+          fmt::format("Model {} loses {} of its recommended indexes, whose columns or measures are gone.",
+                      model.definition.name.text, dropped));
+    }
   }
 
   void Prune(const std::set<std::string>& tables, const std::set<std::string>& models) {

@@ -214,6 +214,8 @@ class Engine {
   void Administer(const std::function<void(Administration&)>& change);
 
  private:
+  friend class Advisor;
+
   explicit Engine(std::unique_ptr<Home> home);
 
   std::unique_ptr<Home> home_;

@@ -169,9 +169,12 @@ PlanReport Report(const Project& project, const ProjectModel& stored, const Mode
   const IndexOrigins origins(stored.definition, ModelNames(project, stored.definition, model, analyzer));
   PlanReport report{.model = model.name, .estimated_bytes = 0};
   for (const Index& index : model.indexes) {
-    IndexSummary& summary = report.indexes.emplace_back(index.id, NamesOf(model, index.shape.dimensions),
-                                                        index.measures, origins.Of(index));
-    summary.dimensions.resize(summary.dimensions.size() - index.extended.size() - index.raw.size());  // They come last.
+    std::vector<DimensionId> listed = index.shape.dimensions;
+    std::erase_if(listed, [&index](DimensionId id) {
+      return std::ranges::binary_search(index.extended, id) || std::ranges::binary_search(index.raw, id);
+    });
+    IndexSummary& summary =
+        report.indexes.emplace_back(index.id, NamesOf(model, listed), index.measures, origins.Of(index));
     summary.built = !stored.segments.empty();
     for (const SegmentPointer& segment : stored.segments) {
       const StoredIndex* built = segment->FindIndex(index.id);

@@ -51,9 +51,15 @@ std::vector<std::string> TableKeys(const ModelDefinition& model) {
 }
 
 Model Resolve(const Project& project, const ProjectModel& model, SqlAnalyzer& analyzer) {
-  return ResolveModel(
-      model.definition, model.time_zone,
-      [&project](const Located& name) -> const Table& { return *FindTable(project, name).table; }, analyzer);
+  return ResolverOf(project, model.time_zone, analyzer)(model.definition);
+}
+
+Resolver ResolverOf(const Project& project, const std::string& time_zone, SqlAnalyzer& analyzer) {
+  return [&project, time_zone, &analyzer](const ModelDefinition& definition) {
+    return ResolveModel(
+        definition, time_zone,
+        [&project](const Located& name) -> const Table& { return *FindTable(project, name).table; }, analyzer);
+  };
 }
 
 void KeepOnlyModel(Project& project, const std::string& name) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "advisor/recommended_part.h"
 #include "build/star_sql.h"
 #include "catalog/backlog.h"
 #include "catalog/project.h"
@@ -23,6 +24,8 @@ namespace kyanite {
 [[nodiscard]] std::vector<std::string> TableKeys(const ModelDefinition& model);
 
 [[nodiscard]] Model Resolve(const Project& project, const ProjectModel& model, SqlAnalyzer& analyzer);
+/// Borrows the project and the analyzer.
+[[nodiscard]] Resolver ResolverOf(const Project& project, const std::string& time_zone, SqlAnalyzer& analyzer);
 
 /// Removes all but one model and its tables.
 void KeepOnlyModel(Project& project, const std::string& name);

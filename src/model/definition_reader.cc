@@ -303,12 +303,39 @@ ModelSettings ReadSettings(const YamlValue& map) {
   return settings;
 }
 
+RecommendedDefinition ReadRecommended(const YamlValue& map, DistinctNames& columns, DistinctNames& measures) {
+  const YamlFields fields = ReadFields(map, "'recommended'", {"computed_columns", "measures", "indexes", "removed"});
+  RecommendedDefinition recommended{.computed_columns = ReadNamedSql(fields, "computed_columns", columns),
+                                    .measures = ReadNamedSql(fields, "measures", measures),
+                                    .removed = OptionalTexts(fields, "removed")};
+  for (const YamlValue& index : fields.Items("indexes")) {
+    recommended.indexes.push_back(ReadIndex(index));
+  }
+  return recommended;
+}
+
 ModelDefinition ReadModel(const YamlValue& map) {
-  const YamlFields fields =
-      ReadFields(map, kModel,
-                 {"name", "fact", "joins", "filter", "computed_columns", "dimensions", "extended_columns", "measures",
-                  "aggregate_groups", "max_dimensions", "base_index", "indexes", "table_indexes", "sort_by", "shard_by",
-                  "reverse_copy", "on_stale", "settings", "partition"});
+  const YamlFields fields = ReadFields(map, kModel,
+                                       {"name",
+                                        "fact",
+                                        "joins",
+                                        "filter",
+                                        "computed_columns",
+                                        "dimensions",
+                                        "extended_columns",
+                                        "measures",
+                                        "aggregate_groups",
+                                        "max_dimensions",
+                                        "base_index",
+                                        "indexes",
+                                        "table_indexes",
+                                        "sort_by",
+                                        "shard_by",
+                                        "reverse_copy",
+                                        "on_stale",
+                                        "settings",
+                                        "partition",
+                                        "recommended"});
   ModelDefinition model;
   model.name = fields.Required("name").Text();
   model.fact = ReadTableName(fields.Required("fact"));
@@ -341,6 +368,9 @@ ModelDefinition ReadModel(const YamlValue& map) {
   }
   for (const YamlValue& index : fields.Items("table_indexes")) {
     model.table_indexes.push_back(ReadTableIndex(index));
+  }
+  if (const auto recommended = fields.Optional("recommended")) {
+    model.recommended = ReadRecommended(*recommended, columns, measures);
   }
   model.layout = ReadLayout(fields);
   if (model.layout.reverse_copy == false) {

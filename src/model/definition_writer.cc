@@ -262,6 +262,15 @@ Block WriteSettings(const ModelSettings& settings) {
   return block;
 }
 
+Block WriteRecommended(const RecommendedDefinition& recommended) {
+  Block block;
+  block.Named("computed_columns", recommended.computed_columns);
+  block.Named("measures", recommended.measures);
+  block.Maps("indexes", recommended.indexes, WriteIndex);
+  block.Texts("removed", recommended.removed);
+  return block;
+}
+
 void PutModel(const ModelDefinition& model, Block& block) {
   block.Maps("joins", model.joins, WriteJoin);
   block.Text("filter", model.filter);
@@ -284,6 +293,7 @@ void PutModel(const ModelDefinition& model, Block& block) {
     block.Put("on_stale", kOnStaleWords.at(Position(model.on_stale)));
   }
   block.Map("settings", WriteSettings(model.settings));
+  block.Map("recommended", WriteRecommended(model.recommended));
 }
 
 Block WriteModel(const ModelDefinition& model) {

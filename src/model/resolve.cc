@@ -14,10 +14,18 @@
 namespace kyanite {
 namespace {
 
+std::vector<NamedSql> Both(std::vector<NamedSql> first, const std::vector<NamedSql>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 class ModelResolver {
  public:
   ModelResolver(const ModelDefinition& definition, SqlAnalyzer& analyzer)
-      : definition_(definition), analyzer_(analyzer), scope_(definition.computed_columns) {}
+      : definition_(definition),
+        analyzer_(analyzer),
+        computed_columns_(Both(definition.computed_columns, definition.recommended.computed_columns)),
+        scope_(computed_columns_) {}
 
   Model Resolve(const std::string& time_zone, const TableLookup& tables) && {
     model_.name = definition_.name.text;
@@ -32,6 +40,7 @@ class ModelResolver {
     ResolveTableIndexes();
     ResolveRawMeasures();
     ResolveLayouts();
+    ResolveRecommended();
     return std::move(model_);
   }
 
@@ -45,7 +54,7 @@ class ModelResolver {
   void ResolveStar(const TableLookup& tables) {
     Star& star = model_.schema.star;
     star.fact = AddTable(tables(definition_.fact), definition_.fact, std::nullopt);
-    for (const NamedSql& computed : definition_.computed_columns) {
+    for (const NamedSql& computed : computed_columns_) {
       if (scope_.FindColumn("", computed.name, computed.sql.place)) {
         throw ErrorAt(computed.sql.place, ErrorCode::kInvalidDefinition,
                       "Computed column '{}' has the name of a column of {}. Choose another name.", computed.name,
@@ -58,7 +67,7 @@ class ModelResolver {
       resolved.table = std::move(table);
       resolved.type = join.type;
     }
-    for (const NamedSql& computed : definition_.computed_columns) {
+    for (const NamedSql& computed : computed_columns_) {
       computed_.emplace(&computed, analyzer_.Scalar(scope_, {QuoteName(computed.name), computed.sql.place}));
     }
     if (definition_.filter) {
@@ -138,15 +147,19 @@ class ModelResolver {
   void ResolveMeasures() {
     AddState({.kind = StateKind::kRows, .name = "row_count"});
     for (const NamedSql& measure : definition_.measures) {
-      std::vector<StateId>& ids = measure_states_.emplace_back();
-      AggregateCall call = analyzer_.Aggregate(scope_, measure.sql);
-      if (call.function == kRawFunction) {
-        raw_columns_.emplace(&measure, *std::move(call.argument));
-        continue;
-      }
-      for (State& state : StatesOf(measure, call)) {
-        ids.push_back(AddState(std::move(state)));
-      }
+      AddMeasure(measure);
+    }
+  }
+
+  void AddMeasure(const NamedSql& measure) {
+    std::vector<StateId>& ids = measure_states_.emplace_back();
+    AggregateCall call = analyzer_.Aggregate(scope_, measure.sql);
+    if (call.function == kRawFunction) {
+      raw_columns_.emplace(&measure, *std::move(call.argument));
+      return;
+    }
+    for (State& state : StatesOf(measure, call)) {
+      ids.push_back(AddState(std::move(state)));
     }
   }
 
@@ -338,8 +351,58 @@ class ModelResolver {
     }
   }
 
+  [[nodiscard]] Index RecommendedIndex(const IndexDefinition& entry, const std::vector<NamedSql>& measures) {
+    Index index{.is_recommended = true};
+    std::set<DimensionId> dimensions;
+    for (const Located& name : entry.dimensions) {
+      dimensions.insert(AddDimension(name));
+    }
+    index.extended = ExtendedColumnsOf({dimensions.begin(), dimensions.end()});
+    dimensions.insert(index.extended.begin(), index.extended.end());
+    std::set<StateId> states{kRowsState};
+    for (const Located& name : entry.measures.value_or(std::vector<Located>())) {
+      const auto found =
+          std::ranges::find_if(measures, [&name](const NamedSql& one) { return SameName(one.name, name.text); });
+      if (found == measures.end()) {
+        throw ErrorAt(name.place, ErrorCode::kInvalidDefinition, "The model has no measure '{}'.", name.text);
+      }
+      const std::vector<StateId>& own = measure_states_[found - measures.begin()];
+      states.insert(own.begin(), own.end());
+      index.measures.push_back(found->name);
+    }
+    index.shape = {{dimensions.begin(), dimensions.end()}, {states.begin(), states.end()}};
+    index.id = IdOf(index.shape, false);
+    return index;
+  }
+
+  /// Last, so that no declared index gains a dimension or a measure from it.
+  void ResolveRecommended() {
+    const RecommendedDefinition& recommended = definition_.recommended;
+    std::erase_if(model_.indexes, [&recommended](const Index& index) {
+      return std::ranges::find(recommended.removed, index.id, &Located::text) != recommended.removed.end();
+    });
+    for (const NamedSql& measure : recommended.measures) {
+      if (AddMeasure(measure); raw_columns_.contains(&measure)) {
+        throw ErrorAt(measure.sql.place, ErrorCode::kInvalidDefinition,
+                      "A raw measure belongs under the model's own `measures`.");
+      }
+    }
+    const std::vector<NamedSql> measures = Both(definition_.measures, recommended.measures);
+    for (const IndexDefinition& entry : recommended.indexes) {
+      Index added = RecommendedIndex(entry, measures);
+      const auto same = std::ranges::find(model_.indexes, added.id, &Index::id);
+      ApplyLayout(definition_.layout, false, added);
+      ApplyLayout(entry.layout, true, same != model_.indexes.end() ? *same : model_.indexes.emplace_back(added));
+    }
+    if (model_.indexes.empty()) {
+      throw ErrorAt(definition_.name.place, ErrorCode::kInvalidDefinition,
+                    "'recommended' removes every index of model '{}'.", model_.name);
+    }
+  }
+
   const ModelDefinition& definition_;
   SqlAnalyzer& analyzer_;
+  std::vector<NamedSql> computed_columns_;  // With the recommended ones.
   Scope scope_;
   Model model_;
   std::map<const NamedSql*, Expression> computed_;

@@ -89,6 +89,19 @@ std::vector<NamedSql> Renamed(std::vector<NamedSql> entries, std::vector<NamedSq
   return entries;
 }
 
+/// A declared index has only the declared measures and computed columns, so the recommended ones are repeated.
+void AddRecommended(const RecommendedDefinition& recommended, const CubeSchema& schema, const IndexShape& shape,
+                    ModelDefinition& added) {
+  std::ranges::copy_if(recommended.computed_columns, std::back_inserter(added.computed_columns), [&](const auto& one) {
+    return std::ranges::any_of(shape.dimensions, [&](DimensionId id) { return schema[id].name == one.name; });
+  });
+  std::ranges::copy_if(recommended.measures, std::back_inserter(added.measures), [&](const NamedSql& one) {
+    return std::ranges::any_of(shape.states, [&](StateId id) {
+      return schema[id].name == one.name || schema[id].name == one.name + "_nulls";
+    });
+  });
+}
+
 ModelDefinition AdditionsFor(const ModelDefinition& model, const CubeSchema& schema, const Needs& needs) {
   ModelDefinition added{.computed_columns = Renamed(needs.computed_columns, model.computed_columns),
                         .measures = Renamed(needs.measures, model.measures)};
@@ -114,6 +127,7 @@ ModelDefinition AdditionsFor(const ModelDefinition& model, const CubeSchema& sch
       AddOnce(added.dimensions, name);
     }
   }
+  AddRecommended(model.recommended, schema, needs.shape, added);
   if (needs.detail) {
     added.table_indexes.push_back({.columns = std::move(columns)});
   } else if (!model.aggregate_groups.empty() || !model.indexes.empty()) {  // Else its one index takes them in.

@@ -9,6 +9,7 @@
 #include "base/machine.h"
 #include "base/pause.h"
 #include "base/text.h"
+#include "server/auto_advisor.h"
 #include "server/dispatcher.h"
 #include "server/http_listener.h"
 #include "server/kylin/kylin_api.h"
@@ -75,6 +76,10 @@ void Serve(const EngineOptions& engine_options, const ServerOptions& options, co
   QueryService queries(engine, options, threads, std::min(memory / 100 * kResultCache, kMaxResultCacheBytes), metrics);
   JobQueue jobs({.home = engine_options.home, .threads = threads, .memory_limit = memory / 100 * kJobs});
   metrics.AddGauge("kyanite_jobs_queued", "That wait or run.", [&jobs] { return jobs.size(); });
+  std::optional<AutoAdvisor> advisor;
+  if (options.auto_recommend_bytes != 0) {
+    advisor.emplace(engine, jobs, options.auto_recommend_bytes, options.auto_recommend_seconds);
+  }
   const Services services{options, engine, accounts, queries, jobs};
 
   const HttpListener http(options, HttpRouter(accounts, AllApis(services, metrics)), metrics);

@@ -25,6 +25,8 @@ struct ServerOptions {
   double query_timeout_seconds = 300;
   double slow_query_seconds = 5;
   double freshness_seconds = 1;
+  uint64_t auto_recommend_bytes = 0;  ///< Each model's budget; 0 leaves the models alone.
+  double auto_recommend_seconds = 3600;
 };
 
 }  // namespace kyanite

@@ -86,6 +86,7 @@ HttpApi RestApi(const Services& services) {
   rest::AddQueryRoutes(routes);
   rest::AddDefinitionRoutes(routes);
   rest::AddBuildRoutes(routes);
+  rest::AddAdvisorRoutes(routes);
   rest::AddHistoryRoutes(routes);
   rest::AddUserRoutes(routes);
   routes.Add("GET", "/openapi.yaml", Audience::kUser, [](const rest::Call&) {

@@ -53,6 +53,7 @@ class Routes {
 void AddQueryRoutes(Routes& routes);
 void AddDefinitionRoutes(Routes& routes);
 void AddBuildRoutes(Routes& routes);
+void AddAdvisorRoutes(Routes& routes);
 void AddHistoryRoutes(Routes& routes);
 void AddUserRoutes(Routes& routes);
 

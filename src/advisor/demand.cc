@@ -1,0 +1,343 @@
+#include "advisor/demand.h"
+
+#include <random>
+#include <tuple>
+#include <utility>
+
+#include "base/text.h"
+
+namespace kyanite {
+namespace {
+
+/// What a model may gain in one round, of each kind; the most asked for come first.
+constexpr size_t kMaxAdditions = 64;
+
+enum class Lack : uint8_t { kColumn, kComputedColumn, kMeasure };
+
+struct Wish {
+  Lack kind;
+  NamedSql entry;  // A column has its name as its SQL.
+  uint64_t count = 0;
+};
+
+class Wishes {
+ public:
+  void Note(Lack kind, const NamedSql& entry, uint64_t count) {
+    const auto [found, is_new] = positions_.try_emplace({kind, entry.sql.text}, list_.size());
+    if (is_new) {
+      list_.push_back({kind, entry});
+    }
+    list_[found->second].count += count;
+  }
+
+  [[nodiscard]] std::vector<Wish> MostWanted() && {
+    std::ranges::stable_sort(list_, std::greater(), &Wish::count);
+    std::map<Lack, size_t> taken;
+    std::erase_if(list_, [&taken](const Wish& one) { return ++taken[one.kind] > kMaxAdditions; });
+    return std::move(list_);
+  }
+
+ private:
+  std::map<std::pair<Lack, std::string>, size_t> positions_;
+  std::vector<Wish> list_;
+};
+
+/// The new columns gather in the last recommended index, which puts them into the schema.
+void Add(const Wish& addition, ModelDefinition& model) {
+  const auto declared =
+      addition.kind == Lack::kMeasure ? &ModelDefinition::measures : &ModelDefinition::computed_columns;
+  std::vector<NamedSql>& list =
+      addition.kind == Lack::kMeasure ? model.recommended.measures : model.recommended.computed_columns;
+  std::string name = addition.entry.name;
+  if (addition.kind != Lack::kColumn) {
+    name = FreeName(name, [&](const std::string& wanted) {
+      const auto has_name = [&wanted](const NamedSql& other) { return SameName(other.name, wanted); };
+      return std::ranges::any_of(list, has_name) || std::ranges::any_of(model.*declared, has_name);
+    });
+    list.push_back({name, addition.entry.sql});
+  }
+  if (addition.kind != Lack::kMeasure) {
+    model.recommended.indexes.back().dimensions.push_back({name});
+  }
+}
+
+/// A conditional measure often follows from a plain one and a dimension, whatever its constants.
+bool IsConditional(const NamedSql& measure) {
+  return measure.sql.text.find(" FILTER ") != std::string::npos || measure.sql.text.find("CASE ") != std::string::npos;
+}
+
+/// Throws UserError if an expression that `wider` adds fails on some row. A query's own filter may have kept it from
+/// that row, as with sum(code::INTEGER), but a build reads them all.
+void EvaluateAdditions(const CubeSchema& wider, const CubeSchema& before, const StarSource& source,
+                       const Sampler& sampler) {
+  FactSelect select(source);
+  bool any = false;
+  const auto add = [&](const Expression& value) {
+    if (!value.is_column && !value.columns.empty()) {
+      select.Add(value);
+      any = true;
+    }
+  };
+  std::ranges::for_each(std::span(wider.dimensions).subspan(before.dimensions.size()), add, &Dimension::value);
+  for (const State& state : std::span(wider.states).subspan(before.states.size())) {
+    if (state.filter || !state.argument.is_column) {
+      select.AddValue(state);
+      any = true;
+    }
+    std::ranges::for_each(state.partners, add);
+  }
+  if (any) {
+    std::ignore = sampler.reader.Fetch(fmt::format("SELECT max(hash(COLUMNS(*))) FROM ({})", select.Sql()));
+  }
+}
+
+/// Keeps demands that need the same as one.
+class DemandSet {
+ public:
+  explicit DemandSet(std::vector<Demand>& demands) : demands_(demands) {
+    for (size_t position = 0; position < demands.size(); ++position) {
+      positions_.emplace(KeyOf(demands[position]), position);
+    }
+  }
+
+  void Add(Demand demand) {
+    const auto [found, is_new] = positions_.try_emplace(KeyOf(demand), demands_.size());
+    if (is_new) {
+      demands_.push_back(std::move(demand));
+      return;
+    }
+    Demand& same = demands_[found->second];
+    same.weight += demand.weight;
+    same.queries += demand.queries;
+    same.served_by = same.served_by.empty() ? demand.served_by : same.served_by;
+  }
+
+ private:
+  using Key = std::tuple<std::vector<DimensionId>, std::vector<StateId>, std::vector<DimensionTest>>;
+
+  static Key KeyOf(const Demand& demand) { return {demand.shape.dimensions, demand.shape.states, demand.tests}; }
+
+  std::vector<Demand>& demands_;
+  std::map<Key, size_t> positions_;
+};
+
+/// Puts one of `donor`'s dimensions in place of one of `demand`'s.
+void Exchange(Demand& demand, const Demand& donor, std::mt19937& random) {
+  const auto any_of = [&random](const Demand& one) {
+    return one.shape.dimensions[random() % one.shape.dimensions.size()];
+  };
+  if (demand.shape.dimensions.empty() || donor.shape.dimensions.empty()) {
+    return;
+  }
+  const DimensionId out = any_of(demand);
+  const DimensionId in = any_of(donor);
+  if (std::ranges::binary_search(demand.shape.dimensions, in)) {
+    return;
+  }
+  std::erase(demand.shape.dimensions, out);
+  std::erase(demand.groups, out);
+  std::erase_if(demand.tests, [out](const DimensionTest& test) { return test.dimension == out; });
+  demand.shape.dimensions = United(demand.shape.dimensions, {in});
+  if (const auto test = std::ranges::find(donor.tests, in, &DimensionTest::dimension); test != donor.tests.end()) {
+    demand.tests = United(demand.tests, {*test});
+  } else {
+    demand.groups = United(demand.groups, {in});
+  }
+}
+
+}  // namespace
+
+WideModel::WideModel(Workload& workload, std::span<const Sighting> sightings, const ImaginedCube& cube,
+                     const Resolver& resolve, const StarSource& source, const Sampler& sampler)
+    : definition_(WithoutIndexes(cube.definition)) {
+  definition_.recommended.indexes = cube.definition.recommended.indexes;
+  definition_.recommended.indexes.emplace_back();
+  model_ = resolve(definition_);
+  const auto match = [&] { return workload.Match({definition_, model_.schema, cube.unmatched_rows, cube.magnitudes}); };
+  const auto resolve_and_try = [&](const ModelDefinition& wider) {
+    Model model = resolve(wider);
+    EvaluateAdditions(model.schema, model_.schema, source, sampler);
+    return model;
+  };
+  std::vector<AggregationNeeds> found = match();
+  for (const Round round : {Round::kCoarserGroups, Round::kPlainMeasures, Round::kTheRest}) {
+    const CubeSchema before = model_.schema;
+    if (Widen(round, found, sightings, resolve_and_try); model_.schema != before) {
+      found = match();
+    }
+  }
+
+  // An index of each measure alone shows its states.
+  ModelDefinition apart = WithoutIndexes(definition_);
+  std::ranges::move(std::exchange(apart.recommended.measures, {}), std::back_inserter(apart.measures));
+  for (const NamedSql& measure : apart.measures) {
+    apart.indexes.push_back({.measures = std::vector<Located>{{measure.name}}});
+  }
+  for (const Index& index : resolve(apart).indexes) {
+    for (const std::string& measure : index.is_table ? std::vector<std::string>() : index.measures) {
+      measures_.emplace_back(measure, index.shape.states);
+    }
+  }
+
+  DemandSet demands(demands_);
+  for (size_t number = 0; number < found.size(); ++number) {
+    const auto& [count, served_by] = sightings[number];
+    AggregationNeeds& one = found[number];
+    if (count != 0 && one.is_met()) {
+      demands.Add({Completed(one.needs.shape), one.tests, one.groups, static_cast<double>(count), count, served_by});
+    } else if (count != 0 && one.reads_fact) {
+      obstacles_[number] = one.obstacle.empty()
+                               ? "it needs an expression that fails on other rows, or too many are asked for"
+                               : one.obstacle;
+    }
+  }
+}
+
+void WideModel::Widen(Round round, std::span<const AggregationNeeds> found, std::span<const Sighting> sightings,
+                      const Resolver& resolve) {
+  Wishes wanted;
+  for (size_t number = 0; number < found.size(); ++number) {
+    const Needs& needs = found[number].needs;
+    const uint64_t count = sightings[number].count;
+    if (count == 0 || !found[number].obstacle.empty()) {
+      continue;
+    }
+    if (round == Round::kCoarserGroups) {
+      for (const NamedSql& group : found[number].coarser_groups) {
+        wanted.Note(Lack::kComputedColumn, group, count);
+      }
+      continue;
+    }
+    for (const std::string& column : needs.columns) {
+      const auto computed = std::ranges::find(needs.computed_columns, column, &NamedSql::name);
+      const bool is_computed = computed != needs.computed_columns.end();
+      wanted.Note(is_computed ? Lack::kComputedColumn : Lack::kColumn,
+                  is_computed ? *computed : NamedSql{column, {column}}, count);
+    }
+    for (const NamedSql& measure : needs.measures) {
+      if (round == Round::kTheRest || !IsConditional(measure)) {
+        wanted.Note(Lack::kMeasure, measure, count);
+      }
+    }
+  }
+  const auto try_adding = [&](std::span<const Wish> additions) {
+    ModelDefinition wider = definition_;
+    std::ranges::for_each(additions, [&wider](const Wish& one) { Add(one, wider); });
+    try {
+      model_ = resolve(wider);
+    } catch (const UserError&) {
+      return false;
+    }
+    definition_ = std::move(wider);
+    return true;
+  };
+  const std::vector<Wish> additions = std::move(wanted).MostWanted();
+  if (additions.empty() || try_adding(additions)) {
+    return;
+  }
+  for (Wish addition : additions) {
+    if (!try_adding({&addition, 1}) && addition.kind == Lack::kComputedColumn) {
+      addition.entry.name += "_computed";  // A table may have a column of its name.
+      try_adding({&addition, 1});
+    }
+  }
+}
+
+std::vector<std::string> WideModel::MeasuresOf(const std::vector<StateId>& states) const {
+  std::vector<std::string> names;
+  std::vector<StateId> held{kRowsState};
+  // A sum's state follows its count of NULLs, so going backwards finds the sum, which brings both.
+  for (auto state = states.rbegin(); state != states.rend(); ++state) {
+    if (std::ranges::binary_search(held, *state)) {
+      continue;
+    }
+    const auto strays = [&](const auto& measure) {
+      return std::pair(!std::ranges::binary_search(measure.second, *state), United(measure.second, states).size());
+    };
+    const auto& [name, own] = *std::ranges::min_element(measures_, {}, strays);
+    names.insert(names.begin(), name);
+    held = United(held, own);
+  }
+  return names;
+}
+
+const std::vector<StateId>& WideModel::StatesOf(const std::string& measure) const {
+  const auto found = std::ranges::find_if(measures_, [&measure](const auto& one) { return one.first == measure; });
+  KYANITE_CHECK(found != measures_.end());
+  return found->second;
+}
+
+IndexShape WideModel::Completed(const IndexShape& shape) const {
+  IndexShape whole{shape.dimensions, {kRowsState}};
+  for (const std::string& measure : MeasuresOf(shape.states)) {
+    whole.states = United(whole.states, StatesOf(measure));
+  }
+  for (const auto end : {&ExtendedColumn::column, &ExtendedColumn::host}) {
+    for (const ExtendedColumn& pair : model_.extended_columns) {
+      if (std::ranges::binary_search(whole.dimensions, pair.*end)) {
+        whole.dimensions = United(whole.dimensions, {pair.host, pair.column});
+      }
+    }
+  }
+  return whole;
+}
+
+IndexDefinition WideModel::EntryOf(const IndexShape& shape, const IndexLayout& layout) const {
+  const auto name_of = [this](DimensionId id) { return Located{model_.schema[id].name}; };
+  IndexDefinition entry{.measures = std::vector<Located>()};
+  for (const DimensionId id : shape.dimensions) {
+    if (std::ranges::find(model_.extended_columns, id, &ExtendedColumn::column) == model_.extended_columns.end()) {
+      entry.dimensions.push_back(name_of(id));
+    }
+  }
+  for (std::string& measure : MeasuresOf(shape.states)) {
+    entry.measures->push_back({std::move(measure)});
+  }
+  std::ranges::transform(layout.sort_by, std::back_inserter(entry.layout.sort_by), name_of);
+  if (layout.shard_by) {
+    entry.layout.shard_by = {name_of(*layout.shard_by)};
+  }
+  return entry;
+}
+
+void AddForeseenDemands(std::vector<Demand>& demands) {
+  constexpr uint64_t kLeastQueries = 20;
+  constexpr size_t kPerSingleton = 10;
+  constexpr size_t kMostForeseen = 2000;
+  const std::vector<Demand> seen = demands;
+  uint64_t queries = 0;
+  std::vector<const Demand*> singletons;
+  for (const Demand& demand : seen) {
+    queries += demand.queries;
+    if (demand.queries == 1) {
+      singletons.push_back(&demand);
+    }
+  }
+  if (queries < kLeastQueries) {
+    return;
+  }
+  std::mt19937 random(seen.size());
+  DemandSet set(demands);
+  const size_t count = std::min(kMostForeseen, singletons.size() * kPerSingleton);
+  for (size_t number = 0; number < count; ++number) {
+    const Demand& pattern = *singletons[number % singletons.size()];
+    Demand next{pattern.shape, pattern.tests, pattern.groups, static_cast<double>(singletons.size()) / count};
+    for (size_t turn = 0; turn <= number % 3; ++turn) {
+      Exchange(next, seen[random() % seen.size()], random);
+    }
+    if (random() % 2 == 0) {
+      next.shape.states = seen[random() % seen.size()].shape.states;
+    }
+    set.Add(std::move(next));
+  }
+}
+
+std::string FreeName(const std::string& stem, const std::function<bool(const std::string&)>& is_taken) {
+  std::string name = stem;
+  for (int number = 2; is_taken(name); ++number) {
+    name = fmt::format("{}_{}", stem, number);
+  }
+  return name;
+}
+
+}  // namespace kyanite

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "advisor/recommended_part.h"
+#include "advisor/size_model.h"
+#include "sql/workload.h"
+
+namespace kyanite {
+
+/// Aggregations that need the same of an index, whatever their constants.
+struct Demand {
+  IndexShape shape;
+  std::vector<DimensionTest> tests;
+  std::vector<DimensionId> groups;
+  double weight = 0;      ///< How many are expected.
+  uint64_t queries = 0;   ///< How many were seen. None for one that is only foreseen.
+  std::string served_by;  ///< The id of an index that is known to answer, perhaps by a way that `shape` does not show.
+};
+
+/// What is known of one aggregation of a workload.
+struct Sighting {
+  uint64_t count = 1;  ///< 0 leaves it out.
+  std::string served_by;
+};
+
+/// A model with every dimension and measure that its workload asks for. Those that it lacked are in `recommended`, and
+/// its schema starts as the model's own does.
+class WideModel {
+ public:
+  /// `cube` is of the model as it is, and `sightings` has one entry for each aggregation. Reads the source, to leave
+  /// out
+  /// the expressions that fail on some row.
+  WideModel(Workload& workload, std::span<const Sighting> sightings, const ImaginedCube& cube, const Resolver& resolve,
+            const StarSource& source, const Sampler& sampler);
+
+  [[nodiscard]] const ModelDefinition& definition() const { return definition_; }
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const std::vector<Demand>& demands() const { return demands_; }
+  /// By aggregation: why no index would answer it. Those that do not read the fact table are not here.
+  [[nodiscard]] const std::map<size_t, std::string>& obstacles() const { return obstacles_; }
+
+  /// The index as a definition spells it.
+  [[nodiscard]] IndexDefinition EntryOf(const IndexShape& shape, const IndexLayout& layout) const;
+  [[nodiscard]] const std::vector<StateId>& StatesOf(const std::string& measure) const;
+  /// With all the states of the measures that hold these, and with each extended column beside its host.
+  [[nodiscard]] IndexShape Completed(const IndexShape& shape) const;
+
+ private:
+  enum class Round : uint8_t { kCoarserGroups, kPlainMeasures, kTheRest };
+
+  void Widen(Round round, std::span<const AggregationNeeds> found, std::span<const Sighting> sightings,
+             const Resolver& resolve);
+  [[nodiscard]] std::vector<std::string> MeasuresOf(const std::vector<StateId>& states) const;
+
+  ModelDefinition definition_;
+  Model model_;
+  std::vector<std::pair<std::string, std::vector<StateId>>> measures_;
+  std::vector<Demand> demands_;
+  std::map<size_t, std::string> obstacles_;
+};
+
+/// Adds the demands that a workload like this one is likely to make next: its own, with dimensions and measures
+/// exchanged among them. Together they weigh as much as those that were seen once, which is Good and Turing's estimate
+/// of what has not been seen yet.
+void AddForeseenDemands(std::vector<Demand>& demands);
+
+/// `stem`, with a number after it if `is_taken` says so.
+[[nodiscard]] std::string FreeName(const std::string& stem, const std::function<bool(const std::string&)>& is_taken);
+
+/// The ids of both, ascending.
+template <typename Id>
+[[nodiscard]] std::vector<Id> United(const std::vector<Id>& left, const std::vector<Id>& right) {
+  std::vector<Id> both;
+  std::ranges::set_union(left, right, std::back_inserter(both));
+  return both;
+}
+
+[[nodiscard]] inline IndexShape United(const IndexShape& left, const IndexShape& right) {
+  return {United(left.dimensions, right.dimensions), United(left.states, right.states)};
+}
+
+}  // namespace kyanite

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "advisor/demand.h"
+#include "advisor/size_model.h"
+
+namespace kyanite {
+
+/// The smallest shape that covers them all.
+[[nodiscard]] IndexShape UnionOf(std::span<const Demand> demands);
+
+[[nodiscard]] std::vector<StateId> WithoutSummaries(std::vector<StateId> states, const CubeSchema& schema);
+
+/// The indexes worth weighing: that of each frequent demand, and wider ones that grow from it a dimension at a time,
+/// by whichever takes in the most demands for the rows that it adds. Each has the demands' other dimensions that follow
+/// from its own, since those add no rows, and comes with a few choices of states.
+[[nodiscard]] std::vector<IndexShape> CandidateIndexes(std::span<const Demand> demands, SizeModel& sizes);
+
+}  // namespace kyanite

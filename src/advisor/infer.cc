@@ -1,0 +1,168 @@
+#include "advisor/infer.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "advisor/commented_definition.h"
+#include "advisor/index_selection.h"
+#include "base/text.h"
+#include "sql/script.h"
+
+namespace kyanite {
+namespace {
+
+constexpr size_t kMostQueries = 10'000;
+
+class Inferrer {
+ public:
+  Inferrer(const InferenceOptions& options, const Project& project, const Database& database, const Sampler& sampler)
+      : options_(options), project_(project), database_(database), sampler_(sampler) {}
+
+  Inference Infer() && {
+    Profile();
+    std::vector<InferredStar> stars;
+    if (options_.queries) {
+      ReadQueries();
+      stars = StarsOfQueries(profiles_, workload_->Tables(), ChosenFact(), sampler_);
+    } else {
+      stars = StarsOfData(profiles_, ChosenFact(), sampler_);
+    }
+    if (stars.empty()) {
+      throw UserError(ErrorCode::kInvalidQuery, "{} has no query that aggregates {}.", options_.queries_name,
+                      options_.fact.value_or("one of these tables"));
+    }
+    double all_bytes = 0;
+    std::ranges::for_each(stars, [&](const InferredStar& star) { all_bytes += BytesOf(star); });
+    std::vector<ModelDesign> designs;
+    for (const InferredStar& star : stars) {
+      const uint64_t budget = options_.budget_bytes
+                                  ? static_cast<uint64_t>(*options_.budget_bytes * (BytesOf(star) / all_bytes))
+                                  : std::max(kLeastDefaultBudget, BytesOf(star));
+      Warn(designs.emplace_back(Design(star, budget, designs)));
+    }
+    return {WriteCommentedDefinition(discovered_, designs, profiles_, project_.time_zone), std::move(warnings_)};
+  }
+
+ private:
+  void Profile() {
+    discovered_ = DiscoverTables(options_, database_, sampler_, warnings_);
+    for (const DiscoveredTable& table : discovered_) {
+      if (table.profile.table) {
+        profiles_.push_back(table.profile);
+      }
+    }
+    for (const auto& [key, stored] : project_.tables) {
+      const bool is_current = stored.statistics && stored.statistics->basis == BasisOf(*stored.table);
+      profiles_.push_back(
+          {stored.table, is_current ? *stored.statistics : SampleTable(*stored.table, sampler_.For("reading " + key))});
+    }
+    if (profiles_.empty()) {
+      throw UserError(ErrorCode::kBadSource, "There is no table to read.\n{}", fmt::join(warnings_, "\n"));
+    }
+  }
+
+  [[nodiscard]] std::optional<size_t> ChosenFact() const {
+    std::vector<std::string> names;
+    for (const ProfiledTable& profile : profiles_) {
+      if (options_.fact && SameName(profile.table->name, *options_.fact)) {
+        return names.size();
+      }
+      names.push_back(profile.table->name);
+    }
+    if (options_.fact) {
+      throw UserError(ErrorCode::kNotFound, "There is no table '{}' to be the fact table.{}", *options_.fact,
+                      Suggest(*options_.fact, names));
+    }
+    return std::nullopt;
+  }
+
+  void ReadQueries() {
+    std::vector<std::shared_ptr<const Table>> tables(profiles_.size());
+    std::ranges::transform(profiles_, tables.begin(), &ProfiledTable::table);
+    workload_.emplace(database_, std::move(tables), project_.time_zone);
+    std::string_view text = *options_.queries;
+    text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    const Script script = SplitScript(std::string(text) + "\n;");
+    if (!script.rest_is_blank || text.find('\0') != std::string_view::npos) {
+      throw UserError(ErrorCode::kInvalidQuery, "{} ends inside a quote or a comment, or is not UTF-8 text.",
+                      options_.queries_name);
+    }
+    if (script.statements.size() > kMostQueries) {
+      throw UserError(ErrorCode::kLimitExceeded, "{} has more than {} statements.", options_.queries_name,
+                      FormatCount(kMostQueries));
+    }
+    for (const auto& [sql, line] : script.statements) {
+      const std::string place = fmt::format("{}:{}", options_.queries_name, line);
+      try {
+        const size_t count = workload_->Add(sql, options_.dialect);
+        places_.resize(places_.size() + count, place);
+        if (count == 0) {
+          warnings_.push_back(place + ": This statement is left out, since it aggregates no table's rows.");
+        }
+      } catch (const UserError& error) {
+        throw UserError(error.code(), "{}: {}", place, error.what());
+      }
+    }
+  }
+
+  [[nodiscard]] uint64_t BytesOf(const InferredStar& star) const {
+    std::vector<const Table*> tables;
+    for (size_t number = 0; number <= star.joins.size(); ++number) {
+      tables.push_back(profiles_[star.table(number)].table.get());
+    }
+    return std::max<uint64_t>(SourceBytes(tables), 1);
+  }
+
+  ModelDesign Design(const InferredStar& star, uint64_t budget, std::span<const ModelDesign> earlier) {
+    const std::string name = FreeName(star.fact_alias + "_cube", [&](const std::string& wanted) {
+      return project_.models.contains(Lower(wanted)) ||
+             std::ranges::any_of(earlier, [&](const auto& one) { return SameName(one.definition.name.text, wanted); });
+    });
+    const DesignTask task{database_, profiles_, star, name, project_.time_zone, budget, sampler_};
+    if (!workload_) {
+      return DesignFromData(task);
+    }
+    std::vector<Sighting> sightings(places_.size(), {.count = 0});
+    for (const size_t aggregation : star.aggregations) {
+      sightings[aggregation].count = 1;
+    }
+    return DesignFromQueries(task, *workload_, sightings);
+  }
+
+  void Warn(const ModelDesign& design) {
+    const std::string& name = design.definition.name.text;
+    for (const auto& [aggregation, obstacle] : design.obstacles) {
+      warnings_.push_back(
+          fmt::format("{}: Model {} will not serve this query: {}.", places_[aggregation], name, obstacle));
+    }
+    if (design.served < design.queries) {
+      warnings_.push_back(fmt::format("Within {}, model {} serves only {} of its {} aggregations. Raise the budget.",
+                                      FormatBytes(design.budget_bytes), name, design.served, design.queries));
+    }
+    if (design.expected_bytes > design.budget_bytes) {
+      warnings_.push_back(fmt::format("Model {} takes about {} at the least, which is more than its budget of {}.",
+                                      name, FormatBytes(design.expected_bytes), FormatBytes(design.budget_bytes)));
+    }
+  }
+
+  const InferenceOptions& options_;
+  const Project& project_;
+  const Database& database_;
+  const Sampler& sampler_;
+  std::vector<DiscoveredTable> discovered_;
+  std::vector<ProfiledTable> profiles_;
+  std::optional<Workload> workload_;
+  std::vector<std::string> places_;  // By aggregation.
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+Inference InferDefinition(const InferenceOptions& options, const Project& project, const Database& database,
+                          const Sampler& sampler) {
+  return Inferrer(options, project, database, sampler).Infer();
+}
+
+}  // namespace kyanite

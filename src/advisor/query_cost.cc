@@ -1,0 +1,155 @@
+#include "advisor/query_cost.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "cube/dictionary.h"
+
+namespace kyanite {
+namespace {
+
+constexpr double kMillisecond = 1e6;
+constexpr double kRowGroup = Dictionary::kMaxSmallSize;
+
+double PassingShare(const DimensionTest& test, const SizeModel& sizes) {
+  constexpr double kShareInRange = 0.3;
+  return test.values == 0 ? kShareInRange : std::min(1.0, test.values / sizes.Cardinality(test.dimension));
+}
+
+/// The share of its rows that a scan looks at. A test saves reading where its column is sorted for a whole row group,
+/// or lies in long runs. `parts` is the order's branching.
+double ShareRead(const Demand& demand, std::span<const DimensionId> order, std::span<const double> parts,
+                 double segment_rows, const SizeModel& sizes) {
+  constexpr double kLongRun = 16;
+  double share = 1;
+  double stretch = segment_rows;  // In which the columns so far are constant.
+  bool sorted = true;
+  for (size_t position = 0; position < order.size(); ++position) {
+    const auto test = std::ranges::find(demand.tests, order[position], &DimensionTest::dimension);
+    const double passing = test == demand.tests.end() ? 1 : PassingShare(*test, sizes);
+    stretch /= parts[position];
+    share *= sorted || stretch >= kLongRun ? passing : 1;
+    sorted = sorted && (passing * parts[position] <= 1.01 || stretch >= kRowGroup);
+  }
+  return share;
+}
+
+}  // namespace
+
+SizedIndex Sized(IndexShape shape, IndexLayout layout, SizeModel& sizes) {
+  SizedIndex index{std::move(shape), std::move(layout)};
+  index.order = sizes.OrderOf(index.shape, index.layout);
+  index.rows = sizes.Rows(index.shape.dimensions);
+  index.bytes = sizes.Bytes(index.shape, index.layout);
+  return index;
+}
+
+double BytesOf(std::span<const SizedIndex> indexes) {
+  double bytes = 0;
+  std::ranges::for_each(indexes, [&bytes](const SizedIndex& index) { bytes += index.bytes; });
+  return bytes;
+}
+
+const SizedIndex* RouteOf(const Demand& demand, std::span<const SizedIndex> indexes) {
+  const auto cost = [](const SizedIndex& index) { return std::pair(index.rows, index.shape.dimensions.size()); };
+  const SizedIndex* best = nullptr;
+  for (const SizedIndex& index : indexes) {
+    if ((best == nullptr || cost(index) < cost(*best)) && index.Answers(demand)) {
+      best = &index;
+    }
+  }
+  return best;
+}
+
+QueryCost::QueryCost(const Demand& demand, const SizeModel& sizes) : demand_(&demand), fact_rows_(sizes.fact_rows()) {
+  constexpr double kNanosecondsPerColumn = 1;
+  constexpr double kNanosecondsPerSummary = 100;
+  for (const DimensionId id : demand.groups) {
+    groups_ *= sizes.Cardinality(id);
+  }
+  for (const DimensionTest& test : demand.tests) {
+    passing_ *= PassingShare(test, sizes);
+    groups_ *= std::ranges::binary_search(demand.groups, test.dimension) ? PassingShare(test, sizes) : 1;
+  }
+  nanoseconds_per_row_ = kNanosecondsPerColumn * (1 + demand.groups.size());
+  for (const StateId id : demand.shape.states) {
+    nanoseconds_per_row_ += IsSummary(sizes.schema()[id].kind) ? kNanosecondsPerSummary : kNanosecondsPerColumn;
+  }
+}
+
+double QueryCost::OnSource() const {
+  constexpr double kStart = 3;
+  constexpr double kNanosecondsPerFact = 12;
+  return kStart + (fact_rows_ * kNanosecondsPerFact / kMillisecond) + OnRows(fact_rows_);
+}
+
+double QueryCost::OnRows(double rows, double share) const {
+  constexpr double kPlanning = 0.25;
+  constexpr double kNanosecondsPerTest = 0.5;
+  constexpr double kNanosecondsPerGroup = 50;
+  const double kept = rows * passing_;
+  return kPlanning + (((rows * share * kNanosecondsPerTest) + (kept * nanoseconds_per_row_) +
+                       (std::min(groups_, fact_rows_ * passing_) * kNanosecondsPerGroup)) /
+                      kMillisecond);
+}
+
+double QueryCost::On(const SizedIndex* index, SizeModel& sizes) const {
+  return index == nullptr ? OnSource()
+                          : OnRows(index->rows, ShareRead(*demand_, index->order, sizes.Branching(index->order),
+                                                          index->rows / sizes.segments(), sizes));
+}
+
+std::optional<IndexLayout> BetterLayout(const SizedIndex& index, std::span<const Demand* const> demands,
+                                        double least_gain, const ModelSettings& settings, SizeModel& sizes) {
+  constexpr size_t kMostSortColumns = 4;
+  constexpr double kLeastStep = 1.02;
+  constexpr double kLeastShardValues = 1000;
+  const double segment_rows = index.rows / sizes.segments();
+  const auto time_in = [&](std::span<const DimensionId> order) {
+    const std::vector<double> parts = sizes.Branching(order);
+    double time = 0;
+    for (const Demand* demand : demands) {
+      time += demand->weight *
+              QueryCost(*demand, sizes).OnRows(index.rows, ShareRead(*demand, order, parts, segment_rows, sizes));
+    }
+    return time;
+  };
+  std::vector<DimensionId> tested;
+  for (const Demand* demand : demands) {
+    for (const DimensionTest& test : demand->tests) {
+      if (std::ranges::binary_search(index.shape.dimensions, test.dimension)) {
+        tested = United(tested, {test.dimension});
+      }
+    }
+  }
+  IndexLayout layout{.reverse_copy = index.layout.reverse_copy};
+  double best = time_in({});
+  for (bool is_better = true; is_better && layout.sort_by.size() < kMostSortColumns && !tested.empty();) {
+    const auto time_with = [&](DimensionId id) {
+      std::vector<DimensionId> order = layout.sort_by;
+      order.push_back(id);
+      return time_in(order);
+    };
+    const DimensionId next = std::ranges::min(tested, {}, time_with);
+    is_better = time_with(next) * kLeastStep < best;
+    if (is_better) {
+      best = time_with(next);
+      layout.sort_by.push_back(next);
+      std::erase(tested, next);
+    }
+  }
+  if (layout.sort_by.empty() || time_in(sizes.OrderOf(index.shape, layout)) * least_gain > time_in(index.order)) {
+    return std::nullopt;
+  }
+  const DimensionId first = layout.sort_by.front();
+  const bool is_ranged = std::ranges::any_of(demands, [first](const Demand* demand) {
+    return std::ranges::binary_search(demand->tests, DimensionTest{first, 0});
+  });
+  const bool has_shards = settings.min_shards > 1 || segment_rows > settings.shard_rows;
+  if (has_shards && !is_ranged && sizes.Cardinality(first) >= kLeastShardValues) {
+    layout.shard_by = first;
+  }
+  return layout;
+}
+
+}  // namespace kyanite

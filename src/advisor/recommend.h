@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "advisor/advice.h"
+#include "advisor/recommended_part.h"
+#include "advisor/size_model.h"
+#include "catalog/history.h"
+#include "catalog/project.h"
+#include "sql/database.h"
+
+namespace kyanite {
+
+struct AdviceRequest {
+  const Database& database;
+  std::vector<std::shared_ptr<const Table>> tables;  ///< All of the project's.
+  const ProjectModel& stored;
+  const Model& model;
+  const StarSource& source;
+  Resolver resolve;
+  std::span<const QueryRecord> history;  ///< Newest first.
+  /// For the whole cube. When absent, the size of the declared indexes plus the source's.
+  std::optional<uint64_t> budget_bytes;
+  const Sampler& sampler;
+};
+
+/// Changes nothing. Reads the model's source, unless the history has no query for it.
+[[nodiscard]] Advice Advise(const AdviceRequest& request);
+
+/// The changes of the recommendations with these ids, or of all. Throws UserError for an id that is not among them.
+[[nodiscard]] RecommendedDefinition ChangesOf(const Advice& advice, const std::optional<std::vector<std::string>>& ids);
+
+}  // namespace kyanite

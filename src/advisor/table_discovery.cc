@@ -1,0 +1,238 @@
+#include "advisor/table_discovery.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "advisor/column_names.h"
+#include "advisor/demand.h"
+#include "base/text.h"
+#include "sql/source_files.h"
+
+namespace kyanite {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMostTables = 200;
+
+/// "sales" for sales.csv.gz, sales/, sales/*.csv and sales-*.csv.
+std::string NameOf(const fs::path& absolute) {
+  std::string text = absolute.lexically_normal();
+  if (!fs::exists(absolute)) {
+    text = text.substr(0, text.find_first_of("*?["));
+  }
+  fs::path path = text;
+  path = path.has_filename() ? path : path.parent_path();
+  if (fs::is_regular_file(absolute)) {
+    path = Lower(path.extension().native()) == ".gz" || Lower(path.extension().native()) == ".zst" ? path.stem().stem()
+                                                                                                   : path.stem();
+  }
+  return PlainName(path.filename().native());
+}
+
+/// The column that a refusal of a CSV file's value names.
+std::optional<std::string> ColumnAtFault(const UserError& error) {
+  constexpr std::string_view kBefore = ", column '";
+  const std::string_view text = error.what();
+  const size_t start = text.find(kBefore);
+  const size_t end = text.find("' has the value ", start);
+  return end == std::string_view::npos
+             ? std::nullopt
+             : std::optional<std::string>(text.substr(start + kBefore.size(), end - start - kBefore.size()));
+}
+
+class Discoverer {
+ public:
+  Discoverer(const InferenceOptions& options, const Database& database, const Sampler& sampler,
+             std::vector<std::string>& warnings)
+      : folder_(options.folder), csv_(options.csv), database_(database), sampler_(sampler), warnings_(warnings) {}
+
+  void Add(const std::string& path) {
+    if (path.empty() || path.find('\0') != std::string::npos || path.find("://") != std::string::npos) {
+      throw UserError(ErrorCode::kBadRequest, "'{}' is not a local file, folder or glob.", path);
+    }
+    if (!fs::is_directory(folder_ / path)) {
+      AddEntry(path);
+      return;
+    }
+    std::vector<std::string> entries;
+    std::vector<std::string> others;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / path)) {
+      if (const std::string name = entry.path().filename(); name.front() != '_' && name.front() != '.') {
+        const std::string own = (fs::path(path) / name).lexically_normal();
+        (IsData(own) ? entries : others).push_back(own);
+      }
+    }
+    std::ranges::sort(entries);
+    std::ranges::sort(others);
+    if (entries.size() > 1 ? AreAlike(entries) : others.empty() || entries.empty()) {
+      AddFolder(path, entries, others);
+      return;
+    }
+    for (const auto* list : {&entries, &others}) {
+      std::ranges::for_each(*list, [this](const std::string& entry) { AddEntry(entry); });
+    }
+  }
+
+  std::vector<DiscoveredTable> tables;
+
+ private:
+  /// With an absolute path.
+  [[nodiscard]] TableDefinition DefinitionOf(const std::string& path) const {
+    const Place place{fmt::format("{} '{}'>", kAppliedPlace, path)};
+    return {.name = {NameOf(folder_ / path), place}, .paths = {{(folder_ / path).lexically_normal(), place}}};
+  }
+
+  /// An error's text without the place, which is in no file.
+  static std::string Cause(const UserError& error) {
+    const std::string_view text = error.what();
+    const size_t end = text.starts_with(kAppliedPlace) ? text.find("'>: ") : std::string_view::npos;
+    return std::string(end == std::string_view::npos ? text : text.substr(end + 4));
+  }
+
+  /// Whether it is, or holds, a file of a known format. Throws UserError if it names nothing at all.
+  [[nodiscard]] bool IsData(const std::string& path) const {
+    const TableDefinition definition = DefinitionOf(path);
+    std::vector<FileStamp> files;
+    try {
+      files = ListSourceFiles(definition);
+    } catch (const UserError& error) {
+      if (error.code() == ErrorCode::kNotFound && !fs::exists(fs::symlink_status(folder_ / path))) {
+        throw UserError(ErrorCode::kNotFound, "No file found at {}.", path);
+      }
+      return error.code() != ErrorCode::kNotFound;
+    }
+    return std::ranges::any_of(files, [&definition](const FileStamp& file) {
+      try {
+        std::ignore = FormatOf(definition, {&file, 1});
+        return true;
+      } catch (const UserError&) {
+        return false;
+      }
+    });
+  }
+
+  /// Whether they are parts of one table, going by the columns of some of them.
+  [[nodiscard]] bool AreAlike(std::span<const std::string> entries) const {
+    constexpr size_t kMostCompared = 32;
+    constexpr double kLeastSharedColumns = 0.7;
+    if (std::ranges::all_of(entries, [](const std::string& entry) {
+          return fs::path(entry).filename().native().find('=') != std::string::npos;
+        })) {
+      return true;
+    }
+    std::set<std::string> all;
+    std::set<std::string> stems;
+    size_t fewest = SIZE_MAX;
+    for (size_t number = 0; number < entries.size(); number += 1 + (entries.size() / kMostCompared)) {
+      DiscoveredTable entry{DefinitionOf(entries[number])};
+      std::string stem = entry.definition.name.text;
+      std::erase_if(stem, [](char letter) { return letter >= '0' && letter <= '9'; });
+      stems.insert(stem);
+      try {
+        const Table table = Describe(entry);
+        std::ranges::for_each(table.columns, [&all](const TableColumn& column) { all.insert(Lower(column.name)); });
+        fewest = std::min(fewest, table.columns.size());
+      } catch (const UserError&) {
+        fewest = 0;
+      }
+    }
+    return stems.size() == 1 || fewest >= all.size() * kLeastSharedColumns;
+  }
+
+  /// A glob leaves out the other files, if one can.
+  void AddFolder(const std::string& path, std::span<const std::string> entries, std::span<const std::string> others) {
+    const auto has_same_ending = [&](const std::string& entry) {
+      return !fs::is_directory(folder_ / entry) && fs::path(entry).extension() == fs::path(entries.front()).extension();
+    };
+    const bool needs_glob = !others.empty() && !entries.empty() && std::ranges::all_of(entries, has_same_ending);
+    AddEntry(needs_glob ? (fs::path(path) / ("*" + fs::path(entries.front()).extension().native())).native() : path);
+  }
+
+  void AddEntry(const std::string& path) {
+    if (!IsData(path)) {
+      warnings_.push_back(
+          fmt::format("{} is left out: its name is not that of a CSV, Parquet, JSON or ORC file, and it "
+                      "holds none.",
+                      path));
+      return;
+    }
+    if (tables.size() == kMostTables) {
+      throw UserError(ErrorCode::kLimitExceeded,
+                      "That makes more than {} tables. Give the files of one table as a "
+                      "folder, or as a glob in quotes.",
+                      kMostTables);
+    }
+    DiscoveredTable found{DefinitionOf(path)};
+    found.definition.name.text = FreeName(found.definition.name.text, [this](const std::string& name) {
+      return std::ranges::any_of(tables, [&name](const auto& one) { return SameName(one.definition.name.text, name); });
+    });
+    try {
+      found.profile.table = std::make_shared<Table>(Describe(found));
+      found.profile.statistics =
+          SampleTable(*found.profile.table, sampler_.For("reading " + found.definition.name.text));
+      for (const std::string& comment : found.comments) {
+        warnings_.push_back(comment);
+      }
+    } catch (const UserError& error) {
+      if (error.code() == ErrorCode::kStopped) {
+        throw;
+      }
+      found.profile = {};
+      found.comments = {Cause(error)};
+      warnings_.push_back(fmt::format(
+          "{} is commented out. {}{}", path, Cause(error),
+          Cause(error).find("csv option") == std::string::npos ? "" : "\n`--csv` gives such options to init."));
+    }
+    found.definition.paths = {{path}};
+    tables.push_back(std::move(found));
+  }
+
+  /// Sets the options of a CSV table that its files leave no doubt about. A column whose values could be read in two
+  /// ways is declared as text, and a comment says what would settle it.
+  [[nodiscard]] Table Describe(DiscoveredTable& found) const {
+    TableDefinition& definition = found.definition;
+    const std::vector<FileStamp> files = ListSourceFiles(definition);
+    const bool is_csv = FormatOf(definition, files) == SourceFormat::kCsv;
+    definition.csv = is_csv ? csv_ : CsvOptions();
+    while (true) {
+      try {
+        return database_.Describe(definition, files);
+      } catch (const UserError& error) {
+        const std::optional<std::string> column = is_csv ? ColumnAtFault(error) : std::nullopt;
+        if (!column || std::ranges::find(definition.columns, *column, &NamedSql::name) != definition.columns.end()) {
+          throw;
+        }
+        definition.columns.push_back({*column, {"varchar", definition.name.place}});
+        found.comments.push_back(fmt::format("Column '{}' is left as text. {}", *column, Cause(error)));
+      }
+    }
+  }
+
+  const fs::path& folder_;
+  const CsvOptions& csv_;
+  const Database& database_;
+  const Sampler& sampler_;
+  std::vector<std::string>& warnings_;
+};
+
+}  // namespace
+
+std::vector<DiscoveredTable> DiscoverTables(const InferenceOptions& options, const Database& database,
+                                            const Sampler& sampler, std::vector<std::string>& warnings) {
+  Discoverer discoverer(options, database, sampler, warnings);
+  std::set<std::string> seen;
+  for (const std::string& path : options.paths) {
+    try {
+      if (seen.insert(path).second) {
+        discoverer.Add(path);
+      }
+    } catch (const fs::filesystem_error& error) {
+      throw UserError(ErrorCode::kBadSource, "Cannot read {}: {}", path, error.code().message());
+    }
+  }
+  return std::move(discoverer.tables);
+}
+
+}  // namespace kyanite

@@ -1,0 +1,84 @@
+#include "engine/advisor.h"
+
+#include <algorithm>
+#include <set>
+
+#include "advisor/infer.h"
+#include "advisor/recommend.h"
+#include "base/text.h"
+#include "build/carry_over.h"
+#include "engine/home.h"
+#include "engine/project_models.h"
+
+namespace kyanite {
+
+Inference Advisor::Infer(const InferenceOptions& options, const ProgressListener& progress) {
+  Home& home = *engine_.home_;
+  const Project project = home.OpenCatalog()->Load(home.project());
+  Project chosen{.time_zone = project.time_zone};
+  if (!options.tables.empty()) {
+    chosen.models = project.models;  // A definition of files takes the place of an earlier one; this joins the others.
+    for (const std::string& name : options.tables) {
+      ProjectTable table = FindTable(project, {name, {fmt::format("{} project '{}'>", kAppliedPlace, project.name)}});
+      RefreshTable(project, table, home.database());
+      chosen.tables[Lower(name)] = std::move(table);
+    }
+  }
+  const auto reader = home.database().MakeSourceReader(chosen.time_zone);
+  return InferDefinition(options, chosen, home.database(), {*reader, home.pool().threads(), progress});
+}
+
+Advice Advisor::Recommend(const std::string& model, std::optional<uint64_t> budget_bytes,
+                          const ProgressListener& progress) {
+  Home& home = *engine_.home_;
+  const Database& database = home.database();
+  Project project = home.OpenCatalog()->Load(home.project());
+  const ProjectModel& stored = FindModel(project, model);
+  for (const std::string& key : TableKeys(stored.definition)) {
+    RefreshTable(project, project.tables.at(key), database);
+  }
+  std::vector<std::shared_ptr<const Table>> tables;
+  tables.reserve(project.tables.size());
+  for (const auto& [key, table] : project.tables) {
+    tables.push_back(table.table);
+  }
+  const auto analyzer = database.MakeAnalyzer();
+  const auto reader = database.MakeSourceReader(stored.time_zone);
+  const Model resolved = Resolve(project, stored, *analyzer);
+  const std::vector<QueryRecord> history = engine_.History({.limit = kHistoryRead});
+  return Advise({.database = database,
+                 .tables = std::move(tables),
+                 .stored = stored,
+                 .model = resolved,
+                 .source = SourceOf(project, resolved.schema.star),
+                 .resolve = ResolverOf(project, stored.time_zone, *analyzer),
+                 .history = history,
+                 .budget_bytes = budget_bytes,
+                 .sampler = {*reader, home.pool().threads(), progress}});
+}
+
+size_t Advisor::Take(const Advice& advice, const std::optional<std::vector<std::string>>& ids) {
+  const RecommendedDefinition change = ChangesOf(advice, ids);
+  if (change.empty()) {
+    return 0;
+  }
+  Home& home = *engine_.home_;
+  const auto analyzer = home.database().MakeAnalyzer();
+  const std::unique_ptr<Catalog> catalog = home.OpenCatalog();
+  catalog->Update(home.project(), [&](Project& project) {
+    const ProjectModel before = FindModel(project, advice.model);
+    if (DefinitionText(before) != advice.basis) {
+      throw UserError(ErrorCode::kConflict, "Model '{}' has changed meanwhile. Ask for the recommendations again.",
+                      advice.model);
+    }
+    ProjectModel& model = project.models.at(Lower(advice.model));
+    MergeRecommended(model.definition, change, ResolverOf(project, model.time_zone, *analyzer));
+    if (CarryOver(model, Resolve(project, model, *analyzer)) != 0) {
+      RefuseDataLoss(before.segments, advice.model, "Removing an index");
+    }
+  });
+  home.data().CollectGarbage(*catalog);
+  return ids ? std::set(ids->begin(), ids->end()).size() : advice.recommendations.size();
+}
+
+}  // namespace kyanite

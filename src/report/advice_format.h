@@ -1,0 +1,11 @@
+#pragma once
+
+#include "advisor/advice.h"
+#include "report/output.h"
+
+namespace kyanite {
+
+/// One line that holds one JSON object. `taken` counts the recommendations that were applied.
+void WriteAdviceJson(const Advice& advice, size_t taken, Output& out);
+
+}  // namespace kyanite

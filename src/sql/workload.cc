@@ -1,0 +1,343 @@
+#include "sql/workload.h"
+
+#include <duckdb/parser/keyword_helper.hpp>
+#include <duckdb/parser/parser.hpp>
+#include <duckdb/planner/planner.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "sql/column_match.h"
+#include "sql/expression_parts.h"
+#include "sql/plan_analysis.h"
+#include "sql/table_catalog.h"
+#include "sql/translation.h"
+
+namespace kyanite {
+namespace {
+
+using Kind = dd::LogicalOperatorType;
+using Test = dd::ExpressionType;
+
+/// Tables without models.
+class BareProject final : public ProjectView {
+ public:
+  explicit BareProject(std::vector<std::shared_ptr<const Table>> tables) : tables_(std::move(tables)) {}
+
+  std::vector<std::string> TableNames() override {
+    std::vector<std::string> names(tables_.size());
+    std::ranges::transform(tables_, names.begin(), &Table::name);
+    return names;
+  }
+  std::shared_ptr<const Table> FindTable(const std::string& name) override {
+    const auto found = std::ranges::find_if(tables_, [&name](const auto& one) { return SameName(one->name, name); });
+    return found == tables_.end() ? nullptr : *found;
+  }
+  const UserError* FindFault(const std::string& /*table*/) override { return nullptr; }
+  std::span<const ServedModel> ModelsOfFact(const std::string& /*table*/) override { return {}; }
+  std::span<const ServedModel* const> ModelsOfLookup(const std::string& /*table*/) override { return {}; }
+  const ModelStanding& StandingOf(const ServedModel& /*model*/) override { FailCheck("there is a model"); }
+  PendingRows CubePending(const ServedModel& /*model*/, std::span<const PendingFile> /*pending*/,
+                          const CubeRequest& /*request*/, const std::atomic<bool>& /*interrupted*/) override {
+    FailCheck("there is a model");
+  }
+
+ private:
+  std::vector<std::shared_ptr<const Table>> tables_;
+};
+
+/// A segment without files, for the matcher to look at.
+class ImaginedSegment {
+ public:
+  explicit ImaginedSegment(const ImaginedCube& cube) {
+    auto segment = std::make_shared<Segment>(Segment{
+        .schema = cube.schema, .fact_rows = 1, .unmatched_rows = cube.unmatched_rows, .magnitudes = cube.magnitudes});
+    segment->dictionaries.resize(cube.schema.dimensions.size());
+    segment->magnitudes.resize(cube.schema.states.size(), std::numeric_limits<double>::infinity());
+    for (const Join& join : cube.schema.star.joins) {
+      segment->lookups.push_back({join.table.name, {}});
+    }
+    const ProjectModel model{.definition = cube.definition, .segments = {segment}};
+    const std::array<ReaderPointer, 1> readers{std::make_shared<SegmentReader>(segment, folder_, cache_)};
+    const ModelStanding standing(model, readers, [](const std::string&) { return std::span<const FileStamp>(); });
+    coverage_ = std::make_unique<Coverage>(model, readers, standing, std::vector<Day>(), std::span<const JoinUse>());
+    coverage_->Add(readers.front());
+  }
+
+  [[nodiscard]] const Coverage& coverage() const { return *coverage_; }
+
+ private:
+  DataFolder folder_{""};
+  BlockCache cache_{0};
+  std::unique_ptr<Coverage> coverage_;
+};
+
+template <typename Naming>
+std::string PrintWith(const dd::Expression& expression, Naming name_of) {
+  ExpressionPointer copy = expression.Copy();
+  dd::ExpressionIterator::VisitExpressionMutable<ColumnReference>(
+      copy, [&name_of](ColumnReference& column, ExpressionPointer&) { column.SetAlias(name_of(column.binding)); });
+  return copy->ToString();
+}
+
+/// Nothing unless it reads one of the project's tables, and no other input.
+std::optional<std::pair<size_t, KeySide>> AsKeySide(const StarQuery& query, const dd::Expression& side) {
+  std::vector<dd::ColumnBinding> read;
+  ForEachColumn(side, [&read](const ColumnReference& column) { read.push_back(column.binding); });
+  const Table* table = read.empty() ? nullptr : query.inputs[read.front().table_index].table;
+  if (table == nullptr || ChangesOverTime(side) ||
+      std::ranges::count(read, read.front().table_index, &dd::ColumnBinding::table_index) != std::ssize(read)) {
+    return std::nullopt;
+  }
+  const auto name_of = [table](dd::ColumnBinding column) {
+    return KeySide::Of(table->columns[column.column_index].name).sql;
+  };
+  return std::pair(read.front().table_index,
+                   KeySide{table->columns[read.front().column_index].name, PrintWith(Unwidened(side), name_of)});
+}
+
+/// With `only_to`, the conditions are those of that input's left join.
+void AddEqualities(const StarQuery& query, const ExpressionList& conditions, std::optional<size_t> only_to,
+                   QueriedTables& tables) {
+  for (const ExpressionPointer& condition : conditions) {
+    if (condition->GetExpressionType() != Test::COMPARE_EQUAL) {
+      continue;
+    }
+    const auto& equality = condition->Cast<dd::BoundComparisonExpression>();
+    auto from = AsKeySide(query, *equality.left);
+    auto to = AsKeySide(query, *equality.right);
+    for (int turn = 0; turn < 2 && from && to && from->first != to->first; ++turn, std::swap(from, to)) {
+      if (only_to ? to->first == *only_to : query.inputs[to->first].link == StarQuery::Link::kCross) {
+        tables.equalities.push_back({from->first, to->first, from->second, to->second});
+      }
+    }
+  }
+}
+
+std::set<DimensionId> DimensionsOf(const dd::Expression& expression) {
+  std::set<DimensionId> dimensions;
+  ForEachColumn(expression, [&dimensions](const ColumnReference& column) {
+    if (column.binding.table_index == kDimensionTable) {
+      dimensions.insert(IdAt<DimensionId>(column.binding.column_index));
+    }
+  });
+  return dimensions;
+}
+
+/// As DimensionTest counts them.
+uint32_t ListedValues(const dd::Expression& test) {
+  const auto is_column = [](const ExpressionPointer& side) { return As<ColumnReference>(Unwidened(*side)) != nullptr; };
+  if (test.GetExpressionType() == Test::COMPARE_EQUAL) {
+    const auto& equality = test.Cast<dd::BoundComparisonExpression>();
+    return is_column(equality.left) && equality.right->IsFoldable() ? 1 : 0;
+  }
+  if (test.GetExpressionType() == Test::COMPARE_IN) {
+    const auto& children = test.Cast<dd::BoundOperatorExpression>().children;
+    return is_column(children.front()) ? children.size() - 1 : 0;
+  }
+  if (test.GetExpressionType() != Test::CONJUNCTION_OR) {
+    return 0;
+  }
+  const auto& choices = test.Cast<dd::BoundConjunctionExpression>().children;
+  const bool lists = std::ranges::all_of(choices, [](const auto& choice) { return ListedValues(*choice) != 0; });
+  return lists ? choices.size() : 0;
+}
+
+void NoteUses(const ColumnMatch& match, AggregationNeeds& found) {
+  found.needs.shape = match.request.shape;
+  for (const ExpressionPointer& predicate : match.predicates) {
+    const std::set<DimensionId> tested = DimensionsOf(*predicate);
+    if (tested.size() == 1 &&
+        std::ranges::find(found.tests, *tested.begin(), &DimensionTest::dimension) == found.tests.end()) {
+      found.tests.push_back({*tested.begin(), ListedValues(*predicate)});
+    }
+  }
+  std::ranges::sort(found.tests);
+  std::set<DimensionId> groups;
+  for (const auto& output : match.outputs) {
+    const auto* value = std::get_if<ExpressionPointer>(&output);
+    if (value != nullptr && !(*value)->IsAggregate()) {
+      groups.merge(DimensionsOf(**value));
+    }
+  }
+  found.groups.assign(groups.begin(), groups.end());
+}
+
+std::vector<NamedSql> CoarserGroups(const MatchScope& scope) {
+  const auto is_fine = [](const ExpressionPointer& missing) {
+    const TypeKind kind = TypeOf(missing->return_type).kind;
+    return kind == TypeKind::kTimestamp || kind == TypeKind::kInstant || kind == TypeKind::kTime ||
+           kind == TypeKind::kFloat || kind == TypeKind::kDecimal;
+  };
+  std::vector<NamedSql> groups;
+  CellRewriter cells(scope);
+  for (const ExpressionPointer& output : scope.star.outputs) {
+    ExpressionList missing;
+    bool is_own = !output->IsAggregate() && As<ColumnReference>(*output) == nullptr && !ChangesOverTime(*output);
+    ForEachColumn(*output, [&](const ColumnReference& column) {
+      is_own = is_own && column.binding.table_index < scope.bound.tables.size();
+    });
+    if (ExpressionPointer copy = output->Copy();
+        !is_own || cells.Rewrite(copy, &missing) || std::ranges::none_of(missing, is_fine)) {
+      continue;
+    }
+    std::string name;
+    const std::string sql = PrintWith(*output, [&](dd::ColumnBinding column) {
+      name = scope.bound.tables[column.table_index]->columns[column.column_index].name;
+      return SqlName(scope.cube.schema.star.table(column.table_index).alias) + "." + SqlName(name);
+    });
+    const auto* call = As<dd::BoundFunctionExpression>(*output);
+    groups.push_back({name + "_" + (call != nullptr && !call->is_operator ? call->function.name : "group"), {sql}});
+  }
+  return groups;
+}
+
+AggregationNeeds MatchOne(dd::ClientContext& context, StarQuery& query, const ImaginedCube& cube,
+                          const BoundSchema& bound, const Coverage& coverage) {
+  const Star& star = cube.schema.star;
+  const size_t fact =
+      std::ranges::find(query.inputs, bound.tables.front(), &StarQuery::Input::table) - query.inputs.begin();
+  if (fact == query.inputs.size()) {
+    return {};
+  }
+  query.TightenJoin(fact);
+  AggregationNeeds found{.reads_fact = true};
+  auto matched = query.inputs[fact].link == StarQuery::Link::kCross
+                     ? MatchStar(query, fact, star, bound)
+                     : Miss{"an outer join keeps rows that match no fact row"};
+  auto* joined = std::get_if<StarMatch>(&matched);
+  std::optional<Miss> miss =
+      joined != nullptr ? KeepMatchedRows(*joined, star, bound, cube.unmatched_rows) : std::get<Miss>(matched);
+  if (miss = miss ? miss : FindDroppedRows(star, cube.unmatched_rows, joined->joins); miss) {
+    found.obstacle = miss->reason;
+    return found;
+  }
+  const Withheld nothing;
+  const MatchScope scope{context, coverage, bound, *joined, nothing, false, cube.definition.settings.approximate,
+                         false};
+  auto columns = MatchColumns(scope);
+  if (const auto* match = std::get_if<ColumnMatch>(&columns)) {
+    NoteUses(*match, found);
+  } else {
+    found.needs = std::get<ColumnMiss>(columns).needs;
+    found.obstacle = std::get<ColumnMiss>(columns).obstacle;
+    found.coarser_groups = CoarserGroups(scope);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string SqlName(const std::string& name) {
+  return dd::KeywordHelper::WriteOptionallyQuoted(name);
+}
+
+KeySide KeySide::Of(const std::string& column) {
+  return {column, fmt::format("{}.{}", kAliasMark, SqlName(column))};
+}
+
+std::string KeySide::Sql(const std::string& alias) const {
+  std::string text;
+  for (const char letter : sql) {
+    text += letter == kAliasMark ? SqlName(alias) : std::string(1, letter);
+  }
+  return text;
+}
+
+struct Workload::Parts {
+  BareProject project;
+  std::unique_ptr<dd::Connection> connection;
+  dd::ClientContext& context = *connection->context;
+  std::vector<OperatorPointer> plans;  // That the aggregations point into.
+  std::vector<StarQuery> aggregations;
+
+  void Collect(dd::LogicalOperator& node, bool ignores_repeats, bool is_flattened) {
+    if (node.type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY ||
+        (node.type == Kind::LOGICAL_PROJECTION && ignores_repeats && !is_flattened)) {
+      auto flattened = FlattenStar(context, node);
+      is_flattened = std::holds_alternative<StarQuery>(flattened);
+      if (is_flattened) {
+        aggregations.push_back(std::get<StarQuery>(std::move(flattened)));
+      }
+    }
+    for (size_t child = 0; child < node.children.size(); ++child) {
+      Collect(*node.children[child], IgnoresRepeatsOf(node, child, ignores_repeats), is_flattened);
+    }
+  }
+};
+
+Workload::Workload(const Database& database, std::vector<std::shared_ptr<const Table>> tables,
+                   const std::string& time_zone)
+    : parts_(std::make_unique<Parts>(BareProject(std::move(tables)), database.Connect(time_zone))) {
+  ShowTables(*parts_->connection, parts_->project);
+}
+
+Workload::~Workload() = default;
+
+size_t Workload::Add(const std::string& sql, Dialect dialect) {
+  dd::ClientContext& context = parts_->context;
+  const size_t before = parts_->aggregations.size();
+  Translation translation(sql, dialect, parts_->project);
+  try {
+    dd::Parser parser(context.GetParserOptions());
+    parser.ParseQuery(translation.text());
+    if (parser.statements.size() != 1 || parser.statements.front()->type != dd::StatementType::SELECT_STATEMENT ||
+        !parser.statements.front()->named_param_map.empty()) {
+      return 0;
+    }
+    translation.Rewrite(context, *parser.statements.front());
+    context.RunFunctionInTransaction([&] {
+      dd::Planner planner(context);
+      planner.CreatePlan(std::move(parser.statements.front()));
+      InlineCtes(*planner.binder, planner.plan);
+      DropNeedlessSorts(*planner.plan);
+      BlankUnusedOutputs(context, *planner.plan);
+      parts_->Collect(*parts_->plans.emplace_back(std::move(planner.plan)), false, false);
+    });
+  } catch (const dd::Exception& exception) {
+    parts_->aggregations.resize(before);
+    throw translation.ErrorOf(dd::ErrorData(exception));
+  }
+  return parts_->aggregations.size() - before;
+}
+
+std::vector<QueriedTables> Workload::Tables() const {
+  std::vector<QueriedTables> all;
+  for (const StarQuery& query : parts_->aggregations) {
+    QueriedTables& tables = all.emplace_back();
+    for (const StarQuery::Input& input : query.inputs) {
+      const bool is_left = input.link == StarQuery::Link::kLeft;
+      if (is_left) {
+        AddEqualities(query, input.conditions, tables.inputs.size(), tables);
+      }
+      tables.inputs.push_back({input.table != nullptr ? input.table->name : "", is_left});
+    }
+    AddEqualities(query, query.predicates, std::nullopt, tables);
+  }
+  return all;
+}
+
+std::vector<AggregationNeeds> Workload::Match(const ImaginedCube& cube) {
+  dd::ClientContext& context = parts_->context;
+  const auto bound = BindSchema(cube.schema, *parts_->project.FindTable(cube.schema.star.fact.name), context);
+  if (const auto* miss = std::get_if<Miss>(&bound)) {
+    throw UserError(ErrorCode::kInvalidDefinition, "Cannot match queries to model '{}': {}.", cube.definition.name.text,
+                    miss->reason);
+  }
+  const ImaginedSegment segment(cube);
+  std::vector<AggregationNeeds> found;
+  for (StarQuery& query : parts_->aggregations) {
+    try {
+      context.RunFunctionInTransaction(
+          [&] { found.push_back(MatchOne(context, query, cube, std::get<BoundSchema>(bound), segment.coverage())); });
+    } catch (const dd::Exception& exception) {
+      found.push_back({.reads_fact = true, .obstacle = MessageOf(dd::ErrorData(exception))});
+    }
+  }
+  return found;
+}
+
+}  // namespace kyanite

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialect/dialect.h"
+#include "route/miss.h"
+#include "sql/database.h"
+
+namespace kyanite {
+
+/// `name` as SQL, in quotes only if it needs them.
+[[nodiscard]] std::string SqlName(const std::string& name);
+
+/// One side of a join's equality, over one table.
+struct KeySide {
+  static constexpr char kAliasMark = '\x01';
+
+  std::string column;  ///< The first that it reads.
+  std::string sql;     ///< With kAliasMark in place of the table's alias.
+
+  [[nodiscard]] static KeySide Of(const std::string& column);
+  [[nodiscard]] std::string Sql(const std::string& alias) const;
+
+  auto operator<=>(const KeySide&) const = default;
+};
+
+/// The tables that an aggregation reads, and the equalities between them.
+struct QueriedTables {
+  struct Input {
+    std::string table;  ///< Empty for a subquery.
+    bool is_left = false;
+  };
+  struct Equality {
+    size_t from;
+    size_t to;
+    KeySide foreign;
+    KeySide primary;
+  };
+
+  std::vector<Input> inputs;
+  std::vector<Equality> equalities;  ///< Each in both directions, unless it is a left join's.
+};
+
+struct DimensionTest {
+  DimensionId dimension;
+  uint32_t values = 0;  ///< That it lists; 0 for a range or any other test.
+
+  auto operator<=>(const DimensionTest&) const = default;
+};
+
+/// What an aggregation asks of a model.
+struct AggregationNeeds {
+  bool reads_fact = false;
+  std::string obstacle;  ///< Set when no dimension or measure would let the model answer.
+  Needs needs;
+  /// Groups such as hour(t), which would do in place of a missing column of many values.
+  std::vector<NamedSql> coarser_groups;
+  std::vector<DimensionTest> tests;  ///< These two are set when nothing is missing.
+  std::vector<DimensionId> groups;
+
+  [[nodiscard]] bool is_met() const {
+    return reads_fact && obstacle.empty() && needs.columns.empty() && needs.measures.empty();
+  }
+};
+
+/// What the router would go by if a model were built.
+struct ImaginedCube {
+  const ModelDefinition& definition;
+  const CubeSchema& schema;
+  std::vector<uint64_t> unmatched_rows;  ///< By join.
+  std::vector<double> magnitudes;        ///< Of the first states; the others' are taken to be unbounded.
+};
+
+/// The aggregations of many queries, bound once and never run. The router's own matching says what each needs of a
+/// model, which need not be built. Lookups' columns count as missing, not as derived.
+class Workload {
+ public:
+  /// The database must outlive it.
+  Workload(const Database& database, std::vector<std::shared_ptr<const Table>> tables, const std::string& time_zone);
+  ~Workload();
+
+  /// Returns how many aggregations the statement adds. Throws UserError if it cannot be bound.
+  size_t Add(const std::string& sql, Dialect dialect);
+
+  [[nodiscard]] std::vector<QueriedTables> Tables() const;
+  /// One for each aggregation, in the order in which they were added.
+  [[nodiscard]] std::vector<AggregationNeeds> Match(const ImaginedCube& cube);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace kyanite

@@ -1,0 +1,1 @@
+"""Tests of `kyanite init` and `kyanite recommend`, through the command line."""
