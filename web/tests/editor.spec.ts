@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import type { StoredModel } from '../src/api/types.ts';
+import type { Answer, StoredModel } from '../src/api/types.ts';
 import { applyRetail, SALES, writeSales, writeShops } from './retail.ts';
 import { button, field, link, retype, submit, test } from './site.ts';
 
@@ -116,4 +116,33 @@ test('the timeline rebuilds and merges segments, and a job is paused, resumed an
   await submit(page);
   await expect(page.getByRole('link', { name: /Refresh retail.*Discarded/ })).toBeVisible();
   holder.stdin.end();
+});
+
+test('a new model starts from what the data suggests, and takes what the history recommends', async ({
+  page,
+  site,
+}) => {
+  await applyRetail(site);
+  await site.call('DELETE', '/projects/default/models/retail');
+  await site.signIn(page, '/models');
+  await button(page, 'New model').click();
+  await field(page, 'Name').fill('a/b %20 "<i>"');
+  await submit(page);
+  await expect(button(page, 'Edit the join of shops')).toContainText('shop_id = id');
+  await button(page, 'Save').click();
+  await button(page, 'Build').click();
+  await expect(page.getByText('Fresh', { exact: true })).toBeVisible();
+
+  const ask = async () =>
+    ((await site.call('POST', '/query', { sql: 'SELECT stddev(price) FROM sales' })) as Answer).stats;
+  expect((await ask()).served_by).toBe('source');
+  await link(page, 'Indexes').click();
+  await page
+    .getByRole('button', { name: /^Accept/ })
+    .first()
+    .click();
+  await expect(page.getByRole('row', { name: /Recommended Not built/ })).toBeVisible();
+  await button(page, 'Build').click();
+  await expect(page.getByRole('row', { name: /Recommended Built/ })).toBeVisible();
+  expect((await ask()).served_by).toBe('cube');
 });

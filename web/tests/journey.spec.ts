@@ -156,7 +156,7 @@ async function explore(page: Page) {
 
 test('from an empty home to a drilled-down pivot table', async ({ page, site }) => {
   writeRetail(site);
-  site.refusals.add(404); // The server has no route for recommendations yet.
+
   await site.signIn(page, '/');
   for (const step of [addTables, designModel, designGroups, build, query, explore]) {
     await test.step(step.name, () => step(page));
