@@ -170,6 +170,13 @@ class InitFromDataTest(FolderCase):
         self.init(".", "--budget", "1kB")
         self.assertIn("more than its budget of 1.0 kB", self.warnings)
 
+    def test_given_csv_options(self) -> None:
+        (self.site.folder / "sales.csv").write_bytes("city;price\nKöln;1,5\nKöln;2,25\n".encode("latin-1"))
+        self.assertIn("`--csv` gives such options", self.refusal("init", "sales.csv"))
+        self.init("sales.csv", "--csv", "encoding: latin-1, decimal_separator: ','")
+        (answer,) = self.answers(["SELECT sum(price) FROM sales"], "cube")
+        self.assertEqual(answer["rows"], [[3.75]])
+
     def test_bad_input(self) -> None:
         self.assertIn("No file found at none.csv", self.refusal("init", "none.csv"))
         self.site.write("bad.parquet", "This is not Parquet.")
