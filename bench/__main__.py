@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from bench import layout, measures, planning, routing, scaling, segments, ssb
+from bench import advisor, layout, measures, planning, routing, scaling, segments, serving, ssb
 from bench.settings import Settings
 from tools.paths import RELEASE
 
@@ -23,6 +23,9 @@ BENCHMARKS: dict[str, Callable[[Settings], None]] = {
     "layout": layout.run,
     "measures": measures.run,
     "segments": segments.run,
+    "serving": serving.run,
+    "crowd": serving.run_crowd,
+    "advisor": advisor.run,
 }
 
 

@@ -69,7 +69,7 @@ uint64_t JobQueue::Add(const std::function<std::unique_ptr<PendingJob>()>& make)
 }
 
 void JobQueue::Work(const std::stop_token& stop) {
-  constexpr int kNiceness = 10;  // The threads that a job starts inherit it.
+  constexpr int kNiceness = 5;  // The threads that a job starts inherit it.
   setpriority(PRIO_PROCESS, gettid(), std::max(kNiceness, getpriority(PRIO_PROCESS, gettid())));
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !jobs_.empty(); }) && !stopping_) {
