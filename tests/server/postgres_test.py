@@ -186,6 +186,7 @@ class CommandsTest(ServedCase):
             "'Asia/Kolkata'": "17:30:00+05:30",
             "-3": "09:00:00-03",
             "'GMT-02:00'": "14:00:00+02",
+            "'GMT-05:30'": "17:30:00+05:30",
         }.items():
             self.connection.execute(f"SET TIME ZONE {zone}")
             self.assertEqual(noon(), text)
