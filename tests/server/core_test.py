@@ -177,12 +177,21 @@ class Limits(ServerCase):
 
     def test_queries_that_cannot_be_interrupted_hold_up_only_their_user(self):
         self.site.add_user(ANN, "admin")
-        self.site.start("--threads", "1", "--no-result-cache")
-        for _ in range(4):
-            self.leave_running("SELECT levenshtein(repeat('a', 1000000), repeat('b', 1000000))")
-        eventually(lambda: "cannot be interrupted" in self.ask(TOTAL).text)
-        eventually(lambda: self.ask(TOTAL, ANN).status == 200)
+        self.site.start("--threads", "1", "--query-timeout", "2", "--no-result-cache")
+        self.addCleanup(self.kill_server)
+        eventually(lambda: self.ask(TOTAL).status == 200)
+
+        def is_refused():
+            if self.metric("kyanite_queries_running") < 2:
+                self.leave_running("SELECT levenshtein(repeat('a', 1000000), repeat('b', 1000000))")
+            return "cannot be interrupted" in self.ask(TOTAL).text
+
+        eventually(is_refused)
+        eventually(lambda: self.ask("SELECT count(*) FROM sales", ANN).status == 200)
+
+    def kill_server(self):
         process, self.site.process = self.site.process, None
+        self.assertIsNone(process.poll())
         process.kill()
         process.communicate()
 
