@@ -183,13 +183,19 @@ std::vector<DimensionId> LookUpDistinct(const std::vector<Located>& names, const
 AggregateGroup::AggregateGroup(const AggregateGroupDefinition& group, const ModelDefinition& model,
                                const DimensionLookup& lookup)
     : included_(LookUpDistinct(group.include, lookup)),
-      max_units_(group.max_dimensions.value_or(model.max_dimensions.value_or(included_.size()))) {
+      max_units_(group.max_dimensions.value_or(model.max_dimensions.value_or(included_.size()))),
+      max_columns_(group.max_columns.value_or(included_.size())),
+      yields_mandatory_(model.settings.mandatory_only) {
   if (included_.empty()) {
     throw ErrorAt(group.place, ErrorCode::kInvalidDefinition,
                   "The 'include' of this aggregate group is empty. List its dimensions, or remove the group.");
   }
   ReadRules(group, lookup);
-  RefuseOverLimit(group.place, model.settings.max_indexes_per_group);
+  if (max_columns_ < included_.size()) {
+    RefuseOverLimitByCounting(group.place, model.settings.max_indexes_per_group);
+  } else {
+    RefuseOverLimit(group.place, model.settings.max_indexes_per_group);
+  }
 }
 
 void AggregateGroup::ReadRules(const AggregateGroupDefinition& group, const DimensionLookup& lookup) {
@@ -212,7 +218,7 @@ void AggregateGroup::ReadRules(const AggregateGroupDefinition& group, const Dime
 }
 
 void AggregateGroup::RefuseOverLimit(const Place& place, uint32_t limit) const {
-  Shape shape{.has_mandatory = !mandatory_.empty(), .max_units = max_units_};
+  Shape shape{.has_mandatory = yields_mandatory_ && !mandatory_.empty(), .max_units = max_units_};
   size_t plain_dimensions = 0;
   for (const Unit& unit : units_) {
     shape.forms.push_back(unit.dimensions.size() - unit.shortest + 1);
@@ -228,22 +234,37 @@ void AggregateGroup::RefuseOverLimit(const Place& place, uint32_t limit) const {
   }
 }
 
+void AggregateGroup::RefuseOverLimitByCounting(const Place& place, uint32_t limit) const {
+  uint64_t count = 0;
+  ForEachCombination([&](const std::vector<DimensionId>&) {
+    if (++count > limit) {
+      throw ErrorAt(place, ErrorCode::kLimitExceeded,
+                    "This aggregate group yields more than {} indexes, which is the limit. Lower its max_columns, "
+                    "split it into smaller groups, or raise max_indexes_per_group under 'settings'.",
+                    FormatCount(limit));
+    }
+  });
+}
+
 void AggregateGroup::ForEachCombination(const Visitor& visit) const {
   std::vector<DimensionId> combination = mandatory_;
   Extend(combination, 0, max_units_, visit);
 }
 
-// Every call visits a combination, so no work is wasted. n units make 2^n of them, so the limit bounds the depth.
+// A call that goes deeper visits a combination, so little work is wasted, and the limit bounds the depth.
 // NOLINTNEXTLINE(misc-no-recursion)
 void AggregateGroup::Extend(std::vector<DimensionId>& combination, size_t first_unit, size_t units_left,
                             const Visitor& visit) const {
-  if (!combination.empty()) {
+  if (combination.size() > max_columns_) {
+    return;
+  }
+  if (!combination.empty() && (yields_mandatory_ || combination.size() > mandatory_.size())) {
     std::vector<DimensionId> sorted = combination;
     std::ranges::sort(sorted);
     visit(std::move(sorted));
   }
   const size_t size_before = combination.size();
-  for (size_t next = first_unit; units_left > 0 && next < units_.size(); ++next) {
+  for (size_t next = first_unit; units_left > 0 && size_before < max_columns_ && next < units_.size(); ++next) {
     for (const DimensionId dimension : units_[next].dimensions) {
       combination.push_back(dimension);
       if (combination.size() - size_before >= units_[next].shortest) {

@@ -36,12 +36,15 @@ class AggregateGroup {
 
   void ReadRules(const AggregateGroupDefinition& group, const DimensionLookup& lookup);
   void RefuseOverLimit(const Place& place, uint32_t limit) const;
+  void RefuseOverLimitByCounting(const Place& place, uint32_t limit) const;
   void Extend(std::vector<DimensionId>& combination, size_t first_unit, size_t units_left, const Visitor& visit) const;
 
   std::vector<DimensionId> included_;
   std::vector<DimensionId> mandatory_;
   std::vector<Unit> units_;
   size_t max_units_;
+  size_t max_columns_;
+  bool yields_mandatory_;
 };
 
 }  // namespace kyanite

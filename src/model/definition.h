@@ -50,7 +50,7 @@ struct CsvOptions {
   std::optional<std::string> null_text;
   std::optional<std::string> quote;
   std::optional<uint32_t> skip;         ///< Lines above the header.
-  std::optional<std::string> encoding;  ///< utf-8, utf-16 or latin-1.
+  std::optional<std::string> encoding;  ///< One of kEncodingWords.
   std::optional<std::string> decimal_separator;
   std::optional<std::string> thousands_separator;
   std::optional<std::string> date_format;
@@ -95,6 +95,7 @@ struct AggregateGroupDefinition {
   std::vector<std::vector<Located>> joints;
   std::optional<uint32_t> max_dimensions;        ///< At least 1. Overrides the model's.
   std::optional<std::vector<Located>> measures;  ///< When absent, all.
+  std::optional<uint32_t> max_columns;           ///< At least 1. Counts every dimension, whatever its rule.
 };
 
 /// How indexes lie in their files. What an index leaves empty, it takes from its model.
@@ -132,6 +133,9 @@ enum class OnStale : uint8_t { kSource, kCube };
 
 enum class Algorithm : uint8_t { kAuto, kLayer, kInMemory };
 
+inline constexpr uint32_t kMostShards = 10'000;
+inline constexpr uint32_t kMostIndexesPerGroup = 100'000;
+
 struct ModelSettings {
   Algorithm algorithm = Algorithm::kAuto;
   uint32_t shard_size_mb = 128;
@@ -141,6 +145,8 @@ struct ModelSettings {
   uint32_t max_shards = 500;
   uint32_t max_indexes_per_group = 4096;  ///< A model may have ten times as many.
   bool approximate = false;               ///< Sketches may answer exact questions.
+  bool mandatory_only = true;             ///< A group yields the index of its mandatory dimensions alone.
+  bool shard_join = true;
   // Ages of segments are in days, and 0 turns the setting off.
   std::vector<CalendarUnit> auto_merge;  ///< Ascending.
   uint32_t volatile_days = 0;            ///< Segments this young are not merged.
@@ -169,6 +175,7 @@ struct ModelDefinition {
   OnStale on_stale = OnStale::kSource;
   ModelSettings settings;
   RecommendedDefinition recommended;
+  std::vector<IndexDefinition> excluded_indexes;  ///< Of those that the groups yield. They have no layout.
 };
 
 struct Definition {
@@ -176,6 +183,7 @@ struct Definition {
   Located time_zone{.text = "UTC"};
   std::vector<TableDefinition> tables;
   std::vector<ModelDefinition> models;
+  std::vector<std::string> warnings;  ///< Of what the file has that is without effect.
 };
 
 }  // namespace kyanite

@@ -4,15 +4,16 @@
 #include <array>
 #include <cctype>
 #include <limits>
+#include <set>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
 
-#include <set>
 #include "base/ids.h"
 #include "base/text.h"
 #include "model/definition_words.h"
 #include "model/definition_writer.h"
+#include "model/kylin_settings.h"
 #include "model/yaml_value.h"
 
 namespace kyanite {
@@ -21,7 +22,6 @@ namespace {
 using Kind = YamlNode::Kind;
 
 constexpr uint32_t kAnyNumber = std::numeric_limits<uint32_t>::max();
-constexpr uint32_t kMostIndexesPerGroup = 100'000;
 
 // The maps of a definition file, as errors name them.
 constexpr std::string_view kFile = "the definition";
@@ -125,8 +125,7 @@ CsvOptions ReadCsvOptions(const YamlValue& map) {
     csv.skip = skip->Number(0, kAnyNumber);
   }
   if (const auto encoding = fields.Optional("encoding")) {
-    constexpr std::array<std::string_view, 3> kEncodings = {"utf-8", "utf-16", "latin-1"};
-    csv.encoding = kEncodings.at(encoding->Choice(kEncodings));
+    csv.encoding = kEncodingWords.at(encoding->Choice(kEncodingWords));
   }
   if (const auto format = OptionalText(fields, "date_format")) {
     csv.date_format = format->text;
@@ -199,8 +198,8 @@ PartitionDefinition ReadPartition(const YamlValue& map) {
           OptionalText(fields, "format")};
 }
 
-std::optional<uint32_t> ReadMaxDimensions(const YamlFields& fields) {
-  const auto value = fields.Optional("max_dimensions");
+std::optional<uint32_t> ReadMaximum(const YamlFields& fields, std::string_view key) {
+  const auto value = fields.Optional(key);
   const uint32_t number = value ? value->Number(0, kAnyNumber) : 0;
   return number == 0 ? std::nullopt : std::optional(number);
 }
@@ -223,15 +222,16 @@ std::vector<std::vector<Located>> ReadListOfLists(const YamlFields& fields, std:
 }
 
 AggregateGroupDefinition ReadAggregateGroup(const YamlValue& map) {
-  const YamlFields fields =
-      ReadFields(map, kGroup, {"include", "mandatory", "hierarchies", "joints", "max_dimensions", "measures"});
+  const YamlFields fields = ReadFields(
+      map, kGroup, {"include", "mandatory", "hierarchies", "joints", "max_dimensions", "max_columns", "measures"});
   return {.place = map.place(),
           .include = fields.Required("include").Texts(),
           .mandatory = OptionalTexts(fields, "mandatory"),
           .hierarchies = ReadListOfLists(fields, "hierarchies"),
           .joints = ReadListOfLists(fields, "joints"),
-          .max_dimensions = ReadMaxDimensions(fields),
-          .measures = ReadMeasureNames(fields)};
+          .max_dimensions = ReadMaximum(fields, "max_dimensions"),
+          .measures = ReadMeasureNames(fields),
+          .max_columns = ReadMaximum(fields, "max_columns")};
 }
 
 LayoutDefinition ReadLayout(const YamlFields& fields) {
@@ -256,17 +256,18 @@ IndexDefinition ReadIndex(const YamlValue& map) {
           .layout = ReadLayout(fields)};
 }
 
+IndexDefinition ReadExcludedIndex(const YamlValue& map) {
+  const YamlFields fields = ReadFields(map, "an excluded index", {"dimensions", "measures"});
+  return {
+      .place = map.place(), .dimensions = fields.Required("dimensions").Texts(), .measures = ReadMeasureNames(fields)};
+}
+
 TableIndexDefinition ReadTableIndex(const YamlValue& map) {
   const YamlFields fields = ReadFields(map, kTableIndex, {"columns", "sort_by", "shard_by", "reverse_copy"});
   return {.columns = fields.Required("columns").Texts(), .layout = ReadLayout(fields)};
 }
 
-ModelSettings ReadSettings(const YamlValue& map) {
-  constexpr uint32_t kMostShards = 10'000;
-  const YamlFields fields = ReadFields(
-      map, kSettings,
-      {"algorithm", "shard_size_mb", "shard_rows", "shard_rows_with_bitmap", "min_shards", "max_shards",
-       "max_indexes_per_group", "approximate", "auto_merge", "volatile_days", "freeze_after_days", "retention_days"});
+ModelSettings ReadOwnSettings(const YamlFields& fields) {
   ModelSettings settings;
   if (const auto algorithm = fields.Optional("algorithm")) {
     settings.algorithm = IdAt<Algorithm>(algorithm->Choice(kAlgorithmWords));
@@ -293,14 +294,47 @@ ModelSettings ReadSettings(const YamlValue& map) {
     }
     settings.auto_merge.assign(chosen.begin(), chosen.end());
   }
-  if (const auto approximate = fields.Optional("approximate")) {
-    settings.approximate = approximate->Flag();
+  const auto read_flag = [&fields](std::string_view key, bool& setting) {
+    if (const auto value = fields.Optional(key)) {
+      setting = value->Flag();
+    }
+  };
+  read_flag("approximate", settings.approximate);
+  read_flag("mandatory_only", settings.mandatory_only);
+  read_flag("shard_join", settings.shard_join);
+  return settings;
+}
+
+void ReadSettings(const YamlValue& map, bool has_base_index, ModelDefinition& model,
+                  std::vector<std::string>& warnings) {
+  std::vector<std::string> keys{
+      "algorithm",  "shard_size_mb",         "shard_rows",        "shard_rows_with_bitmap", "min_shards",
+      "max_shards", "max_indexes_per_group", "approximate",       "mandatory_only",         "shard_join",
+      "auto_merge", "volatile_days",         "freeze_after_days", "retention_days"};
+  std::vector<std::string> given(has_base_index ? 1 : 0, "base_index");
+  std::vector<NamedSql> properties;
+  for (const auto& [key, value] : map.Entries()) {
+    if (IsKylinSetting(key.text)) {
+      keys.push_back(key.text);
+      properties.push_back({key.text, {value.AnyText(), value.place()}});
+    } else if (!value.IsEmpty()) {
+      given.push_back(key.text);
+    }
   }
+  model.settings = ReadOwnSettings(ReadFields(map, kSettings, keys));
+  for (const auto& [warning, place] : ApplyKylinSettings(properties, given, model)) {
+    warnings.push_back(fmt::format("{}:{}: {}", place.file, place.line, warning));
+  }
+  const ModelSettings& settings = model.settings;
   if (settings.min_shards > settings.max_shards) {
     throw ErrorAt(map.place(), ErrorCode::kInvalidDefinition, "min_shards ({}) is above max_shards ({}).",
                   settings.min_shards, settings.max_shards);
   }
-  return settings;
+  if (!model.partition && (!settings.auto_merge.empty() ||
+                           (settings.volatile_days | settings.freeze_after_days | settings.retention_days) != 0)) {
+    throw ErrorAt(map.place(), ErrorCode::kInvalidDefinition,
+                  "auto_merge, volatile_days, freeze_after_days and retention_days need a `partition`.");
+  }
 }
 
 RecommendedDefinition ReadRecommended(const YamlValue& map, DistinctNames& columns, DistinctNames& measures) {
@@ -314,7 +348,7 @@ RecommendedDefinition ReadRecommended(const YamlValue& map, DistinctNames& colum
   return recommended;
 }
 
-ModelDefinition ReadModel(const YamlValue& map) {
+ModelDefinition ReadModel(const YamlValue& map, std::vector<std::string>& warnings) {
   const YamlFields fields = ReadFields(map, kModel,
                                        {"name",
                                         "fact",
@@ -327,6 +361,7 @@ ModelDefinition ReadModel(const YamlValue& map) {
                                         "aggregate_groups",
                                         "max_dimensions",
                                         "base_index",
+                                        "excluded_indexes",
                                         "indexes",
                                         "table_indexes",
                                         "sort_by",
@@ -359,9 +394,12 @@ ModelDefinition ReadModel(const YamlValue& map) {
   for (const YamlValue& group : fields.Items("aggregate_groups")) {
     model.aggregate_groups.push_back(ReadAggregateGroup(group));
   }
-  model.max_dimensions = ReadMaxDimensions(fields);
+  model.max_dimensions = ReadMaximum(fields, "max_dimensions");
   if (const auto base_index = fields.Optional("base_index")) {
     model.base_index = base_index->Flag();
+  }
+  for (const YamlValue& index : fields.Items("excluded_indexes")) {
+    model.excluded_indexes.push_back(ReadExcludedIndex(index));
   }
   for (const YamlValue& index : fields.Items("indexes")) {
     model.indexes.push_back(ReadIndex(index));
@@ -380,13 +418,7 @@ ModelDefinition ReadModel(const YamlValue& map) {
     model.on_stale = IdAt<OnStale>(on_stale->Choice(kOnStaleWords));
   }
   if (const auto settings = fields.Optional("settings")) {
-    model.settings = ReadSettings(*settings);
-    const ModelSettings& set = model.settings;
-    if (!model.partition &&
-        (!set.auto_merge.empty() || (set.volatile_days | set.freeze_after_days | set.retention_days) != 0)) {
-      throw ErrorAt(settings->place(), ErrorCode::kInvalidDefinition,
-                    "auto_merge, volatile_days, freeze_after_days and retention_days need a `partition`.");
-    }
+    ReadSettings(*settings, fields.Optional("base_index").has_value(), model, warnings);
   }
   return model;
 }
@@ -406,7 +438,7 @@ Definition ReadDefinition(const std::string& yaml, const std::string& file, cons
   }
   DistinctNames models("model");
   for (const YamlValue& model : fields.Items("models")) {
-    models.Add(definition.models.emplace_back(ReadModel(model)).name);
+    models.Add(definition.models.emplace_back(ReadModel(model, definition.warnings)).name);
   }
   // Whatever is accepted gets stored in its written form, which must be small enough to be read again.
   if (WriteDefinition(definition).size() > kMaxYamlBytes) {

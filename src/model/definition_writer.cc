@@ -201,6 +201,7 @@ Block WriteAggregateGroup(const AggregateGroupDefinition& group) {
   block.ListOfLists("hierarchies", group.hierarchies);
   block.ListOfLists("joints", group.joints);
   block.FlagOrNumber("max_dimensions", group.max_dimensions);
+  block.FlagOrNumber("max_columns", group.max_columns);
   if (group.measures) {
     block.Put("measures", FlowList(*group.measures));
   }
@@ -259,6 +260,12 @@ Block WriteSettings(const ModelSettings& settings) {
   if (settings.approximate) {
     block.Put("approximate", "true");
   }
+  if (!settings.mandatory_only) {
+    block.Put("mandatory_only", "false");
+  }
+  if (!settings.shard_join) {
+    block.Put("shard_join", "false");
+  }
   return block;
 }
 
@@ -286,6 +293,7 @@ void PutModel(const ModelDefinition& model, Block& block) {
   if (!model.base_index) {
     block.Put("base_index", "false");
   }
+  block.Maps("excluded_indexes", model.excluded_indexes, WriteIndex);
   block.Maps("indexes", model.indexes, WriteIndex);
   block.Maps("table_indexes", model.table_indexes, WriteTableIndex);
   PutLayout(model.layout, block);

@@ -75,6 +75,8 @@ class IndexSet {
     }
   }
 
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+
   [[nodiscard]] std::vector<PlannedIndex> NarrowestFirst() const {
     std::vector<PlannedIndex> indexes;
     indexes.reserve(size_);
@@ -96,10 +98,32 @@ class IndexSet {
   std::map<std::vector<MeasureId>, std::set<std::vector<DimensionId>>> by_measures_;
 };
 
+/// The model's `excluded_indexes`.
+class Exclusions {
+ public:
+  Exclusions(const ModelDefinition& model, const MeasureNames& measure_names, const DimensionLookup& lookup) {
+    for (const IndexDefinition& index : model.excluded_indexes) {
+      std::vector<DimensionId> dimensions = LookUpDistinct(index.dimensions, lookup);
+      std::ranges::sort(dimensions);
+      measures_[std::move(dimensions)].insert(index.measures ? std::optional(measure_names.LookUp(index.measures))
+                                                             : std::nullopt);
+    }
+  }
+
+  [[nodiscard]] bool Hold(const std::vector<DimensionId>& dimensions, const std::vector<MeasureId>& measures) const {
+    const auto found = measures_.find(dimensions);
+    return found != measures_.end() && (found->second.contains(std::nullopt) || found->second.contains(measures));
+  }
+
+ private:
+  std::map<std::vector<DimensionId>, std::set<std::optional<std::vector<MeasureId>>>> measures_;  // Absent for any.
+};
+
 }  // namespace
 
 std::vector<PlannedIndex> PlanIndexes(const ModelDefinition& model, const DimensionLookup& lookup) {
   const MeasureNames measure_names(model);
+  const Exclusions exclusions(model, measure_names, lookup);
   if (model.aggregate_groups.empty() && model.indexes.empty()) {
     return {{FirstIds<DimensionId>(model.dimensions.size()), measure_names.LookUp(std::nullopt)}};
   }
@@ -119,13 +143,21 @@ std::vector<PlannedIndex> PlanIndexes(const ModelDefinition& model, const Dimens
   std::set<DimensionId> base_dimensions;
   std::set<MeasureId> base_measures;
   for (const auto& [group, measures] : groups) {
-    group.ForEachCombination(
-        [&](std::vector<DimensionId> dimensions) { indexes.Add(std::move(dimensions), measures); });
+    group.ForEachCombination([&](std::vector<DimensionId> dimensions) {
+      if (!exclusions.Hold(dimensions, measures)) {
+        indexes.Add(std::move(dimensions), measures);
+      }
+    });
     base_dimensions.insert(group.included().begin(), group.included().end());
     base_measures.insert(measures.begin(), measures.end());
   }
   if (model.base_index && !groups.empty()) {
     indexes.Add({base_dimensions.begin(), base_dimensions.end()}, {base_measures.begin(), base_measures.end()});
+  }
+  if (indexes.empty()) {
+    throw ErrorAt(model.name.place, ErrorCode::kInvalidDefinition,
+                  "The groups of model '{}' yield no index. Loosen their rules, or set `base_index: true`.",
+                  model.name.text);
   }
   return indexes.NarrowestFirst();
 }

@@ -55,6 +55,7 @@ struct CubeRead {
   std::vector<Finished> measures;
   dd::vector<dd::LogicalType> types;
   std::optional<DetailScan::Batch> leaders;  ///< The whole output, where that comes from top lists.
+  bool joins_by_shard = true;                ///< As its model's settings have it.
 
   /// Runs a read of top lists, and sets `leaders` if they prove which groups are the `wanted` first.
   bool FindLeaders(uint64_t wanted, const ScanContext& context);

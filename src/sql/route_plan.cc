@@ -66,6 +66,7 @@ class RoutePlanner {
         schema_(cube_.schema),
         table_index_(binder.GenerateTableIndex()) {
     read_->name = route.model->name() + "/" + route.indexes.front()->id;
+    read_->joins_by_shard = route.model->definition.settings.shard_join;
     read_->plan = {.example = cube_.example, .states = {kRowsState}, .counts_rows = match_.request.detail};
     for (size_t segment = 0; segment < cube_.segments.size(); ++segment) {
       read_->plan.Add({cube_.segments[segment], route.indexes[segment]}, match_.request.shape.dimensions);

@@ -54,7 +54,7 @@ const CubeRead* ReadShardedBy(const dd::LogicalOperator& node, const dd::Express
     return part.files.copy->shard_by == read->plan.dimensions[position] &&
            part.files.copy->shards == read->plan.groups.front().parts.front().files.copy->shards;
   });
-  return is_sharded ? read : nullptr;
+  return is_sharded && read->joins_by_shard ? read : nullptr;
 }
 
 std::vector<Column> KeysOf(dd::ClientContext& context, const Side& side, dd::DataChunk& rows) {

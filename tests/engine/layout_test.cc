@@ -118,6 +118,10 @@ models:
     EXPECT_TRUE(rows == home.Rows(sql, RoutePolicy::kSource)) << join;
   }
   EXPECT_THAT(home.session().Explain(sides + "s JOIN r USING (channel)").notes, IsEmpty());
+  const std::string definition = home.engine().Export(std::nullopt);
+  home.Apply(definition + "      kylin.storage.columnar.expose-sharding-trait: false\n");
+  EXPECT_THAT(home.session().Explain(sides + "s JOIN r USING (seller)").notes, IsEmpty());
+  home.Apply(definition);
   EXPECT_THAT(home.Rows("SET shard_join = false"), IsEmpty());
   EXPECT_THAT(home.session().Explain(sides + "s JOIN r USING (seller)").notes, IsEmpty());
 }

@@ -227,5 +227,41 @@ TEST(DefinitionReader, StopsAtItsLimits) {
                 "With its paths and aliases written out");
 }
 
+TEST(KylinSettings, AreAliasesOfOurs) {
+  const auto written = [](const std::string& entry) { return WriteDefinition(Read(Model(entry))); };
+  for (const auto& [theirs, ours] : std::vector<std::pair<std::string, std::string>>{
+           {"cube.aggrgroup.is-mandatory-only-valid: false", "mandatory_only: false"},
+           {"cube.aggrgroup.max-combination: 32768", "max_indexes_per_group: 32768"},
+           {"cube.aggrgroup.max-combination: -1", "max_indexes_per_group: 100000"},
+           {"storage.columnar.shard-size-mb: '64'", "shard_size_mb: 64"},
+           {"storage.columnar.shard-rowcount: 9", "shard_rows: 9"},
+           {"storage.columnar.shard-countdistinct-rowcount: 8", "shard_rows_with_bitmap: 8"},
+           {"storage.columnar.expose-sharding-trait: false", "shard_join: false"},
+           {"cube.algorithm: INMEM", "algorithm: inmem"},
+           {"hbase.region.cut: 5.0", "shard_size_mb: 5120"},
+           {"hbase.region.count.min: 2", "min_shards: 2"},
+           {"hbase.region.count.max: 3", "max_shards: 3"},
+           {"storage.hbase.region-cut-gb: 0.25", "shard_size_mb: 256"},
+           {"storage.hbase.min-region-count: 4", "min_shards: 4"},
+           {"storage.hbase.max-region-count: 5", "max_shards: 5"},
+       }) {
+    EXPECT_THAT(written("settings: {kylin." + theirs + "}"), testing::EndsWith("settings:\n      " + ours + "\n"));
+  }
+  EXPECT_EQ(written("settings: {kylin.cube.aggrgroup.is-base-cuboid-always-valid: false}"),
+            written("base_index: false"));
+}
+
+TEST(KylinSettings, WarnWhenTheyHaveNoEffect) {
+  const Definition definition =
+      Read(Model("settings: {kylin.dictionary.max.cardinality: 5, kylin.hbase.region.cut: 1, shard_size_mb: 7}"));
+  EXPECT_EQ(definition.models.at(0).settings, (ModelSettings{.shard_size_mb = 7}));
+  EXPECT_THAT(definition.warnings,
+              testing::ElementsAre("k.yaml:4: kylin.hbase.region.cut has no effect, since shard_size_mb is set too.",
+                                   testing::HasSubstr("kylin.dictionary.max.cardinality has no counterpart")));
+  Refused(Model("settings: {kylin.cube.algorithm: fast}"), "k.yaml:4: 'kylin.cube.algorithm' must be auto or");
+  Refused(Model("settings: {kylin.hbase.region.cut: nan}"), "k.yaml:4: A region cut must be a number");
+  Refused(Model("settings: {kylin.hbase.region.count.min: 501}"), "min_shards (501) is above max_shards");
+}
+
 }  // namespace
 }  // namespace kyanite

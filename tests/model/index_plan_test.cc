@@ -236,5 +236,27 @@ RC_GTEST_PROP(IndexPlan, MatchesFilteringAllSubsets, ()) {
   RC_ASSERT_THROWS_AS(static_cast<void>(PlanIndexes(model, LookUpNumber)), UserError);
 }
 
+TEST(KylinRules, MaxColumnsCountsEveryDimension) {
+  const std::string group =
+      "aggregate_groups: [{include: [a, b, c, d], mandatory: [a], joints: [[c, d]], max_columns: 2}]";
+  EXPECT_THAT(Plan(group), ElementsAre("a:xy", "ab:xy", "abcd:xy"));
+  EXPECT_THAT(Plan(group + "\n  settings: {mandatory_only: false}"), ElementsAre("ab:xy", "abcd:xy"));
+  ExpectRefusal([&] { return Plan(group + "\n  settings: {max_indexes_per_group: 1}"); }, ErrorCode::kLimitExceeded,
+                "k.yaml:6: This aggregate group yields more than 1");
+}
+
+TEST(KylinRules, ExcludedIndexesAreLeftOutOfGroups) {
+  const std::string groups =
+      "aggregate_groups: [{include: [a, b]}, {include: [a], measures: [x]}]\n  base_index: false\n  ";
+  EXPECT_THAT(Plan(groups + "excluded_indexes: [{dimensions: [b, a]}, {dimensions: [a]}]"), ElementsAre("b:xy"));
+  EXPECT_THAT(Plan(groups + "excluded_indexes: [{dimensions: [a], measures: [x]}]"),
+              ElementsAre("a:xy", "b:xy", "ab:xy"));
+  ExpectRefusal(
+      [] {
+        return Plan("aggregate_groups: [{include: [a]}]\n  base_index: false\n  excluded_indexes: [{dimensions: [a]}]");
+      },
+      ErrorCode::kInvalidDefinition, "yield no index");
+}
+
 }  // namespace
 }  // namespace kyanite
