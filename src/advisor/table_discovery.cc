@@ -7,6 +7,7 @@
 #include "advisor/column_names.h"
 #include "advisor/demand.h"
 #include "base/text.h"
+#include "sql/csv_options.h"
 #include "sql/source_files.h"
 
 namespace kyanite {
@@ -196,6 +197,9 @@ class Discoverer {
     const std::vector<FileStamp> files = ListSourceFiles(definition);
     const bool is_csv = FormatOf(definition, files) == SourceFormat::kCsv;
     definition.csv = is_csv ? csv_ : CsvOptions();
+    if (is_csv) {
+      definition.csv = SuggestCsvOptions(database_, definition, files);
+    }
     while (true) {
       try {
         return database_.Describe(definition, files);

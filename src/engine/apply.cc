@@ -37,6 +37,7 @@ class Applier {
     CheckRevisions(options_.table_revisions, project_.tables, "table");
     CheckRevisions(options_.model_revisions, project_.models, "model");
     report_.project = project_.name;
+    report_.warnings = definition_.warnings;
     if (project_.time_zone != definition_.time_zone.text && !project_.models.empty()) {
       report_.warnings.push_back(
           fmt::format("Queries now start in time zone {}, not {}.", definition_.time_zone.text, project_.time_zone));
@@ -82,7 +83,7 @@ class Applier {
       table.statistics = old->second.statistics;
     }
     try {
-      RefreshTable(project_, table, database_, true);
+      RefreshTable(project_, table, database_, true, definition_.models);
     } catch (const UserError& error) {
       // A cube may outlive its source, and must not block changes to the rest of its file.
       if (error.code() != ErrorCode::kNotFound || action != Action::kUnchanged || !IsBuiltFrom(key)) {

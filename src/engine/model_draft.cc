@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "build/carry_over.h"
 #include "engine/project_models.h"
+#include "sql/kept_types.h"
 #include "storage/integrity.h"
 
 namespace kyanite {
@@ -19,29 +20,6 @@ constexpr uint64_t kCacheShare = 20;
 uint64_t OwnMemory(const Home& home, const Model& model) {
   const auto has_dictionary = [](const State& state) { return DictionaryName(state).has_value(); };
   return home.build_memory() / (std::ranges::any_of(model.schema.states, has_dictionary) ? 2 : 1);
-}
-
-/// One bad value makes a CSV column read as text. Reading it in the type that it had finds the row.
-void RefuseRetyping(const Table& before, const ProjectTable& now, const Database& database) {
-  for (const TableColumn& column : now.table->columns) {
-    const auto old = std::ranges::find(before.columns, column.name, &TableColumn::name);
-    const auto& computed = now.definition.computed_columns;
-    if (old == before.columns.end() || column.type.kind != TypeKind::kText || old->type.kind == TypeKind::kText ||
-        std::ranges::find(computed, column.name, &NamedSql::name) != computed.end() ||
-        std::ranges::find(now.table->folder_keys, column.name) != now.table->folder_keys.end()) {
-      continue;
-    }
-    TableDefinition typed = now.definition;
-    typed.columns.push_back({column.name, {old->type.name, typed.name.place}});
-    try {
-      std::ignore = database.MakeSourceReader("UTC")->Fetch(fmt::format(
-          "SELECT max({}) FROM ({})", QuoteName(column.name), database.Describe(typed, now.table->files).select));
-    } catch (const UserError& error) {
-      throw UserError(ErrorCode::kBadSource,
-                      "{}\nColumn '{}' of table '{}' was {}. Mend the row, or run `kyanite apply` to take it as text.",
-                      error.what(), column.name, before.name, old->type.name);
-    }
-  }
 }
 
 }  // namespace
@@ -85,7 +63,9 @@ Model ModelDraft::Describe() {
     ProjectTable& table = project_.tables.at(key);
     const std::shared_ptr<const Table> before = table.table;
     RefreshTable(project_, table, *database_, request().kind == JobKind::kRefresh && request().range.is_all());
-    RefuseRetyping(*before, table, *database_);
+    if (std::optional<Table> kept = KeepTypes(*database_, table.definition, *before, *table.table)) {
+      table.table = std::make_shared<Table>(*std::move(kept));
+    }
     has_changes_ = has_changes_ || table.table != before;
   }
   return Resolve(project_, stored_, *database_->MakeAnalyzer());

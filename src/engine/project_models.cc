@@ -6,6 +6,7 @@
 #include <map>
 #include "base/text.h"
 #include "build/sampling.h"
+#include "sql/csv_names.h"
 #include "sql/source_files.h"
 
 namespace kyanite {
@@ -93,14 +94,23 @@ std::vector<std::string> ArchivedPaths(const Project& project, const TableDefini
   return paths;
 }
 
-void RefreshTable(const Project& project, ProjectTable& table, const Database& database, bool afresh) {
+void RefreshTable(const Project& project, ProjectTable& table, const Database& database, bool afresh,
+                  std::span<const ModelDefinition> coming) {
   const TableDefinition& definition = table.definition;
   std::vector<FileStamp> files =
       ListSourceFiles(definition, table.table ? ArchivedPaths(project, definition) : std::vector<std::string>());
-  if (!table.table || files != table.table->files) {
+  std::vector<const ModelDefinition*> models;
+  std::ranges::transform(coming, std::back_inserter(models), [](const ModelDefinition& model) { return &model; });
+  for (const auto& [key, model] : project.models) {
+    if (std::ranges::none_of(coming, [&](const ModelDefinition& own) { return SameName(own.name.text, key); })) {
+      models.push_back(&model.definition);
+    }
+  }
+  if (!table.table || files != table.table->files ||
+      (!coming.empty() && IsReadAmiss(*table.table, definition, models))) {
     const bool has_archive = HasArchive(project, definition);
     const Table* known = afresh && !has_archive ? nullptr : table.table.get();
-    table.table = std::make_shared<Table>(database.Describe(definition, std::move(files), known, has_archive));
+    table.table = std::make_shared<Table>(database.Describe(definition, std::move(files), known, has_archive, models));
   }
 }
 

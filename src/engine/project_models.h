@@ -36,7 +36,9 @@ void KeepOnlyModel(Project& project, const std::string& name);
 [[nodiscard]] std::vector<std::string> ArchivedPaths(const Project& project, const TableDefinition& table);
 
 /// Describes the table again, unless its files are as they were. Only with `afresh` are the old ones opened too.
-void RefreshTable(const Project& project, ProjectTable& table, const Database& database, bool afresh = false);
+/// `coming` are models that are about to join the project, or to replace those of their names.
+void RefreshTable(const Project& project, ProjectTable& table, const Database& database, bool afresh = false,
+                  std::span<const ModelDefinition> coming = {});
 
 /// The model against the files that its tables have now. A table whose files cannot be listed has none.
 [[nodiscard]] Backlog CurrentBacklog(const Project& project, const ProjectModel& model, const Star& star);

@@ -17,14 +17,22 @@ struct CsvColumn {
   std::string name;
   std::string type;
   bool declared = false;
-  bool empty = false;        ///< The sample has no value, so `type` says nothing.
-  bool long_values = false;  ///< Some have more digits than a DOUBLE holds.
+  bool empty = false;         ///< The sample has no value, so `type` says nothing.
+  bool long_values = false;   ///< Some have more digits than a DOUBLE holds.
+  bool empty_fields = false;  ///< Some are empty, and are not NULL since `null_text` is set.
+};
+
+/// One of the sample.
+struct CsvValue {
+  std::string column;
+  std::string text;
+  size_t row = 0;
 };
 
 /// How dates, or timestamps, are written.
 struct CsvTimeFormat {
-  std::string format;  ///< Empty for ISO 8601.
-  std::string doubt;   ///< A value that reads two ways, when no value of the sample tells which is meant.
+  std::string format;             ///< Empty for ISO 8601.
+  std::optional<CsvValue> doubt;  ///< A value that reads two ways, when no value of the sample tells which is meant.
 };
 
 /// All that read_csv would otherwise sniff.
@@ -40,12 +48,15 @@ struct CsvFile {
   bool has_unseen_rows = false;
 };
 
-/// Finds a file's columns from a sample of its rows. Throws UserError when the sample has a malformed row, or numbers
+/// Finds a file's columns from a sample of its rows. Throws UserError when the sample has a malformed row, or values
 /// that the options would misread.
 [[nodiscard]] CsvFile SniffCsvFile(const FileStamp& stamp, const CsvLayout& layout, const CsvOptions& options,
-                                   std::span<const DeclaredColumn> declared, SourceReader& sql);
+                                   const ExpectedColumns& expected, SourceReader& sql);
 
-/// The arguments of a read_csv that sniffs nothing, without the paths.
-[[nodiscard]] std::string CsvArguments(const CsvFile& file, const CsvOptions& options);
+/// A read_csv of the file that sniffs nothing, and leaves out its empty rows.
+[[nodiscard]] FileGroup CsvReading(const CsvFile& file, const CsvOptions& options);
+
+/// A file with ragged empty rows is read past errors. Throws UserError if any other row of it has one.
+void RefuseSkippedRows(const CsvFile& file, const CsvOptions& options, SourceReader& sql);
 
 }  // namespace kyanite

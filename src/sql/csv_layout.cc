@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "base/text.h"
 #include "model/table.h"
+#include "sql/csv_encodings.h"
 
 namespace kyanite {
 namespace {
@@ -19,29 +22,36 @@ struct Row {
   size_t width = 1;
   size_t filled = 0;  ///< Fields that are not empty.
   bool ends_empty = true;
+  bool spaced = true;                   ///< A space follows every delimiter.
+  std::vector<std::string> fields{""};  ///< Without quotes and spaces.
 };
 
-std::vector<std::string> ReadHead(const FileStamp& file, const CsvOptions& options, SourceReader& sql) {
+std::vector<std::string> ReadLines(const FileStamp& file, const CsvOptions& options, size_t skip, size_t count,
+                                   SourceReader& sql) {
   // The default buffer would read 32 MB of each file.
   const std::vector<Column> result = sql.Fetch(fmt::format(
       "SELECT line FROM read_csv({}, auto_detect = false, header = false, columns = {{line: 'VARCHAR'}}, delim = '', "
       "quote = '', escape = '', strict_mode = false, hive_partitioning = false, buffer_size = 2097152, skip = {}, "
       "encoding = {}) LIMIT {}",
-      FileListSql({&file.path, 1}), options.skip.value_or(0), QuoteText(options.encoding.value_or("utf-8")),
-      kHeadLines));
+      FileListSql({&file.path, 1}), skip, QuoteText(ReaderEncoding(options.encoding.value_or("utf-8"), false)), count));
   const auto& lines = result.front().values<std::string_view>();
+  return {lines.begin(), lines.end()};
+}
+
+std::vector<std::string> ReadHead(const FileStamp& file, const CsvOptions& options, SourceReader& sql) {
+  std::vector<std::string> lines = ReadLines(file, options, options.skip.value_or(0), kHeadLines, sql);
   // What a byte-order mark becomes in the wrong encoding.
   for (const std::string_view mark : {"\uFFFE", "\u00FF\u00FE", "\u00FE\u00FF", "\u00EF\u00BB\u00BF"}) {
     if (!lines.empty() && lines.front().starts_with(mark)) {
       throw UserError(ErrorCode::kBadSource,
-                      "{} is not in the `encoding` given. Big-endian UTF-16 cannot be read: convert it to UTF-8.",
+                      "{} starts with the byte-order mark of another `encoding`: utf-8, utf-16 or utf-16be.",
                       file.path);
     }
   }
-  return {lines.begin(), lines.end()};
+  return lines;
 }
 
-/// Counts the fields of the rows from line `first` on.
+/// The rows from line `first` on.
 std::vector<Row> SplitRows(std::span<const std::string> lines, size_t first, std::string_view delimiter,
                            std::string_view quote) {
   std::vector<Row> rows;
@@ -55,11 +65,14 @@ std::vector<Row> SplitRows(std::span<const std::string> lines, size_t first, std
         ++row.width;
         row.ends_empty = may_open = true;
         step = delimiter.size();
+        row.spaced &= rest.substr(step).starts_with(' ');
+        row.fields.emplace_back();
       } else if (!quote.empty() && rest.starts_with(quote) && (quoted || may_open)) {
         quoted = !quoted;
         may_open = true;
       } else if (rest.front() != ' ') {
         row.filled += std::exchange(row.ends_empty, false) ? 1 : 0;
+        row.fields.back() += rest.front();
         may_open = false;
       }
       rest.remove_prefix(step);
@@ -95,9 +108,7 @@ std::string ChooseDelimiter(std::span<const std::string> lines, std::string_view
     }
   }
   // A space after every delimiter belongs to it.
-  const bool spaced =
-      best.first > 1 && std::ranges::equal(SplitRows(lines, 0, chosen, quote), SplitRows(lines, 0, chosen + ' ', quote),
-                                           {}, &Row::width, &Row::width);
+  const bool spaced = best.first > 1 && std::ranges::all_of(SplitRows(lines, 0, chosen, quote), &Row::spaced);
   return spaced ? chosen + ' ' : chosen;
 }
 
@@ -113,9 +124,35 @@ size_t CountTitleRows(std::span<const Row> rows) {
   return start == rows.end() ? 0 : static_cast<size_t>(start - rows.begin());
 }
 
+/// The first row that holds the most of the named columns, among those with only narrow or padded rows above them.
+std::optional<size_t> FindNamedHeader(std::span<const Row> rows, std::span<const NamedColumn> named) {
+  std::set<std::string> names;
+  for (const NamedColumn& column : named) {
+    names.insert(FoldName(column.name));
+  }
+  names.erase("");
+  std::optional<size_t> header;
+  size_t most = 0;
+  size_t widest_above = 0;  // In fields, up to the last that is filled.
+  for (size_t position = 0; position < rows.size(); ++position) {
+    const std::vector<std::string>& fields = rows[position].fields;
+    const size_t width =
+        std::ranges::find_if_not(std::views::reverse(fields), &std::string::empty).base() - fields.begin();
+    const size_t held =
+        std::ranges::count_if(fields, [&names](const std::string& field) { return names.contains(FoldName(field)); });
+    if (held > most && width > widest_above) {
+      most = held;
+      header = position;
+    }
+    widest_above = std::max(widest_above, width);
+  }
+  return header;
+}
+
 }  // namespace
 
-CsvLayout FindCsvLayout(const FileStamp& file, const CsvOptions& options, SourceReader& sql) {
+CsvLayout FindCsvLayout(const FileStamp& file, const CsvOptions& options, std::span<const NamedColumn> named,
+                        SourceReader& sql) {
   const std::vector<std::string> lines = ReadHead(file, options, sql);
   const std::string quote = options.quote.value_or("\"");
   const bool names_delimiter = !lines.empty() && lines.front().size() == 5 && lines.front().starts_with("sep=");
@@ -130,9 +167,12 @@ CsvLayout FindCsvLayout(const FileStamp& file, const CsvOptions& options, Source
   if (rows.empty()) {
     return layout;
   }
-  const size_t titles = options.skip || options.header == false ? 0 : CountTitleRows(rows);
+  const std::optional<size_t> header = options.header == false ? std::nullopt : FindNamedHeader(rows, named);
+  const size_t titles = options.skip || options.header == false ? 0 : header.value_or(CountTitleRows(rows));
+  layout.names_columns = header == titles;
   layout.skip += rows[titles].line;
   layout.width = rows[titles].width;
+  layout.first_fields = rows[titles].fields;
   const auto filled = std::ranges::find_if(std::span(rows).subspan(titles), &Row::filled);
   layout.first_row = lines[filled == std::span(rows).end() ? rows[titles].line : filled->line];
   layout.skips_text = std::ranges::any_of(std::span(rows).first(titles), &Row::filled);
@@ -140,19 +180,16 @@ CsvLayout FindCsvLayout(const FileStamp& file, const CsvOptions& options, Source
   return layout;
 }
 
-bool EndsInEmptyRow(const FileStamp& file, const CsvLayout& layout) {
-  constexpr uint64_t kTailBytes = 16384;
-  const std::optional<File> opened = File::Open(file.path);
-  if (!opened) {
-    return false;
+size_t FindLine(const FileStamp& file, const CsvOptions& options, size_t lines_above, std::string_view text,
+                SourceReader& sql) {
+  constexpr size_t kLinesSearched = 100'000;
+  const std::vector<std::string> lines = ReadLines(file, options, 0, lines_above + kLinesSearched, sql);
+  for (size_t line = lines_above; line < lines.size(); ++line) {
+    if (lines[line].find(text) != std::string::npos) {
+      return line + 1;
+    }
   }
-  std::string tail(std::min(file.size, kTailBytes), '\0');
-  opened->ReadAt(file.size - tail.size(), std::as_writable_bytes(std::span(tail)));
-  std::erase(tail, '\0');  // UTF-16.
-  tail.erase(tail.find_last_not_of("\r\n") + 1);
-  const size_t before = tail.find_last_not_of(layout.delimiter + '"');
-  return tail.size() > before + layout.width - 1 && layout.width > 1 && before != std::string::npos &&
-         (tail[before] == '\n' || tail[before] == '\r');
+  return lines_above + 1;
 }
 
 }  // namespace kyanite

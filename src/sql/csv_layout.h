@@ -1,30 +1,45 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "base/file.h"
 #include "build/source_reader.h"
 #include "model/definition.h"
+#include "sql/csv_names.h"
 
 namespace kyanite {
+
+/// What a file has that costs time to read past.
+struct CsvUntidiness {
+  bool mixed_line_ends = false;
+  bool empty_rows = false;         ///< Lines of only delimiters, quotes and spaces.
+  bool ragged_empty_rows = false;  ///< Some would not read as NULLs: for their spaces or width, or under `null_text`.
+};
 
 /// Where a CSV file's table starts and what divides it. DuckDB's sniffer takes whichever layout raises no error, so
 /// one bad row changes its answer; this is the layout that most of the first lines have.
 struct CsvLayout {
   std::string delimiter;
-  size_t skip = 0;              ///< Lines above the first row.
-  size_t width = 1;             ///< Fields in the first row.
-  std::string first_row;        ///< The header, if there is one. Empty when the file is.
-  bool doubtful_title = false;  ///< A skipped line has text, and no blank line sets it apart from the table.
-  bool skips_text = false;      ///< Text is skipped that the definition did not ask to skip.
+  size_t skip = 0;                        ///< Lines above the first row.
+  size_t width = 1;                       ///< Fields in the first row.
+  std::string first_row;                  ///< The header, if there is one. Empty when the file is.
+  std::vector<std::string> first_fields;  ///< Its fields, without quotes and spaces.
+  bool names_columns = false;             ///< The first row has names that the definition uses.
+  bool doubtful_title = false;            ///< A skipped line has text, and no blank line sets it apart from the table.
+  bool skips_text = false;                ///< Text is skipped that the definition did not ask to skip.
+  CsvUntidiness untidy;
 };
 
-/// Reads the file's first lines. What `options` gives is taken as it is. Throws UserError.
-[[nodiscard]] CsvLayout FindCsvLayout(const FileStamp& file, const CsvOptions& options, SourceReader& sql);
+/// Reads the file's first lines, and leaves `untidy` unset. What `options` gives is taken as it is. Throws UserError.
+[[nodiscard]] CsvLayout FindCsvLayout(const FileStamp& file, const CsvOptions& options,
+                                      std::span<const NamedColumn> named, SourceReader& sql);
 
-/// Whether the last line holds only delimiters, as when a spreadsheet saves rows that were cleared. False for a
-/// compressed file.
-[[nodiscard]] bool EndsInEmptyRow(const FileStamp& file, const CsvLayout& layout);
+/// The number, from 1, of the first line that holds `text` and has at least `lines_above` above it.
+[[nodiscard]] size_t FindLine(const FileStamp& file, const CsvOptions& options, size_t lines_above,
+                              std::string_view text, SourceReader& sql);
 
 }  // namespace kyanite

@@ -9,13 +9,16 @@
 #include "base/text.h"
 #include "model/table.h"
 #include "sql/csv_file.h"
+#include "sql/csv_lines.h"
+#include "sql/csv_values.h"
 
 namespace kyanite {
 namespace {
 
-/// Every file's first lines are read, but only the first files of each layout are sampled.
-std::vector<CsvFile> SniffFiles(std::span<const FileStamp> stamps, const CsvOptions& options,
-                                std::span<const DeclaredColumn> declared, SourceReader& sql) {
+/// Every file's lines are surveyed, but only the first files of each layout are sampled. The names in each file are
+/// expected of those after it.
+std::vector<CsvFile> SniffFiles(std::span<const FileStamp> stamps, const CsvOptions& options, ExpectedColumns& expected,
+                                SourceReader& sql, duckdb::FileSystem& file_system) {
   constexpr uint64_t kSampledBytes = 16 << 20;
   constexpr uint64_t kMinFileCost = 128 << 10;
   constexpr uint64_t kMaxFileCost = 2 << 20;
@@ -26,18 +29,23 @@ std::vector<CsvFile> SniffFiles(std::span<const FileStamp> stamps, const CsvOpti
   std::map<std::tuple<std::string, size_t, size_t, std::string>, Sampled> layouts;
   std::vector<CsvFile> files;
   for (const FileStamp& stamp : stamps) {
-    const CsvLayout layout = FindCsvLayout(stamp, options, sql);
+    CsvLayout layout = FindCsvLayout(stamp, options, expected.named, sql);
     if (layout.first_row.empty() && (!files.empty() || &stamp != &stamps.back())) {
       continue;
     }
+    SurveyLines(stamp, options, file_system, layout);
     Sampled& sampled =
         layouts[{layout.delimiter, layout.skip, layout.width, options.header == false ? "" : layout.first_row}];
     if (sampled.bytes < kSampledBytes) {
-      sampled = {files.size(), sampled.bytes + std::clamp(stamp.size, kMinFileCost, kMaxFileCost)};
-      files.push_back(SniffCsvFile(stamp, layout, options, declared, sql));
+      files.push_back(SniffCsvFile(stamp, layout, options, expected, sql));
+      for (size_t at = 0; sampled.bytes == 0 && files.back().header && at < files.back().columns.size(); ++at) {
+        expected.named.push_back({files.back().columns[at].name});
+      }
+      sampled = {files.size() - 1, sampled.bytes + std::clamp(stamp.size, kMinFileCost, kMaxFileCost)};
     } else {
       files.push_back(files[sampled.last_file]);
       files.back().stamp = stamp;
+      files.back().layout = layout;
       files.back().has_unseen_rows = true;
     }
     if (files.back().header != files.front().header) {
@@ -50,20 +58,21 @@ std::vector<CsvFile> SniffFiles(std::span<const FileStamp> stamps, const CsvOpti
 }
 
 /// A file whose dates read two ways follows a file that leaves no doubt.
-void SettleFormats(std::span<CsvFile> files, CsvTimeFormat CsvFile::* member, std::string_view option) {
+void SettleFormats(std::span<CsvFile> files, CsvTimeFormat CsvFile::* member, std::string_view option,
+                   const CsvOptions& options, SourceReader& sql) {
   const auto settled = std::ranges::find_if(files, [&](const CsvFile& file) {
     const CsvTimeFormat& time = file.*member;
-    return time.doubt.empty() && !time.format.empty() && !time.format.starts_with("%Y");
+    return !time.doubt && !time.format.empty() && !time.format.starts_with("%Y");
   });
   for (CsvFile& file : files) {
     CsvTimeFormat& time = file.*member;
-    if (time.doubt.empty()) {
+    if (!time.doubt) {
       continue;
     }
     if (settled == files.end()) {
       throw UserError(ErrorCode::kBadSource,
-                      "In {}, '{}' does not tell the day, month and year apart. Set the csv option `{}`, as in \"{}\".",
-                      file.stamp.path, time.doubt, option, time.format);
+                      "{}, which does not tell the day, month and year apart. Set the csv option `{}`, as in \"{}\".",
+                      DescribeCsvValue(file, *time.doubt, options, sql), option, time.format);
     }
     time = (*settled).*member;
   }
@@ -81,7 +90,7 @@ std::string CommonType(const std::string& left, const std::string& right) {
   return left == right ? left : "VARCHAR";
 }
 
-/// Gives a column one type in all files.
+/// Gives a column one type, and one letter case, in all files.
 void UnifyTypes(std::span<CsvFile> files, std::span<const TableColumn> known) {
   std::map<std::string, CsvColumn> unified;
   for (const TableColumn& column : known) {
@@ -91,9 +100,16 @@ void UnifyTypes(std::span<CsvFile> files, std::span<const TableColumn> known) {
     for (const CsvColumn& column : file.columns) {
       CsvColumn& common = unified.try_emplace(Lower(column.name), column).first->second;
       if (common.empty) {
-        common = column;
+        common = {common.name, column.type, column.declared, column.empty, column.long_values};
       } else if (!column.empty) {
-        common.type = CommonType(common.type, column.type);
+        const std::string type = CommonType(common.type, column.type);
+        if (type == "VARCHAR" && common.type != type && column.type != type) {
+          throw UserError(ErrorCode::kBadSource,
+                          "In {}, column '{}' is {}, but in the files before it {}. Mend the file, set the csv option "
+                          "`date_format`, or give the column its type in `columns`.",
+                          file.stamp.path, column.name, column.type, common.type);
+        }
+        common.type = type;
         common.long_values |= column.long_values;
       }
     }
@@ -101,6 +117,7 @@ void UnifyTypes(std::span<CsvFile> files, std::span<const TableColumn> known) {
   for (CsvFile& file : files) {
     for (CsvColumn& column : file.columns) {
       const CsvColumn& common = unified.at(Lower(column.name));
+      column.name = common.name;
       column.type = common.type;
       column.long_values = common.long_values;
     }
@@ -128,70 +145,35 @@ std::string GuardIntegers(CsvFile& file) {
   return guards;
 }
 
-/// Other files keep their rows of NULLs, and a query need not parse all their columns.
-std::string EmptyRowFilter(const CsvFile& file) {
-  if (!EndsInEmptyRow(file.stamp, file.layout)) {
-    return "";
-  }
-  std::string names;
-  for (const CsvColumn& column : file.columns) {
-    names += (names.empty() ? "" : ", ") + QuoteName(column.name);
-  }
-  return fmt::format("concat({}) <> ''", names);
-}
-
-std::vector<FileGroup> GroupFiles(std::span<CsvFile> files, const CsvOptions& options) {
+std::vector<FileGroup> GroupFiles(std::span<CsvFile> files, const CsvOptions& options, SourceReader& sql) {
   const bool guard = std::ranges::any_of(files, &CsvFile::has_unseen_rows);
   std::vector<FileGroup> groups;
   for (CsvFile& file : files) {
-    FileGroup own{.reader = "read_csv", .replacements = guard ? GuardIntegers(file) : ""};
-    own.arguments = CsvArguments(file, options);
-    own.filter = EmptyRowFilter(file);
-    own.paths = {file.stamp.path};
+    const std::string guards = guard ? GuardIntegers(file) : "";
+    RefuseSkippedRows(file, options, sql);
+    FileGroup own = CsvReading(file, options);
+    own.replacements = guards;
     AddGroup(groups, std::move(own));
   }
   return groups;
 }
 
-/// The option that may mend what DuckDB reports.
-std::string_view AdviceFor(std::string_view message) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kAdvice = {{
-      {"encoded", "Set the csv option `encoding` to utf-8, utf-16 or latin-1, or convert the file to UTF-8."},
-      {"Expected Number of Columns",
-       "Mend the row, or check `columns` and the csv options `delimiter`, `quote` and `skip`."},
-      {"unterminated quote", "Mend the row, or set the csv option `quote: \"\"` if quotes are ordinary text."},
-      {"invalid state", "The file may mix line ends. Save it with either LF or CRLF throughout."},
-      {"Error when converting",
-       "Mend the value, change the type in `columns`, or set the csv option `null_text`, `decimal_separator`, "
-       "`thousands_separator`, `date_format` or `timestamp_format`."},
-  }};
-  const auto* found = std::ranges::find_if(
-      kAdvice, [&](const auto& entry) { return message.find(entry.first) != std::string_view::npos; });
-  return found == kAdvice.end() ? "" : found->second;
-}
-
 }  // namespace
 
-std::vector<FileGroup> GroupCsvFiles(const TableDefinition& table, std::span<const DeclaredColumn> columns,
-                                     std::span<const FileStamp> files, std::span<const TableColumn> known,
-                                     SourceReader& sql) {
-  try {
-    std::vector<CsvFile> sniffed = SniffFiles(files, table.csv, columns, sql);
-    SettleFormats(sniffed, &CsvFile::dates, "date_format");
-    SettleFormats(sniffed, &CsvFile::timestamps, "timestamp_format");
-    UnifyTypes(sniffed, known);
-    std::vector<FileGroup> groups = GroupFiles(sniffed, table.csv);
-    for (const FileGroup& group : groups) {
-      // Converts the first rows, so that a value that does not fit its type is reported now.
-      std::ignore = sql.Fetch(
-          fmt::format("SELECT count(COLUMNS(*)) FROM ({} LIMIT {})", group.Select("", false), kCsvSampleRows));
-    }
-    return groups;
-  } catch (const UserError& error) {
-    const std::string_view advice = AdviceFor(error.what());
-    throw ErrorAt(table.name.place, error.code(), "Cannot read table '{}': {}{}{}", table.name.text, error.what(),
-                  advice.empty() ? "" : "\n", advice);
+std::vector<FileGroup> GroupCsvFiles(const CsvOptions& options, ExpectedColumns expected,
+                                     std::span<const FileStamp> files, SourceReader& sql,
+                                     duckdb::FileSystem& file_system) {
+  std::vector<CsvFile> sniffed = SniffFiles(files, options, expected, sql, file_system);
+  SettleFormats(sniffed, &CsvFile::dates, "date_format", options, sql);
+  SettleFormats(sniffed, &CsvFile::timestamps, "timestamp_format", options, sql);
+  UnifyTypes(sniffed, expected.known);
+  std::vector<FileGroup> groups = GroupFiles(sniffed, options, sql);
+  for (const FileGroup& group : groups) {
+    // Converts the first rows, so that a value that does not fit its type is reported now.
+    std::ignore =
+        sql.Fetch(fmt::format("SELECT count(COLUMNS(*)) FROM ({} LIMIT {})", group.Select("", false), kCsvSampleRows));
   }
+  return groups;
 }
 
 }  // namespace kyanite

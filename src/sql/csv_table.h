@@ -2,12 +2,17 @@
 
 #include <span>
 #include <string>
-
 #include <vector>
+
 #include "base/file.h"
 #include "build/source_reader.h"
 #include "model/definition.h"
 #include "model/table.h"
+#include "sql/csv_names.h"
+
+namespace duckdb {
+class FileSystem;
+}  // namespace duckdb
 
 namespace kyanite {
 
@@ -18,13 +23,18 @@ struct DeclaredColumn {
   Place place;
 };
 
+/// What is known of a table's columns before its files are opened.
+struct ExpectedColumns {
+  std::vector<DeclaredColumn> declared;
+  std::vector<NamedColumn> named;
+  std::vector<TableColumn> known;  ///< Of the table's other files. These take their types where their values allow.
+};
+
 /// How to read a table's CSV files. What the definition leaves open is sniffed here, once, and spelled out
 /// in the result, so that a malformed row is an error and never a reason to guess another layout. Throws UserError,
 /// with the file, the line and what to set, for files that are malformed or ambiguous.
-/// `known` are the columns of the table's other files, whose types these files take where their values allow.
-[[nodiscard]] std::vector<FileGroup> GroupCsvFiles(const TableDefinition& table,
-                                                   std::span<const DeclaredColumn> columns,
-                                                   std::span<const FileStamp> files, std::span<const TableColumn> known,
-                                                   SourceReader& sql);
+[[nodiscard]] std::vector<FileGroup> GroupCsvFiles(const CsvOptions& options, ExpectedColumns expected,
+                                                   std::span<const FileStamp> files, SourceReader& sql,
+                                                   duckdb::FileSystem& file_system);
 
 }  // namespace kyanite

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/text.h"
+#include "sql/csv_encodings.h"
 #include "sql/duckdb_internal.h"
 #include "sql/extensions.h"
 #include "sql/plain_database.h"
@@ -22,6 +23,7 @@ Database::Database(const DatabaseOptions& options) {
   RegisterStreamSink(*duckdb_->instance);
   RegisterDialectFunctions(*duckdb_->instance);
   RegisterSummaryAggregates(*duckdb_->instance);
+  RegisterCsvEncodings(*duckdb_->instance);
   RegisterOrcReader(*duckdb_->instance);
   RegisterPlanRewriter(*duckdb_->instance);
   AttachTableCatalog(*duckdb_);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "build/source_reader.h"
@@ -37,8 +38,10 @@ class Database {
   /// Finds the columns of a table that has these files. Throws UserError, with the place. With `known`, an earlier
   /// description under the same definition, only the files that are new are opened, as long as they fit it.
   /// Once none of its files is left it no longer counts, unless their rows live on in an archive.
+  /// The names that `models` use help to find the header of a CSV file.
   [[nodiscard]] Table Describe(const TableDefinition& definition, std::vector<FileStamp> files,
-                               const Table* known = nullptr, bool has_archive = false) const;
+                               const Table* known = nullptr, bool has_archive = false,
+                               std::span<const ModelDefinition* const> models = {}) const;
 
   /// For this folder's own use.
   [[nodiscard]] std::unique_ptr<duckdb::Connection> Connect(const std::string& time_zone) const;

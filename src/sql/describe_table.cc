@@ -1,13 +1,15 @@
 #include <algorithm>
+#include <ranges>
+#include <tuple>
 #include <utility>
 
 #include <duckdb/common/hive_partitioning.hpp>
-#include <ranges>
 #include "base/text.h"
 #include "model/definition_words.h"
 #include "sql/csv_table.h"
 #include "sql/database.h"
 #include "sql/duckdb_internal.h"
+#include "sql/kept_types.h"
 #include "sql/source_files.h"
 
 namespace kyanite {
@@ -102,7 +104,7 @@ void AddComputedColumns(Table& table, const TableDefinition& definition, SqlAnal
 
 /// Fills in the files, their groups, the columns that they have and a SELECT of those.
 Table Inspect(const Database& database, const TableDefinition& definition, std::vector<FileStamp> files,
-              std::span<const TableColumn> known) {
+              std::span<const NamedColumn> named, std::span<const TableColumn> known) {
   Table table{.name = definition.name.text, .files = std::move(files)};
   const SourceFormat format = FormatOf(definition, table.files);
   if (format != SourceFormat::kCsv && definition.csv != CsvOptions()) {
@@ -111,11 +113,19 @@ Table Inspect(const Database& database, const TableDefinition& definition, std::
   }
   const auto connection = database.Connect("UTC");
   if (format == SourceFormat::kCsv) {
-    table.groups = GroupCsvFiles(definition, CheckTypes(definition, *connection->context), table.files, known,
-                                 *database.MakeSourceReader("UTC"));
+    ExpectedColumns expected{
+        CheckTypes(definition, *connection->context), {named.begin(), named.end()}, {known.begin(), known.end()}};
+    try {
+      table.groups = GroupCsvFiles(definition.csv, std::move(expected), table.files, *database.MakeSourceReader("UTC"),
+                                   dd::FileSystem::GetFileSystem(*connection->context));
+    } catch (const UserError& error) {
+      throw ErrorAt(definition.name.place, error.code(), "Cannot read table '{}': {}", table.name, error.what());
+    }
   } else {
     FileGroup& group = table.groups.emplace_back(fmt::format("read_{}", kSourceFormatWords.at(Position(format))),
                                                  "union_by_name = true");
+    // DuckDB would take 01-02-2024 for the first of February.
+    group.arguments += format == SourceFormat::kJson ? ", dateformat = '%Y-%m-%d'" : "";
     const bool has_rows = !std::ranges::all_of(table.files, IsEmpty);
     for (const FileStamp& file : table.files) {
       if (!has_rows || !IsEmpty(file)) {
@@ -141,7 +151,8 @@ bool Fits(const Table& added, const Table& known) {
 
 /// Nothing if the files have to be described together.
 std::optional<Table> Extend(const Database& database, const TableDefinition& definition,
-                            const std::vector<FileStamp>& files, const Table& known, bool has_archive) {
+                            const std::vector<FileStamp>& files, std::span<const NamedColumn> named, const Table& known,
+                            bool has_archive) {
   std::vector<FileStamp> kept;
   std::vector<FileStamp> fresh;
   std::ranges::partition_copy(
@@ -162,7 +173,7 @@ std::optional<Table> Extend(const Database& database, const TableDefinition& def
   if (!fresh.empty()) {
     Table added;
     try {
-      added = Inspect(database, definition, std::move(fresh), known.found_columns);
+      added = Inspect(database, definition, std::move(fresh), named, known.found_columns);
     } catch (const UserError&) {
       return std::nullopt;  // The other files may settle what these leave open.
     }
@@ -177,24 +188,76 @@ std::optional<Table> Extend(const Database& database, const TableDefinition& def
   return table;
 }
 
-}  // namespace
-
-Table Database::Describe(const TableDefinition& definition, std::vector<FileStamp> files, const Table* known,
-                         bool has_archive) const {
-  if (std::optional<Table> extended =
-          known != nullptr ? Extend(*this, definition, files, *known, has_archive) : std::nullopt) {
-    return *std::move(extended);
-  }
-  Table table = Inspect(*this, definition, std::move(files), {});
+Table DescribeAfresh(const Database& database, const TableDefinition& definition, std::vector<FileStamp> files,
+                     std::span<const NamedColumn> named) {
+  Table table = Inspect(database, definition, std::move(files), named, {});
   table.columns = table.found_columns;
-  CastColumns(table, CheckTypes(definition, *Connect("UTC")->context));
+  CastColumns(table, CheckTypes(definition, *database.Connect("UTC")->context));
   if (!definition.computed_columns.empty()) {
-    AddComputedColumns(table, definition, *MakeAnalyzer());
+    AddComputedColumns(table, definition, *database.MakeAnalyzer());
   }
   // Each group would guess its own types for the folders' values.
   const bool guesses_twice = table.groups.size() > 1 && !table.folder_keys.empty();
   table.select = guesses_twice ? table.SelectFrom(table.files, false) : table.Complete(table.select);
   return table;
+}
+
+std::vector<NamedColumn> NamesOf(const Table& table) {
+  std::vector<NamedColumn> named(table.found_columns.size());
+  std::ranges::transform(table.found_columns, named.begin(),
+                         [](const TableColumn& column) { return NamedColumn{column.name}; });
+  return named;
+}
+
+/// The same for types between which a column may widen.
+TypeKind FamilyOf(const ValueType& type) {
+  const TypeKind kind = type.kind;
+  return kind >= TypeKind::kSigned && kind <= TypeKind::kFloat        ? TypeKind::kSigned
+         : kind == TypeKind::kTimestamp || kind == TypeKind::kInstant ? TypeKind::kDate
+         : kind >= TypeKind::kText                                    ? TypeKind::kText
+                                                                      : kind;
+}
+
+}  // namespace
+
+std::optional<Table> KeepTypes(const Database& database, const TableDefinition& definition, const Table& before,
+                               const Table& now) {
+  TableDefinition typed = definition;
+  std::optional<Table> kept;
+  for (const TableColumn& column : std::span(now.columns).first(now.found_columns.size())) {
+    const auto old = std::ranges::find(before.columns, column.name, &TableColumn::name);
+    if (old == before.columns.end() || FamilyOf(old->type) == TypeKind::kText ||
+        FamilyOf(old->type) == FamilyOf(column.type) ||
+        std::ranges::find(now.folder_keys, column.name) != now.folder_keys.end()) {
+      continue;
+    }
+    typed.columns.push_back({column.name, {old->type.name, typed.name.place}});
+    try {
+      kept = DescribeAfresh(database, typed, now.files, NamesOf(now));
+      std::ignore = database.MakeSourceReader("UTC")->Fetch(
+          fmt::format("SELECT max({}) FROM ({})", QuoteName(column.name), kept->select));
+    } catch (const UserError& error) {
+      throw UserError(ErrorCode::kBadSource,
+                      "{}\nColumn '{}' of table '{}' was {}. Mend the row, or run `kyanite apply` to take it as {}.",
+                      error.what(), column.name, before.name, old->type.name,
+                      column.type.kind == TypeKind::kText ? "text" : column.type.name);
+    }
+  }
+  return kept;
+}
+
+Table Database::Describe(const TableDefinition& definition, std::vector<FileStamp> files, const Table* known,
+                         bool has_archive, std::span<const ModelDefinition* const> models) const {
+  std::vector<NamedColumn> named = known != nullptr ? NamesOf(*known) : std::vector<NamedColumn>();
+  std::ranges::copy(NamedColumns(definition, models), std::back_inserter(named));
+  if (known == nullptr) {
+    return DescribeAfresh(*this, definition, std::move(files), named);
+  }
+  if (std::optional<Table> extended = Extend(*this, definition, files, named, *known, has_archive)) {
+    return *std::move(extended);
+  }
+  const Table table = DescribeAfresh(*this, definition, std::move(files), named);
+  return KeepTypes(*this, definition, *known, table).value_or(table);
 }
 
 }  // namespace kyanite

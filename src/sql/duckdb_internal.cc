@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sql/csv_advice.h"
+
 namespace kyanite {
 namespace {
 
@@ -128,7 +130,7 @@ std::string MessageOf(const dd::ErrorData& error) {
   const std::string& whole = error.Message();
   if (const size_t file = whole.find("\n  file = "); file != std::string::npos) {
     const size_t start = whole.find('=', file) + 2;
-    message += "\nIn file: " + whole.substr(start, whole.find('\n', start) - start);
+    message += "\nIn file: " + whole.substr(start, whole.find('\n', start) - start) + CsvAdvice(message);
   }
   return message;
 }

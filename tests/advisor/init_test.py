@@ -170,6 +170,12 @@ class InitFromDataTest(FolderCase):
         self.init(".", "--budget", "1kB")
         self.assertIn("more than its budget of 1.0 kB", self.warnings)
 
+    def test_writes_the_csv_options_that_are_not_in_doubt(self) -> None:
+        self.site.write("data/shops.csv", "Shops,,\ncode,name,city\na,Quay,Lyon\nb,Mill,Oslo\n")
+        self.site.write("data/sales.csv", "code;price\na;1,25\nb;NA\na;2,5\n")
+        options = {table["name"]: table["csv"] for table in self.init("data")["tables"]}
+        self.assertEqual(options, {"shops": {"skip": 1}, "sales": {"null_text": "NA", "decimal_separator": ","}})
+
     def test_given_csv_options(self) -> None:
         (self.site.folder / "sales.csv").write_bytes("city;price\nKöln;1,5\nKöln;2,25\n".encode("latin-1"))
         self.assertIn("`--csv` gives such options", self.refusal("init", "sales.csv"))

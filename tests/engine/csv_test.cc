@@ -2,13 +2,18 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/test_home.h"
+#include "model/definition_reader.h"
+#include "sql/csv_options.h"
 #include "sql/plain_database.h"
+#include "sql/source_files.h"
 
 namespace kyanite {
 namespace {
@@ -91,7 +96,7 @@ TEST_F(CsvTest, CleanFilesReadAsInDuckDb) {
            "a\n1\n\n2\n",
            "a,a,,it's\n1,2,3,4\n",
            ",a\n0,x\n1,y\n",
-           "a,b\n1,\"x,\n\"\"y\"\"\"\n,\n2,5\" disk\n",
+           "a,b\n1,\"x,\n\"\"y\"\"\"\n2,5\" disk\n",
            "\"a\nb\",c\n1,x\n",
            "a,b\n1,\"x\\\"y\"\n",
            "a,b\n1,'x,y'\n2,'z'\n",
@@ -122,6 +127,11 @@ TEST_F(CsvTest, ReadsFilesAsPeopleSaveThem) {
            "id,name\n1,x,\n2,y\n",
            "id, name\n1, x\n2, y\n",
            " id , name \n1,x\n2,y\n",
+           "id,name\r\n1,x\n2,\"y\"\r\n",
+           "Sales,\n\nid,name\r\n1,x\r\n2,y",
+           "id,name\n,\n1,x\n\"\",\"\"\n2,y\n",
+           "id;name\r\n1;x\r\n  \r\n;;;\r\n ; \n2;y\r\n",
+           "id,name\r1,x\r,\r2,y\r",
        }) {
     SCOPED_TRACE(content);
     EXPECT_THAT(Read(content), ElementsAre("1|x", "2|y"));
@@ -167,7 +177,9 @@ TEST_F(CsvTest, RefusesMalformedRows) {
   EXPECT_THAT(Refusal("a,b\n1,x\n2,y\n3,z,extra\n"), AllOf(HasSubstr("Line: 4"), HasSubstr("Found: 3")));
   EXPECT_THAT(Refusal("a;b\n1;x;extra\n"), HasSubstr("Line: 2"));
   EXPECT_THAT(Refusal("a,b\n1,\"x\n2,y\n"), AllOf(HasSubstr("Line: 2"), HasSubstr("unterminated quote")));
-  EXPECT_THAT(Refusal("a,b\r\n1,x\n2,y\r\n"), HasSubstr("line ends"));
+  EXPECT_THAT(Refusal("a,b\r\n1,x\n2,y,,extra\r\n"), HasSubstr("Line: 3"));
+  EXPECT_THAT(Refusal("a,b\n1,x\n \n2\n3,z\n"), AllOf(HasSubstr("Line: 4"), HasSubstr("Found: 1")));
+  EXPECT_THAT(Refusal("a,b\n \n" + Repeat("1,x\n", 30000) + "2,y,extra\n"), HasSubstr("Line: 30003"));
   EXPECT_THAT(Refusal("a,b\n1,x\na,b\n2,y\n"), HasSubstr("repeats the header"));
 }
 
@@ -178,6 +190,7 @@ TEST_F(CsvTest, RefusesWhatReadsTwoWays) {
   EXPECT_THAT(Refusal("a;b\n1,5;x\n", "csv: {thousands_separator: ','}"), HasSubstr("groups of three"));
   EXPECT_THAT(Refusal("a,b\n01/02/2024,x\n"), AllOf(HasSubstr("'01/02/2024'"), HasSubstr("date_format")));
   EXPECT_THAT(Refusal("a,b\n31/12/24,x\n"), HasSubstr("date_format"));
+  EXPECT_THAT(Refusal("a,b\n01.02.2024,x\n"), HasSubstr("date_format"));
   EXPECT_THAT(Refusal("a,b\n01/02/2024 10:00:00,x\n"), HasSubstr("timestamp_format"));
   EXPECT_THAT(Refusal("a,b,c\n1,x,2\nTotal,,2\n"), HasSubstr("looks like totals"));
   EXPECT_THAT(Refusal("Shops,,\na,b,c\nx,y,z\n"), HasSubstr("`skip: 1`"));
@@ -195,8 +208,133 @@ TEST_F(CsvTest, BuildRefusesBadRowsPastTheSample) {
        {"2024-01-01\n", "2024-01-01,1,2\n", "2024-01-01,x\n", "2024-01-01 10:00:00,1\n", "2024-01-01,\"1\n"}) {
     EXPECT_THAT(LateFailure(row), AllOf(HasSubstr("t.csv"), HasSubstr("Line: 30002"))) << row;
   }
+  EXPECT_THAT(LateFailure("2024-01-01,NA\n"), AllOf(HasSubstr("\"NA\""), HasSubstr("`null_text`")));
   EXPECT_THAT(LateFailure("2024-01-01,1.5\n"), HasSubstr("t.csv, column 'n' has the value 1.5"));
   EXPECT_THAT(LateFailure("2024-01-01,9007199254740993\n"), HasSubstr("Give its type in `columns`"));
+}
+
+TEST_F(CsvTest, FindsUntidyLinesPastTheSampleAndInCompressedFiles) {
+  const std::string rows = Repeat("1,x\n", 100'000);
+  home_.Write("data/1.csv", "a,b\n" + rows + ",\n2,y\r\n" + rows);
+  home_.Write("data/2.csv.gz", "");
+  plain_.Execute(fmt::format("COPY (FROM (VALUES (3, 'z'), (NULL, NULL), (4, NULL)) v(a, b)) TO {}",
+                             QuoteText((home_.folder() / "data/2.csv.gz").string())));
+  Define();
+  EXPECT_THAT(home_.Rows("SELECT count(*), sum(a), max(length(b)) FROM t"), ElementsAre("200003|200009|1"));
+}
+
+TEST_F(CsvTest, KeepsLineEndsAndEmptyLinesInsideQuotes) {
+  EXPECT_THAT(Read("a,b\n1,\"x\r\n,\n \ny\"\n"), ElementsAre("1|x\r\n,\n \ny"));
+}
+
+TEST_F(CsvTest, EmptyFieldsBesideTheNullText) {
+  EXPECT_THAT(Read("a,b\n1,\n,\nNA,x\n", "csv: {null_text: NA}"), ElementsAre("1|", "NULL|x"));
+  EXPECT_THAT(home_.Rows("SELECT count(*) FROM t"), ElementsAre("2"));
+  EXPECT_THAT(Read("a,b\nx,1\nNA,\n,NA\n", "csv: {null_text: NA}"), ElementsAre("x|1", "NULL|NULL", "NULL|NULL"));
+  EXPECT_THAT(home_.Rows("SELECT sum(b) FROM t"), ElementsAre("1"));
+}
+
+TEST_F(CsvTest, ASpaceBelongsToTheDelimiterOnlyIfItAlwaysFollows) {
+  EXPECT_THAT(Read("a, b, c\n1, x, 3\n2,\"y, z\", 4\n"), ElementsAre("1| x|3", "2|y, z|4"));
+}
+
+TEST_F(CsvTest, TheDefinitionsNamesFindTheHeaderAndItsSpelling) {
+  home_.Write("sales.csv", "Shop ID,UNIT-PRICE\n7,2\n");
+  home_.Write("data/1.csv", "Shops,as of,\n,,\ncode,Shop Name,city\n7,Quay,Lyon\n");
+  home_.Write("data/2.csv", "More shops,,\nCITY,shop_name,Code\nOslo,Mill,8\n");
+  home_.Apply("tables: [{name: sales, path: sales.csv}]");
+  home_.Apply(R"(
+tables: [{name: sales, path: sales.csv}, {name: t, path: data}]
+models:
+  - name: m
+    fact: sales
+    joins: [{table: t, as: shop, condition: shop_id = shop.code}]
+    dimensions: [shop.shop_name]
+    measures: {s: sum(unit_price)})");
+  home_.Write("data/0.csv", "Last,,\nshop name,city,code\nGate,Bern,9\n");
+  EXPECT_THAT(home_.Rows("SELECT code, shop_name, city FROM t ORDER BY 1"),
+              ElementsAre("7|Quay|Lyon", "8|Mill|Oslo", "9|Gate|Bern"));
+  EXPECT_THAT(home_.Rows("SELECT shop_id, unit_price FROM sales"), ElementsAre("7|2"));
+}
+
+TEST_F(CsvTest, ATitleAboveTextNeedsOnlyTheDeclaredColumns) {
+  EXPECT_THAT(Read("Shops,,\na,b,c\nx,y,z\n", "columns: {b: varchar}"), ElementsAre("x|y|z"));
+}
+
+TEST_F(CsvTest, NamesTheLineTheColumnTheValueAndTheOption) {
+  for (const auto& [first, second, option] : std::vector<std::array<std::string, 3>>{
+           {"1.5", "NA", "null_text: 'NA'"},
+           {"2024-01-31", "#N/A", "null_text"},
+           {"3", "1,50", "decimal_separator: \",\""},
+           {"3", "1,234.5", "thousands_separator: \",\""},
+           {"3,5", "1 234,5", "thousands_separator"},
+           {"", "5 Jan 2024", "`date_format` to \"%d %b %Y\""},
+           {"", "January 5, 2024", "`date_format` to \"%B %d, %Y\""},
+           {"", "1/17/2024 4:00 PM", "`timestamp_format` to \"%m/%d/%Y %I:%M %p\""},
+           {"", "01/02/2024", "date_format"},
+           {"2024-01-31", "17 Feb 2024", "date_format"},
+       }) {
+    EXPECT_THAT(Refusal(fmt::format("Title\n\nk;v\n\"a\nb\";{}\n\nc;{}\n", first, second)),
+                AllOf(HasSubstr(fmt::format("line 7, column 'v' has the value '{}'", second)), HasSubstr(option)));
+  }
+  EXPECT_THAT(Read("a,b\nNA,007\nUS,NA\n"), ElementsAre("NA|007", "US|NA"));
+}
+
+TEST_F(CsvTest, AMeasureOverTextNamesTheValueInTheWay) {
+  home_.Write("data/t.csv", "k,price\na,1.5\nb,12 kg\n");
+  Define();
+  EXPECT_THAT(
+      FailureOf([&] {
+        home_.Apply("{tables: [{name: t, path: data}], models: [{name: m, fact: t, measures: {s: sum(price)}}]}");
+      }),
+      AllOf(HasSubstr("t.csv"), HasSubstr("Line: 3"), HasSubstr("\"price\""), HasSubstr("\"12 kg\"")));
+}
+
+TEST_F(CsvTest, ReadsOtherEncodings) {
+  EXPECT_THAT(Read("a,b\n1,\x80\x93\n", "csv: {encoding: windows-1252}"), ElementsAre("1|€“"));
+  EXPECT_THAT(Read(Utf16("a,b\r\n1,x\n", true), "csv: {encoding: utf-16be}"), ElementsAre("1|x"));
+  EXPECT_THAT(Read(Utf16("a,b\n1,", false) + std::string("\x3D\xD8\x00\xDE", 4), "csv: {encoding: utf-16}"),
+              ElementsAre("1|😀"));
+  EXPECT_THAT(Refusal("a,b\n1,x\n2,\x81\n", "csv: {encoding: windows-1252}"), HasSubstr("Line: 3"));
+  EXPECT_THAT(Refusal("a,b\n1,x\n2,\xD6", "csv: {encoding: gbk}"), HasSubstr("Line: 3"));
+}
+
+TEST_F(CsvTest, ALetterMayLieAcrossTheReadersBuffers) {
+  // Wherever a buffer ends, in one of the two it is in the middle of a letter.
+  const std::string rows = Repeat("1," + Repeat("\xD6\xD0", 50'000) + "x\n", 350);
+  home_.Write("data/t.csv", "a,bb\n" + rows);
+  home_.Write("data/u.csv", "a,bb\n1" + rows);
+  Define("csv: {encoding: gbk}");
+  EXPECT_THAT(home_.Rows("SELECT count(*) FROM t WHERE bb = repeat('中', 50000) || 'x'"), ElementsAre("700"));
+}
+
+TEST_F(CsvTest, AnAppliedColumnKeepsItsKindOfType) {
+  home_.Write("data/1.csv", "day,n,m\n2024-01-01,9,1\n");
+  Define();
+  home_.Write("data/2.csv", "day,n\n2024-01-02,10\n");
+  EXPECT_THAT(Rows(), ElementsAre("2024-01-01|9|1", "2024-01-02|10|NULL"));
+  home_.Write("data/2.csv", "day,n\n2024-01-02,ten\n");
+  EXPECT_THAT(FailureOf([&] { Rows(); }), AllOf(HasSubstr("2.csv"), HasSubstr("'n' of table 't' was BIGINT")));
+  std::filesystem::remove(home_.folder() / "data/2.csv");
+  home_.Write("data/1.csv", "day,n\n20240101,9\n");
+  EXPECT_THAT(FailureOf([&] { Rows(); }), HasSubstr("'day' of table 't' was DATE"));
+  home_.Write("data/1.csv", "day,n\n2024-01-01,\n");
+  EXPECT_THAT(home_.Rows("SELECT sum(n) FROM t"), ElementsAre("NULL"));
+  EXPECT_THAT(FailureOf([&] { std::ignore = home_.Rows("SELECT m FROM t"); }), HasSubstr("\"m\" not found"));
+}
+
+TEST_F(CsvTest, SuggestsTheOptionsThatAreNotInDoubt) {
+  const Database database({.memory_limit = uint64_t{1} << 30});
+  const TableDefinition table = ReadDefinition("tables: [{name: t, path: data}]", "k", home_.folder()).tables.at(0);
+  const auto suggest = [&](const std::string& content) {
+    home_.Write("data/t.csv", content);
+    return SuggestCsvOptions(database, table, ListSourceFiles(table));
+  };
+  EXPECT_EQ(suggest("a,b\n1,x\n"), CsvOptions());
+  EXPECT_EQ(suggest("Shops,,\na,b,c\nx,y,z\n"), (CsvOptions{.skip = 1}));
+  EXPECT_EQ(suggest("a;b\n1,25;5 Jan 2024\nNA;6 Jan 2024\n"),
+            (CsvOptions{.null_text = "NA", .decimal_separator = ",", .date_format = "%d %b %Y"}));
+  EXPECT_EQ(suggest("a;b\n1,250;01/02/2024\n"), CsvOptions());
 }
 
 TEST_F(CsvTest, MatchesFilesByColumnName) {
@@ -207,6 +345,17 @@ TEST_F(CsvTest, MatchesFilesByColumnName) {
   Define();
   EXPECT_THAT(Rows(), ElementsAre("1.0|NULL|NULL", "2.5|7|x"));
   EXPECT_THAT(home_.Rows("SELECT sum(b) FROM t"), ElementsAre("7"));
+}
+
+TEST_F(CsvTest, RefusesDatesInOneFileAndNumbersInAnother) {
+  home_.Write("data/a.csv", "day,n\n2024-01-05,1\n");
+  EXPECT_THAT(Refusal("day,n\n45296,2\n"), HasSubstr("column 'day' is BIGINT, but in the files before it DATE"));
+}
+
+TEST_F(CsvTest, NorDoesJsonGuessTheOrderOfADate) {
+  home_.Write("data/t.jsonl", R"({"a": "01-02-2024", "b": "2024-01-02"})");
+  Define();
+  EXPECT_THAT(home_.Rows("SELECT a, typeof(b) FROM t"), ElementsAre("01-02-2024|DATE"));
 }
 
 TEST_F(CsvTest, OneFileSettlesTheDatesOfAnother) {

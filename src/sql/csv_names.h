@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/definition.h"
+#include "model/table.h"
+
+namespace kyanite {
+
+/// A name by which a definition may mean a column of a table. It tells the header of a CSV file from a title, and
+/// gives a column its spelling.
+struct NamedColumn {
+  std::string name;
+  bool as_number = false;  ///< The definition does arithmetic on it.
+};
+
+/// The names in the table's own definition and in those of the models that use it. One without a qualifier counts
+/// for every table of its model.
+[[nodiscard]] std::vector<NamedColumn> NamedColumns(const TableDefinition& table,
+                                                    std::span<const ModelDefinition* const> models);
+
+/// Whether a CSV table, described before the models were, has one of their columns in another spelling, or as text
+/// where they need numbers.
+[[nodiscard]] bool IsReadAmiss(const Table& table, const TableDefinition& definition,
+                               std::span<const ModelDefinition* const> models);
+
+/// The same for "Shop ID", "shop-id" and "shop_id".
+[[nodiscard]] std::string FoldName(std::string_view name);
+
+}  // namespace kyanite
