@@ -52,6 +52,12 @@ foreach(module init_test recommend_test)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
 endforeach()
 
+foreach(module compare_test cuboids_test import_test)
+  add_test(NAME migration.${module} COMMAND ${KYANITE_PYTHON} -m unittest tests.migration.${module})
+  set_tests_properties(migration.${module} PROPERTIES
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
+endforeach()
+
 add_library(failing_writes MODULE crash/failing_writes.cc)
 target_link_libraries(failing_writes PRIVATE ${CMAKE_DL_LIBS})
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # A sanitizer must be the first library that is loaded.

@@ -1,5 +1,5 @@
-kyanite_library(LINKS kyanite_server
-                USES CLI11::CLI11 external::edit indicators::indicators nlohmann_json::nlohmann_json)
+kyanite_library(LINKS kyanite_server kyanite_kylin_import
+                USES CLI11::CLI11 external::edit external::httplib OpenSSL::SSL indicators::indicators nlohmann_json::nlohmann_json)
 
 add_executable(kyanite main.cc)
 target_link_libraries(kyanite PRIVATE kyanite_cli)

@@ -17,6 +17,7 @@
 #include "cli/advisor_commands.h"
 #include "cli/byte_size.h"
 #include "cli/commands.h"
+#include "cli/migration_commands.h"
 #include "cli/output.h"
 #include "cli/query_command.h"
 #include "cli/segment_commands.h"
@@ -98,6 +99,7 @@ class CommandLine {
     AddExplain();
     AddRecommend();
     AddSample();
+    AddMigration();
     AddServe();
     AddUser();
     AddHistory();
@@ -401,6 +403,23 @@ class CommandLine {
     AddDialect(command, explain_.dialect);
   }
 
+  void AddMigration() {
+    CLI::App& import = AddCommand("import-kylin", "Print a definition file made from a dump of Kylin's metadata",
+                                  [this] { RunImport(engine_, import_, out_); });
+    AddText(import, "DIR", import_.dump, "The dump, of Kylin 1.5 to 5")->required();
+    AddText(import, "--data", import_.data, "Find each table's files here, by its name")->type_name("DIR");
+    CLI::App& compare = AddCommand("compare", "Run a file of queries from the cube, the source and Kylin, and compare",
+                                   [this] { status_ = RunCompare(engine_, compare_, out_); });
+    AddText(compare, "FILE", compare_.file, "Queries, separated by semicolons")->required();
+    AddText(compare, "--kylin", compare_.kylin,
+            "Such as http://host:7070/project; with $KYLIN_USER and $KYLIN_PASSWORD")
+        ->type_name("URL");
+    AddChoice(compare, "--dialect", compare_.dialect, {{"duckdb", Dialect::kDuckDb}, {"kylin", Dialect::kKylin}},
+              "Default: kylin with --kylin, else duckdb");
+    AddReportFormat(compare, compare_.format);
+    AddResources(compare);
+  }
+
   void AddSample() {
     CLI::App& command =
         AddCommand("sample", "Write sample data and its definition file", [this] { RunSample(sample_, out_); });
@@ -521,6 +540,8 @@ class CommandLine {
   QueryArguments query_;
   ExplainArguments explain_;
   SampleArguments sample_;
+  ImportArguments import_;
+  CompareArguments compare_;
   ServerOptions server_;
   UserArguments user_;
   HistoryArguments history_;

@@ -1,6 +1,7 @@
 #include "sql/dialect_rewriter.h"
 
 #include <duckdb/catalog/catalog.hpp>
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
 #include <duckdb/catalog/entry_lookup_info.hpp>
 #include <duckdb/parser/expression/cast_expression.hpp>
 #include <duckdb/parser/expression/columnref_expression.hpp>
@@ -22,6 +23,7 @@
 #include "base/text.h"
 #include "dialect/functions.h"
 #include "sql/duckdb_internal.h"
+#include "sql/extensions.h"
 #include "sql/query_walker.h"
 
 namespace kyanite {
@@ -143,6 +145,8 @@ class Rewriter final : public QueryWalker {
       } else if (schema.empty() && std::ranges::find(ctes_, Lower(name)) == ctes_.end() &&
                  IsOnlyIn(kKylinSchema, schema, name)) {
         schema = kKylinSchema;
+      } else if (is_kylin() && schema.empty() && std::ranges::find(ctes_, Lower(name)) == ctes_.end()) {
+        schema = OnlySchemaOf(name);
       }
     }
     QueryWalker::VisitTable(table);
@@ -222,6 +226,21 @@ class Rewriter final : public QueryWalker {
 
   [[nodiscard]] bool IsOnlyIn(const std::string& schema, const std::string& other, const std::string& table) const {
     return !Find(dd::CatalogType::TABLE_ENTRY, other, table) && Find(dd::CatalogType::TABLE_ENTRY, schema, table);
+  }
+
+  /// A project of Kylin's has a default database, which may be any. Empty if a bare name finds the table, or is
+  /// ambiguous.
+  [[nodiscard]] std::string OnlySchemaOf(const std::string& table) const {
+    std::vector<std::string> schemas;
+    if (!Find(dd::CatalogType::TABLE_ENTRY, "", table)) {
+      for (const dd::SchemaCatalogEntry& schema :
+           dd::Catalog::GetCatalog(context_, kCatalogName).GetSchemas(context_)) {
+        if (Find(dd::CatalogType::TABLE_ENTRY, schema.name, table)) {
+          schemas.push_back(schema.name);
+        }
+      }
+    }
+    return schemas.size() == 1 ? schemas.front() : "";
   }
 
   [[nodiscard]] std::optional<Expansion> FindExpansion(const dd::ParsedExpression& expression) const {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kylin_import/field.h"
+#include "kylin_import/notes.h"
+
+namespace kyanite {
+
+/// Gives the model the counterparts of its properties. Each of `overrides` is a map that prevails over those before it,
+/// and over the server's. Only of the server's are those without a counterpart passed over without a note.
+void AddKylinProperties(std::span<const NamedSql> server, std::span<const Field> overrides, ModelDefinition& model,
+                        const Notes& notes);
+
+/// When segments are merged and dropped, in days. 0 is never, or no wait.
+struct KylinUpkeep {
+  std::vector<int64_t> merges;
+  int64_t volatile_days = 0;
+  int64_t retention_days = 0;
+};
+
+/// Does nothing to a model without a partition.
+void AddKylinUpkeep(const KylinUpkeep& upkeep, ModelDefinition& model, const Notes& notes);
+
+}  // namespace kyanite
