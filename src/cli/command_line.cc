@@ -59,11 +59,12 @@ void AddChoice(CLI::App& command, const std::string& name, Value& target, const 
 template <typename Target>
 CLI::Option* AddSize(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
   const auto store = [&target, name](const std::string& text) {
-    const std::optional<uint64_t> bytes = ParseByteSize(text);
-    if (!bytes) {
+    const std::optional<uint64_t> parsed = ParseByteSize(text);
+    if (!parsed) {
       throw CLI::ValidationError(name, fmt::format("'{}' is no size like 2GB, 512MB or 1.5GiB", text));
     }
-    target = *bytes;
+    const uint64_t bytes = *parsed;  // The target may be an optional, or not.
+    target = bytes;
   };
   return command.add_option_function<std::string>(name, store, help)->type_name("SIZE");
 }

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <thread>
 
+#include <utility>
 #include "base/text.h"
 
 namespace kyanite {
@@ -29,7 +30,8 @@ class ConnectionThreads final : public httplib::TaskQueue {
     if (connections_.size() >= limit_ + kMaxBeingRefused) {
       return false;
     }
-    const bool is_refused = std::ranges::count(connections_, false, &Connection::is_refused) >= std::ptrdiff_t(limit_);
+    const bool is_refused =
+        std::cmp_greater_equal(std::ranges::count(connections_, false, &Connection::is_refused), limit_);
     Connection& connection = connections_.emplace_back(is_refused);
     try {
       connection.thread = std::jthread([&connection, serve = std::move(serve)] {
