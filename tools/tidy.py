@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -62,7 +63,8 @@ def fingerprint(unit: Unit, version: bytes, headers: set[Path]) -> Fingerprint:
     digest = hashlib.sha256()
     for part in (version, configuration.stdout, shlex.join(unit.flags).encode(), text.stdout):
         digest.update(part.replace(bytes(ROOT), b"<root>") + b"\0")
-    included = frozenset(header for header in headers if b'# 1 "%s" 1' % bytes(header) in text.stdout)
+    entered = set(re.findall(rb'\n# 1 "([^"\n]+)" 1', text.stdout))
+    included = frozenset(header for header in headers if bytes(header) in entered)
     return Fingerprint(unit, digest.hexdigest(), len(text.stdout), included)
 
 
