@@ -89,7 +89,7 @@ TEST(Json, PutsAnErrorOnOneLine) {
 TEST(Json, ListsAPlansNamesAsArrays) {
   const PlanReport plan{.indexes = {{.id = "7f3a", .dimensions = {"day", "shop.city"}}}};
   EXPECT_EQ(Written(WritePlanJson, plan),
-            R"({"indexes":[{"id":"7f3a","dimensions":["day","shop.city"],"measures":[],)"
+            R"({"indexes":[{"id":"7f3a","dimensions":["day","shop.city"],"measures":[],"origin":"group",)"
             R"("built":false,"rows":null,"bytes":null,"estimated_rows":null,)"
             R"("estimated_bytes":null}],"estimated_expansion_rate":null,"joints":[],"warnings":[]})"
             "\n");
