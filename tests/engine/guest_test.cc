@@ -166,7 +166,7 @@ TEST_F(Guest, CannotExhaustTheStackOrTheBinder) {
   }
   std::string doubling = "1";
   for (int level = 0; level < 17; ++level) {
-    doubling = "nullif(" + doubling + ", 2)";
+    doubling = fmt::format("nullif({}, 2)", doubling);
   }
   EXPECT_THAT(ErrorOf("SELECT " + doubling), HasSubstr("expands to more than"));
 }
