@@ -57,9 +57,9 @@ class ExactSum final : public Accumulator {
       if (__builtin_add_overflow(static_cast<int64_t>(word), values[row], &sum)) [[unlikely]] {
         carries_.resize(cells.cells);
         AddWide(carries_[slots[row]], values[row]);
-      } else {
-        word = static_cast<uint64_t>(sum);
+        continue;
       }
+      word = static_cast<uint64_t>(sum);
     }
   }
 
