@@ -45,8 +45,8 @@ OperatorPointer Substitute(dd::Binder& binder, const dd::LogicalGet& scan, const
 std::string GrantedRowsSql(const std::string& table, const Grant& grant) {
   const size_t dot = table.find('.');
   std::string select = fmt::format("SELECT * FROM {}.{}.{}", kCatalogName,
-                                         QuoteName(dot == std::string::npos ? DEFAULT_SCHEMA : table.substr(0, dot)),
-                                         QuoteName(table.substr(dot + 1)));
+                                   QuoteName(dot == std::string::npos ? DEFAULT_SCHEMA : table.substr(0, dot)),
+                                   QuoteName(table.substr(dot + 1)));
   if (grant.row_filter.empty()) {
     return select;
   }
