@@ -11,12 +11,14 @@ from pathlib import Path
 
 import duckdb
 
-from bench import advisor, layout, measures, planning, routing, scaling, segments, serving, ssb
+from bench import advisor, layout, measures, overheads, planning, retail, routing, scaling, segments, serving, ssb
 from bench.settings import Settings
 from tools.paths import RELEASE
 
 BENCHMARKS: dict[str, Callable[[Settings], None]] = {
     "ssb": ssb.run,
+    "retail": retail.run,
+    "overheads": overheads.run,
     "planning": planning.run,
     "routing": routing.run,
     "scaling": scaling.run,
@@ -38,9 +40,16 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS), help="default: all")
-    parser.add_argument("--scale", type=float, default=10, help="6 million fact rows each (default: %(default)s)")
+    parser.add_argument(
+        "--scale", type=float, default=10, help="6 million fact rows each; in retail, 2 million (default: %(default)s)"
+    )
     parser.add_argument("--rounds", type=int, default=15, help="runs behind each median (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="for the queries (default: random)")
+    parser.add_argument(
+        "--reuse-duckdb",
+        action="store_true",
+        help="in retail, keep the last run's queries, and DuckDB's results for them",
+    )
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -49,7 +58,7 @@ def main() -> None:
     for name in options.only:
         # Not the system's temporary folder, which may be in memory.
         with tempfile.TemporaryDirectory(prefix="bench-", dir=RELEASE.parent) as folder:
-            BENCHMARKS[name](Settings(options.scale, options.rounds, options.seed, Path(folder)))
+            BENCHMARKS[name](Settings(options.scale, options.rounds, options.seed, Path(folder), options.reuse_duckdb))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from bench import ssb
 from bench.mixed_queries import draw_query
+from bench.ratios import parquet_megabytes
 from bench.settings import Settings
 from bench.ssb_queries import draw_round
 from tools import table
@@ -54,7 +55,7 @@ def build(home: Path, definition: str) -> Kyanite:
 
 
 def size(kyanite: Kyanite) -> float:
-    return ssb.parquet_megabytes(kyanite.home / "data")
+    return parquet_megabytes(kyanite.home / "data")
 
 
 def index_count(kyanite: Kyanite, model: str) -> str:
@@ -87,14 +88,14 @@ def measure_init(settings: Settings, data: Path, written: str, draw: random.Rand
 
     guessed = build(settings.folder / "plain", plain)
     print(f"Plain `init` took {plain_seconds:.1f} s. Its cube has {index_count(guessed, 'lineorder_cube')} indexes in")
-    print(f"{size(guessed):.0f} MB, for {ssb.parquet_megabytes(data):.0f} MB of source. It found:")
+    print(f"{size(guessed):.0f} MB, for {parquet_megabytes(data):.0f} MB of source. It found:")
     for found in re.findall(r"condition: (.*)", plain) + re.findall(r"hierarchies: (\[\[[^:]*\]\])", plain):
         print(" ", " ".join(found.split()))
 
 
 def measure_recommend(settings: Settings, data: Path, written: str, draw: random.Random) -> None:
     kyanite = build(settings.folder / "one", written[: written.index("    base_index:")])
-    budget = size(kyanite) + ssb.parquet_megabytes(data)
+    budget = size(kyanite) + parquet_megabytes(data)
     seen, fresh = ([draw_query(draw) for _ in range(WORKLOAD_QUERIES)] for _ in range(2))
 
     # The fresh sample is asked of a copy, so that it stays out of the history.

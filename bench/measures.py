@@ -9,8 +9,9 @@ from pathlib import Path
 import duckdb
 
 from bench.building import build, definition
+from bench.ratios import RAW_ROUNDS, comparison
 from bench.settings import Settings
-from bench.ssb import RAW_ROUNDS, comparison, sample
+from bench.ssb import sample
 from bench.ssb_peers import RawStar
 from bench.ssb_queries import joins_for
 from tools import table

@@ -12,9 +12,11 @@ from pathlib import Path
 import duckdb
 
 from bench.building import Definition, build, definition
+from bench.peers import quote_path
+from bench.ratios import parquet_megabytes
 from bench.settings import Settings
-from bench.ssb import ask, medians, parquet_megabytes, require_same, run_peer, sample
-from bench.ssb_peers import Peer, RawStar, quote_path
+from bench.ssb import ask, medians, require_same, run_peer, sample
+from bench.ssb_peers import RawStar
 from bench.ssb_queries import draw_round
 from tools import table
 from tools.program import Kyanite
@@ -84,7 +86,7 @@ def timed_build(kyanite: Kyanite, files_to_read: int) -> float:
 
 def require_totals(kyanite: Kyanite, data: Path, facts: Path) -> None:
     sql = f"{TOTALS} GROUP BY ALL ORDER BY ALL"
-    with closing(Peer(data, "VIEW")) as peer:
+    with closing(RawStar(data, "VIEW")) as peer:
         expected = peer.execute(f"WITH lineorder AS (FROM read_parquet({quote_path(facts / '*.parquet')})) {sql}")
     if kyanite.query([sql], "cube")[0].rows != expected.rows:
         sys.exit(f"wrong answer to {sql}")

@@ -10,3 +10,4 @@ class Settings:
     rounds: int
     seed: int
     folder: Path  # Empty, the benchmark's own, and removed afterwards.
+    reuse_duckdb: bool

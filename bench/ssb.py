@@ -4,22 +4,18 @@ import hashlib
 import json
 import random
 import shutil
-import statistics
 import sys
 import time
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+from bench import ratios
 from bench.settings import Settings
 from bench.ssb_peers import RawStar, SummaryTables
 from bench.ssb_queries import Query, draw_round
-from tools import table
 from tools.paths import ROOT, cache
 from tools.program import Answer, Kyanite
-
-RAW_ROUNDS = 3  # The raw star takes seconds for a round.
 
 type Runs = list[tuple[Query, Answer]]
 
@@ -33,10 +29,6 @@ def sample(kyanite: Kyanite, scale: float) -> Path:
         print(f"Writing the data to {folder}", flush=True)
         kyanite.output("sample", "ssb", "--scale", str(scale), "--output", folder)
     return folder
-
-
-def parquet_megabytes(folder: Path) -> float:
-    return sum(file.stat().st_size for file in folder.rglob("*.parquet")) / 1e6
 
 
 def require_same(query: Query, got: Answer, expected: Answer) -> None:
@@ -64,15 +56,7 @@ def run_peer(peer: RawStar | SummaryTables, ours: Runs) -> Runs:
 
 def medians(runs: Runs) -> dict[str, float]:
     """Milliseconds by query, and their geometric mean."""
-    times = defaultdict(list)
-    for query, answer in runs:
-        times[query.name].append(answer.milliseconds)
-    by_query = {name: statistics.median(each) for name, each in times.items()}
-    return {**by_query, "geometric mean": statistics.geometric_mean(by_query.values())}
-
-
-def comparison(name: str, ours: float, theirs: Sequence[float]) -> list[str]:
-    return [name, f"{ours:.2f}", *(cell for each in theirs for cell in (f"{each:.2f}", f"{each / ours:.2f}"))]
+    return ratios.medians_by_name((query.name, answer.milliseconds) for query, answer in runs)
 
 
 def run(settings: Settings) -> None:
@@ -83,36 +67,21 @@ def run(settings: Settings) -> None:
     rounds = [draw_round(draw) for _ in range(settings.rounds)]
     queries = [query for each in rounds for query in each]
 
-    start = time.perf_counter()
-    kyanite.output("apply", data / "kyanite.yaml")
-    peak_bytes = kyanite.peak_bytes("build")
-    build_seconds = time.perf_counter() - start
+    build, peak_bytes = ratios.apply_and_build(kyanite, data / "kyanite.yaml")
     indexes = [
         index["dimensions"] for index in json.loads(kyanite.output("plan", "ssb", "--format", "json"))["indexes"]
     ]
     ours = ask(kyanite, queries)
 
     summary_folder = settings.folder / "summaries"
-    with closing(SummaryTables(data)) as summaries:
+    with closing(SummaryTables(data, summary_folder)) as summaries:
         start = time.perf_counter()
-        summaries.build(indexes, summary_folder)
+        summaries.build(indexes)
         summary_seconds = time.perf_counter() - start
         summary_runs = run_peer(summaries, ours)
-    build_rows = [
-        comparison("seconds", build_seconds, [summary_seconds]),
-        comparison("MB of Parquet", parquet_megabytes(kyanite.home / "data"), [parquet_megabytes(summary_folder)]),
-        ["peak memory, MB", f"{peak_bytes / 1e6:.0f}", "", ""],
-    ]
-    print(table.render([f"Build of {len(indexes)} indexes", "kyanite", "DuckDB", "ratio"], build_rows), flush=True)
+    summary_build = ratios.Build(summary_seconds, ratios.parquet_megabytes(summary_folder))
+    ratios.report_build(len(indexes), build, peak_bytes, summary_build)
 
-    raw_rounds = min(RAW_ROUNDS, settings.rounds)
     with closing(RawStar(data)) as star:
-        raw_runs = run_peer(star, ours[: raw_rounds * len(rounds[0])])
-    raw, summary = medians(raw_runs), medians(summary_runs)
-    query_rows = [comparison(name, each, [raw[name], summary[name]]) for name, each in medians(ours).items()]
-    header = ["Query, ms", "kyanite", "DuckDB, raw star", "ratio", "DuckDB, summary tables", "ratio"]
-    print(f"\n{table.render(header, query_rows)}\n")
-    print(f"Medians of {settings.rounds} rounds with fresh constants ({raw_rounds} on the raw star).")
-    print(
-        f"All {len(queries)} answers equal DuckDB's. DuckDB has its tables in memory, and their loading is not timed."
-    )
+        raw_runs = run_peer(star, ours[: ratios.RAW_ROUNDS * len(rounds[0])])
+    ratios.report_queries(medians(ours), medians(raw_runs), medians(summary_runs), settings.rounds)

@@ -52,10 +52,19 @@ class Kyanite:
         """Runs a command and returns the most memory that it held."""
         return 1024 * int(self._run(arguments, launcher=[sys.executable, "-I", "-S", "-c", PEAK_MEMORY_LAUNCHER]))
 
-    def query(self, statements: Sequence[str], route: Literal["cube", "source"], *options: str) -> list[Answer]:
-        """Runs all statements in one process, and requires that each was served by `route`."""
+    def query(
+        self,
+        statements: Sequence[str],
+        route: Literal["cube", "source"],
+        *options: str,
+        asked: Literal["auto"] | None = None,
+    ) -> list[Answer]:
+        """Runs all statements in one process, and requires that each was served by `route`.
+
+        That route is forced, unless the program is `asked` to choose.
+        """
         script = "".join(f"{sql};\n" for sql in statements)
-        printed = self._run(["query", "--route", route, "--format", "json", *options], script=script)
+        printed = self._run(["query", "--route", asked or route, "--format", "json", *options], script=script)
         answers = []
         for sql, line in zip(statements, printed.splitlines(), strict=True):
             answer = json.loads(line, parse_float=Decimal)
