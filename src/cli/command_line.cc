@@ -17,6 +17,7 @@
 #include "cli/advisor_commands.h"
 #include "cli/byte_size.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/migration_commands.h"
 #include "cli/output.h"
 #include "cli/query_command.h"
@@ -104,6 +105,8 @@ class CommandLine {
     AddServe();
     AddUser();
     AddHistory();
+    DeclareCompletion(
+        AddCommand("completion", "Print a shell's completion script", [this] { RunCompletion(app_, out_); }));
     app_.set_version_flag("--version", "kyanite " KYANITE_VERSION);
   }
 
