@@ -29,6 +29,8 @@ foreach(folder base model measure cube catalog storage build route scan dialect 
   add_subdirectory(src/${folder})
 endforeach()
 
+include(cmake/install.cmake)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)

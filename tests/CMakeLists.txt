@@ -58,6 +58,16 @@ foreach(module compare_test cuboids_test import_test)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
 endforeach()
 
+set(release_tests completion_test old_homes_test)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # Only the optimised program is packed.
+  list(APPEND release_tests package_test)
+endif()
+foreach(module ${release_tests})
+  add_test(NAME release.${module} COMMAND ${KYANITE_PYTHON} -m unittest tests.release.${module})
+  set_tests_properties(release.${module} PROPERTIES
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
+endforeach()
+
 add_library(failing_writes MODULE crash/failing_writes.cc)
 target_link_libraries(failing_writes PRIVATE ${CMAKE_DL_LIBS})
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # A sanitizer must be the first library that is loaded.

@@ -72,30 +72,39 @@ std::span<const kyanite::WebFile> kyanite::WebFiles() {{
 """
 
 
-def embed(output: Path) -> None:
+def embed(output: Path, licences: Path) -> None:
     settings = [WEB / name for name in ("index.html", "package-lock.json", "tsconfig.json", "vite.config.ts")]
     builds = cache("web")
     built = builds / f"{digest([Path(__file__).resolve(), *settings, *files_under(WEB / 'src')])}.cc"
+    built_licences = built.with_suffix(".txt")
     if not built.exists():
         install()
         with tempfile.TemporaryDirectory(dir=builds) as folder:
             site, source = Path(folder, "site"), Path(folder, "source")
             run(WEB / "node_modules/.bin/vite", "build", "--logLevel=warn", "--emptyOutDir", "--outDir", site)
             source.write_text(source_of(site))
+            (site / "licenses.txt").replace(built_licences)
             source.replace(built)
     built.touch()
     shutil.copyfile(built, output)
+    shutil.copyfile(built_licences, licences)
     for other in builds.glob("*.cc"):
         if other.stat().st_mtime < time.time() - UNUSED_BUILD_SECONDS:
             other.unlink(missing_ok=True)
+            other.with_suffix(".txt").unlink(missing_ok=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--embed", type=Path, metavar="FILE", help="write the C++ file; without this, only install")
-    output = parser.parse_args().embed
-    if output:
-        embed(output)
+    parser.add_argument(
+        "--embed",
+        type=Path,
+        nargs=2,
+        metavar=("SOURCE", "LICENCES"),
+        help="write the C++ file, and the licences of the packages in it; without this, only install",
+    )
+    if outputs := parser.parse_args().embed:
+        embed(*outputs)
     else:
         install()
 

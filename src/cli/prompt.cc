@@ -97,6 +97,16 @@ class History {
   bool saving_ = true;
 };
 
+/// Our ncurses names its folders in another way than a system's does, so an installation has its own terminals'
+/// entries.
+void UseInstalledTerminals() {
+  std::error_code without_proc;
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", without_proc);
+  if (!without_proc) {
+    setenv("TERMINFO_DIRS", (program.parent_path() / "../share/kyanite/terminfo").c_str(), 1);
+  }
+}
+
 /// Nothing after Ctrl-D or Ctrl-C.
 std::optional<std::string> ReadLine(const char* prompt) {
   const std::unique_ptr<char, void (*)(void*)> line(readline(prompt), std::free);
@@ -137,6 +147,7 @@ std::optional<std::string> ReadEntry(InterruptScope& interrupts) {
 
 void RunPrompt(StatementRunner& runner, const std::filesystem::path& history_file) {
   static_cast<void>(std::setlocale(LC_CTYPE, ""));  // The editor takes its encoding from here.
+  UseInstalledTerminals();
   rl_readline_name = "kyanite";
   rl_outstream = stderr;  // Standard output may be a file that collects the results.
   rl_inhibit_completion = 1;
