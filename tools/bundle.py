@@ -27,7 +27,7 @@ PLACES = {
 WITHOUT_TEXT = {"blessing"}  # SQLite is in the public domain.
 
 
-def relocate(library: Path, environment: Path) -> None:
+def relocate(file: Path, environment: Path) -> None:
     """Rewrites each C string in its place. conda leaves room after those that it has changed."""
     prefix = re.escape(bytes(environment))
     path = re.compile(prefix + b"(" + b"|".join(map(re.escape, PLACES)) + b")")
@@ -35,12 +35,12 @@ def relocate(library: Path, environment: Path) -> None:
     def rewrite(string: re.Match[bytes]) -> bytes:
         text = path.sub(lambda found: PLACES[found[1]], string[0].rstrip(b"\0"))
         if len(text) >= len(string[0]):
-            sys.exit(f"{library} has no room for the path {text!r}")
+            sys.exit(f"{file} has no room for the path {text!r}")
         return text.ljust(len(string[0]), b"\0")
 
-    content, changes = re.subn(prefix + rb"[^\0]*\0+", rewrite, library.read_bytes())
+    content, changes = re.subn(prefix + rb"[^\0]*\0+", rewrite, file.read_bytes())
     if changes:
-        library.write_bytes(content)
+        file.write_bytes(content)
 
 
 @dataclass(frozen=True)
@@ -104,8 +104,9 @@ def main() -> None:
     parser.add_argument("prefix", type=Path)
     parser.add_argument("libraries", type=Path, nargs="+", help="those of the environment that were copied")
     options = parser.parse_args()
-    for library in options.libraries:
-        relocate(options.prefix / "lib" / library.name, options.environment)
+    libraries = [options.prefix / "lib" / library.name for library in options.libraries]
+    for file in [*libraries, *options.prefix.glob("share/kyanite/terminfo/*/*")]:
+        relocate(file, options.environment)
     used = {*options.libraries, *compiled_headers(options.build)}
     copy_licences(used, options.environment.resolve(), options.prefix / "share" / "licenses" / "kyanite")
 

@@ -75,10 +75,10 @@ class PackageTest(unittest.TestCase):
         foreign = [file for file in loaded if not file.is_relative_to(self.prefix) and not GLIBC.match(file.name)]
         self.assertEqual(foreign, [])
 
-    def test_no_library_knows_where_it_was_built(self) -> None:
-        for file in self.prefix.glob("lib/*"):
+    def test_no_file_knows_where_it_was_built(self) -> None:
+        for file in self.prefix.rglob("*"):
             self.assertTrue(file.resolve(strict=True).is_relative_to(self.prefix), file)
-            if not file.is_symlink():
+            if file.is_file() and not file.is_symlink():
                 self.assertFalse(bytes(self.environment) in file.read_bytes(), file)
         for library in ("libcrypto.so.3", "libcurl.so.4"):
             self.assertTrue(b"\0/etc/ssl/certs/ca-certificates.crt\0" in (self.prefix / "lib" / library).read_bytes())
