@@ -9,11 +9,10 @@
 #include "base/text.h"
 #include "cli/report_text.h"
 #include "cli/table_format.h"
+#include "report/json_values.h"
 
 namespace kyanite {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::array<std::string_view, 4> kVerdictWords = {"same", "close", "different", "failed"};
 
@@ -46,11 +45,6 @@ Summary Summarize(std::span<const ComparedQuery> queries) {
 
 std::string Time(std::optional<double> milliseconds) {
   return milliseconds ? fmt::format("{:.1f}", *milliseconds) : "-";
-}
-
-template <typename Value>
-Json OrNull(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
 }
 
 void WriteQueryTable(std::span<const ComparedQuery> queries, bool has_kylin, Output& out) {
@@ -124,7 +118,7 @@ void WriteComparisonJson(std::span<const ComparedQuery> queries, bool has_kylin,
   totals["cube_ms"] = summary.cube_ms;
   totals["source_ms"] = summary.source_ms;
   totals["kylin_ms"] = has_kylin ? Json(summary.kylin_ms) : Json();
-  out.WriteLine(Json{{"queries", list}, {"summary", totals}}.dump(-1, ' ', false, Json::error_handler_t::replace));
+  out.WriteLine(Dump({{"queries", list}, {"summary", totals}}));
 }
 
 }  // namespace kyanite

@@ -10,11 +10,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "report/json_values.h"
 
 namespace kyanite {
 namespace {
 
-using Json = nlohmann::json;
+using Reply = nlohmann::json;
 
 constexpr auto kConnectTimeout = std::chrono::seconds(10);
 constexpr auto kAnswerTimeout = std::chrono::minutes(10);
@@ -57,20 +58,20 @@ Address ParseAddress(const std::string& url, const std::string& project) {
 }
 
 /// Empty unless the reply has that key, with text.
-std::string TextAt(const Json& reply, const char* key) {
+std::string TextAt(const Reply& reply, const char* key) {
   return reply.contains(key) && reply[key].is_string() ? reply[key].get<std::string>() : "";
 }
 
 /// Throws nlohmann's exceptions for a reply of another shape.
-Answer ReadAnswer(const Json& reply) {
+Answer ReadAnswer(const Reply& reply) {
   Answer answer;
-  for (const Json& column : reply.at("columnMetas")) {
+  for (const Reply& column : reply.at("columnMetas")) {
     answer.columns.push_back({TextAt(column, "label"), KindOfType(TextAt(column, "columnTypeName"))});
   }
-  for (const Json& values : reply.at("results")) {
+  for (const Reply& values : reply.at("results")) {
     AnswerRow& row = answer.rows.emplace_back(answer.columns.size());
     for (size_t column = 0; column < row.size(); ++column) {
-      if (const Json& value = values.at(column); !value.is_null()) {
+      if (const Reply& value = values.at(column); !value.is_null()) {
         row[column] = value.is_number() || value.is_boolean() ? value.dump() : value.get<std::string>();
       }
     }
@@ -79,9 +80,9 @@ Answer ReadAnswer(const Json& reply) {
 }
 
 std::variant<Answer, std::string> ReadReply(const httplib::Response& response) {
-  const Json whole = Json::parse(response.body, nullptr, false);
+  const Reply whole = Reply::parse(response.body, nullptr, false);
   // Kylin 5 may wrap it.
-  const Json& reply = whole.contains("data") && whole["data"].is_object() ? whole["data"] : whole;
+  const Reply& reply = whole.contains("data") && whole["data"].is_object() ? whole["data"] : whole;
   if (response.status != httplib::OK_200 || (reply.contains("isException") && reply["isException"] == true)) {
     for (const char* key : {"exceptionMessage", "msg", "exception"}) {
       if (std::string message = TextAt(reply, key); !message.empty()) {
@@ -95,7 +96,7 @@ std::variant<Answer, std::string> ReadReply(const httplib::Response& response) {
   }
   try {
     return ReadAnswer(reply);
-  } catch (const Json::exception&) {
+  } catch (const Reply::exception&) {
     return "Its reply does not have the shape of an answer.";
   }
 }
@@ -126,8 +127,7 @@ std::variant<Answer, std::string> KylinClient::Query(const std::string& sql) {
   const Json body{{"sql", sql}, {"project", address.project}, {"acceptPartial", false}, {"limit", 0}, {"offset", 0}};
   const auto start = std::chrono::steady_clock::now();
   const httplib::Result result =
-      parts_->client.Post("/kylin/api/query", {{"Accept", "application/json"}},
-                          body.dump(-1, ' ', false, Json::error_handler_t::replace), "application/json");
+      parts_->client.Post("/kylin/api/query", {{"Accept", "application/json"}}, Dump(body), "application/json");
   const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
   if (!result && (result.error() == httplib::Error::Read || result.error() == httplib::Error::Timeout ||
                   result.error() == httplib::Error::ExceedMaxPayloadSize)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/terminal_text.h"
+#include "report/csv_format.h"
 
 namespace kyanite {
 namespace {
@@ -66,11 +67,7 @@ void WriteTable(const QueryResult& result, Output& out) {
   if (result.columns.empty()) {
     return;
   }
-  std::vector<std::optional<std::string_view>> header;
-  header.reserve(result.columns.size());
-  for (const ResultColumn& column : result.columns) {
-    header.emplace_back(column.name);
-  }
+  const auto header = HeaderRow(result);
   TableLayout layout(result.columns);
   layout.Fit(header);
   result.for_each_row([&](Row row) { layout.Fit(row); });

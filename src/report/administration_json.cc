@@ -7,17 +7,33 @@
 namespace kyanite {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 Json TextOrNull(const std::string& text) {
   return text.empty() ? Json() : Json(text);
 }
 
 void WriteList(const char* key, Json list, Output& out) {
-  out.WriteLine(Json{{key, std::move(list)}}.dump(-1, ' ', false, Json::error_handler_t::replace));
+  out.WriteLine(Dump({{key, std::move(list)}}));
 }
 
 }  // namespace
+
+Json RecordJson(const QueryRecord& record) {
+  return {{"id", record.id},
+          {"at", record.at},
+          {"user", TextOrNull(record.user)},
+          {"channel", record.channel},
+          {"dialect", record.dialect},
+          {"sql", record.sql},
+          {"route", record.route},
+          {"reason", TextOrNull(record.reason)},
+          {"indexes", record.indexes},
+          {"rows", record.rows},
+          {"files_scanned", record.files_scanned},
+          {"rows_scanned", record.rows_scanned},
+          {"bytes_scanned", record.bytes_scanned},
+          {"elapsed_ms", record.elapsed_ms},
+          {"cached", record.cached}};
+}
 
 void WriteUsersJson(const std::vector<std::shared_ptr<const User>>& users, Output& out) {
   Json all = Json::array();
@@ -44,21 +60,7 @@ void WriteUsersJson(const std::vector<std::shared_ptr<const User>>& users, Outpu
 void WriteHistoryJson(const std::vector<QueryRecord>& records, Output& out) {
   Json all = Json::array();
   for (const QueryRecord& record : records) {
-    all.push_back({{"id", record.id},
-                   {"at", record.at},
-                   {"user", TextOrNull(record.user)},
-                   {"channel", record.channel},
-                   {"dialect", record.dialect},
-                   {"sql", record.sql},
-                   {"route", record.route},
-                   {"reason", TextOrNull(record.reason)},
-                   {"indexes", record.indexes},
-                   {"rows", record.rows},
-                   {"files_scanned", record.files_scanned},
-                   {"rows_scanned", record.rows_scanned},
-                   {"bytes_scanned", record.bytes_scanned},
-                   {"elapsed_ms", record.elapsed_ms},
-                   {"cached", record.cached}});
+    all.push_back(RecordJson(record));
   }
   WriteList("queries", std::move(all), out);
 }

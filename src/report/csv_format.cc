@@ -36,16 +36,20 @@ void WriteRecord(std::span<const std::optional<std::string_view>> row, Output& o
 
 }  // namespace
 
-void WriteCsv(const QueryResult& result, Output& out) {
-  if (result.columns.empty()) {
-    return;
-  }
+std::vector<std::optional<std::string_view>> HeaderRow(const QueryResult& result) {
   std::vector<std::optional<std::string_view>> header;
   header.reserve(result.columns.size());
   for (const ResultColumn& column : result.columns) {
     header.emplace_back(column.name);
   }
-  WriteRecord(header, out);
+  return header;
+}
+
+void WriteCsv(const QueryResult& result, Output& out) {
+  if (result.columns.empty()) {
+    return;
+  }
+  WriteRecord(HeaderRow(result), out);
   result.for_each_row([&](auto row) { WriteRecord(row, out); });
 }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "report/administration_json.h"
 #include "server/rest/history_walk.h"
 #include "server/rest/routes.h"
 
@@ -20,24 +21,6 @@ std::optional<std::string> WhoseQueries(const Call& call) {
     throw UserError(ErrorCode::kForbidden, "Only an admin may see the queries of others.");
   }
   return call.is_admin() ? asked : call.user().name;
-}
-
-Json RecordJson(const QueryRecord& record) {
-  return {{"id", record.id},
-          {"at", record.at},
-          {"user", record.user.empty() ? Json() : Json(record.user)},
-          {"channel", record.channel},
-          {"dialect", record.dialect},
-          {"sql", record.sql},
-          {"route", record.route},
-          {"reason", record.reason.empty() ? Json() : Json(record.reason)},
-          {"indexes", record.indexes},
-          {"rows", record.rows},
-          {"files_scanned", record.files_scanned},
-          {"rows_scanned", record.rows_scanned},
-          {"bytes_scanned", record.bytes_scanned},
-          {"elapsed_ms", record.elapsed_ms},
-          {"cached", record.cached}};
 }
 
 HttpResponse ListQueries(const Call& call) {
