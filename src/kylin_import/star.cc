@@ -189,8 +189,8 @@ void KylinStar::AddComputedColumn(const Field& column, const std::string& expres
   model_.computed_columns.push_back(translated);
   moved_.emplace(Lower(members_[owner].kylin_alias + "." + name), *FindIn(0, name));
   notes_.Add(
-      "the computed column {} reads other tables than its own, so queries cannot name it. They get it from the "
-      "cube by its expression: {}",
+      "the computed column {} reads other tables than its own. Queries in the kylin dialect may name it, as the fact "
+      "table's, where they join those tables as the model does. Others spell it out: {}",
       name, translated.sql.text);
 }
 

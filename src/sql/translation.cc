@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "sql/duckdb_internal.h"
 #include "sql/guard.h"
+#include "sql/model_columns.h"
 #include "sql/project_view.h"
 #include "sql/query_walker.h"
 
@@ -164,10 +165,9 @@ struct IntegerDivider final : QueryWalker {
   }
 };
 
-/// Kylin computes a quotient of integers with its fraction, and drops that from the result's columns only.
-void TruncateQuotients(dd::ClientContext& context, QueryPointer& query) {
-  const QueryPointer whole = query->Copy();
-  IntegerDivider().VisitQuery(*whole);
+/// Kylin computes a quotient of integers with its fraction, and drops that from the result's columns only. `whole`
+/// is the query after an IntegerDivider.
+void TruncateQuotients(dd::ClientContext& context, QueryPointer& query, const QueryPointer& whole) {
   const Trial declared = TryBinding(context, *whole);
   if (std::ranges::none_of(declared.types, &dd::LogicalType::IsIntegral)) {
     return;
@@ -200,6 +200,7 @@ bool HasKylinSchema(ProjectView& view) {
 
 Translation::Translation(const std::string& sql, Dialect dialect, ProjectView& view)
     : sql_(sql),
+      view_(view),
       dialect_(dialect),
       respelling_(Respell(sql, dialect)),
       rewrites_(dialect == Dialect::kKylin || respelling_.may_need_rewriting || HasKylinSchema(view)) {}
@@ -214,8 +215,16 @@ void Translation::Rewrite(dd::ClientContext& context, dd::SQLStatement& statemen
     if (respelling_.has_bare_pi) {
       PiResolver(context, **query).Resolve();
     }
-    if (dialect_ == Dialect::kKylin && notes_.divides) {
-      TruncateQuotients(context, *query);
+    if (dialect_ != Dialect::kKylin) {
+      return;
+    }
+    // A computed column keeps its type, so it is spelled out after the query's own divisions are changed.
+    const QueryPointer whole = notes_.divides ? (*query)->Copy() : nullptr;
+    SpellOutModelColumns(context, **query, view_);
+    if (whole) {
+      IntegerDivider().VisitQuery(*whole);
+      SpellOutModelColumns(context, *whole, view_);
+      TruncateQuotients(context, *query, whole);
     }
   });
 }

@@ -21,7 +21,7 @@ class ProjectView;
 /// parses `text()`, and has each statement rewritten just before it runs.
 class Translation {
  public:
-  /// `sql` must outlive it. Throws UserError.
+  /// `sql` and `view` must outlive it. Throws UserError.
   Translation(const std::string& sql, Dialect dialect, ProjectView& view);
 
   /// If not, DuckDB can run the text as the user wrote it.
@@ -39,6 +39,7 @@ class Translation {
 
  private:
   const std::string& sql_;
+  ProjectView& view_;
   Dialect dialect_;
   Respelling respelling_;
   bool rewrites_;

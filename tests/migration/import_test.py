@@ -212,6 +212,30 @@ class Kylin5Test(ImportCase):
         )
         self.assert_listed("LABEL reads other tables", "SOUND, which is SOUNDEX(R.NOTE), is left out", "SUM_LC")
 
+    def test_a_computed_column_of_two_tables_has_its_name_where_both_are_joined(self):
+        def add(model):
+            share = {"columnName": "SHARE", "expression": "R.MINUTES / ORIGIN.STATION_ID", "datatype": "DOUBLE"}
+            model["computed_columns"].append({"tableAlias": "R", **share})
+
+        self.edit(next((self.site.folder / "dump").glob("**/model_desc/*.json")), add)
+        self.build()
+        star = "FROM RENTALS R LEFT JOIN GEO.STATIONS S ON S.STATION_ID = FROM_ID"
+        for query, route in [
+            ("SELECT {label}, count(*) {star} GROUP BY R.{label} ORDER BY {label}", "cube"),
+            ("SELECT count(*) FROM (SELECT R.{label} {star} WHERE {label} LIKE '%Quay')", "source"),
+            ("SELECT max(MINUTES) AS LABEL, min({label}) {star} GROUP BY FROM_ID ORDER BY LABEL LIMIT 1", "source"),
+            ("SELECT {label} FROM RENTALS R, GEO.STATIONS T, GEO.STATIONS S WHERE {keys}", "source"),
+        ]:
+            parts = {"star": star, "keys": "TO_ID = T.STATION_ID AND FROM_ID = S.STATION_ID"}
+            spelled = query.replace("R.{", "{").format(label="CONCAT(NOTE, S.NAME)", **parts)
+            self.assertEqual(self.rows(query.format(label="LABEL", **parts), route), self.rows(spelled, "source"))
+        self.assertEqual(self.rows(f"SELECT SHARE, MINUTES / 2 {star} WHERE NOTE = 'late'", "source"), [[3.1, 15]])
+        self.assertEqual(self.rows(f"SELECT 'x' AS LABEL {star} GROUP BY LABEL", "source"), [["x"]])
+        for tables in ("FROM RENTALS", star.replace("FROM_ID", "TO_ID")):
+            command = [program(), "query", "--home", self.site.home, "--dialect", "kylin", f"SELECT LABEL {tables}"]
+            done = subprocess.run(command, cwd=self.site.folder, capture_output=True, text=True, check=False)
+            self.assertIn('"LABEL" not found', done.stderr)
+
     def test_indexes_and_settings(self):
         model = self.build()
         self.assertNotIn("BIKES.KIND", model["dimensions"])
