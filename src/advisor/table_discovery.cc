@@ -1,5 +1,7 @@
 #include "advisor/table_discovery.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -41,6 +43,39 @@ std::optional<std::string> ColumnAtFault(const UserError& error) {
   return end == std::string_view::npos
              ? std::nullopt
              : std::optional<std::string>(text.substr(start + kBefore.size(), end - start - kBefore.size()));
+}
+
+/// A comment for each column that is text although most of its first values look like numbers, and so gets no measure.
+void NoteNumbersAsText(DiscoveredTable& found, const Database& database) {
+  constexpr size_t kRows = 2000;
+  constexpr std::string_view kNumber = R"(\s*[-+]?\d*\.?\d+\s*)";
+  constexpr std::string_view kAmount = R"(\s*[-+(−]?[$€£¥]? ?\pN+([ .,'']\pN{3})*([.,]\pN+)? ?[%$€£)-]?\s*)";
+  const Table& table = *found.profile.table;
+  std::vector<std::string> names;
+  std::vector<std::string> strays;
+  for (const TableColumn& column : table.columns) {
+    if (column.type.kind == TypeKind::kText &&
+        std::ranges::find(found.definition.columns, column.name, &NamedSql::name) == found.definition.columns.end()) {
+      names.push_back(column.name);
+      strays.push_back(
+          fmt::format("CASE WHEN avg(regexp_full_match({0}, '{1}')::INT) > 0.8 THEN min(left({0}, 40)) FILTER (NOT "
+                      "regexp_full_match({0}, '{2}')) END",
+                      QuoteName(column.name), kAmount, kNumber));
+    }
+  }
+  if (names.empty()) {
+    return;
+  }
+  const std::vector<Column> values = database.MakeSourceReader("UTC")->Fetch(
+      fmt::format("SELECT {} FROM (FROM ({}) LIMIT {})", fmt::join(strays, ", "), table.select, kRows));
+  for (size_t position = 0; position < names.size(); ++position) {
+    if (!values[position].IsNull(0)) {
+      found.comments.push_back(fmt::format(
+          "Column '{}' is left as text. It looks like numbers, but has the value '{}'. Mend such values, or "
+          "convert it in a computed column.",
+          names[position], values[position].values<std::string_view>().front()));
+    }
+  }
 }
 
 class Discoverer {
@@ -173,6 +208,9 @@ class Discoverer {
       found.profile.table = std::make_shared<Table>(Describe(found));
       found.profile.statistics =
           SampleTable(*found.profile.table, sampler_.For("reading " + found.definition.name.text));
+      if (FormatOf(found.definition, found.profile.table->files) == SourceFormat::kCsv) {
+        NoteNumbersAsText(found, database_);
+      }
       for (const std::string& comment : found.comments) {
         warnings_.push_back(comment);
       }

@@ -29,6 +29,9 @@ std::string FixedArguments(const CsvLayout& layout, const CsvOptions& options, s
         Argument("encoding", ReaderEncoding(options.encoding.value_or("utf-8"), layout.untidy.mixed_line_ends));
   }
   blanks.insert(options.null_text.value_or(""));
+  for (const std::string& blank : layout.spaced ? blanks : std::set<std::string>()) {
+    blanks.insert(' ' + blank);
+  }
   if (blanks != std::set<std::string>{""}) {
     arguments += fmt::format(", nullstr = [{}]", fmt::join(blanks | std::views::transform(QuoteText), ", "));
   }
@@ -76,8 +79,10 @@ std::vector<Column> ReadSample(CsvFile file, const CsvOptions& options, size_t r
   for (CsvColumn& column : file.columns) {
     column.type = "VARCHAR";
   }
-  return sql.Fetch(
+  std::vector<Column> sample = sql.Fetch(
       fmt::format("{} LIMIT {}", CsvReading(file, options).Select(", hive_partitioning = false", false), rows));
+  sample.erase(sample.begin() + std::ssize(file.columns), sample.end());  // Replacements bring kFileColumn.
+  return sample;
 }
 
 void FindColumns(CsvFile& file, const CsvOptions& options, SourceReader& sql) {
@@ -188,12 +193,16 @@ CsvFile SniffCsvFile(const FileStamp& stamp, const CsvLayout& layout, const CsvO
 FileGroup CsvReading(const CsvFile& file, const CsvOptions& options) {
   std::vector<std::string> types;
   std::vector<std::string> filled;
+  std::vector<std::string> unspaced;
   std::set<std::string> blanks;
   for (const CsvColumn& column : file.columns) {
     const bool is_text = column.type == "VARCHAR";
     types.push_back(fmt::format("{}: {}", QuoteText(column.name), QuoteText(column.type)));
     filled.push_back(is_text ? fmt::format("trim({}, e' \\t') <> ''", QuoteName(column.name))
                              : QuoteName(column.name) + " IS NOT NULL");
+    if (is_text && file.layout.spaced && &column != &file.columns.front()) {
+      unspaced.push_back(fmt::format("ltrim({0}, ' ') AS {0}", QuoteName(column.name)));
+    }
     if (!is_text && column.empty_fields) {
       blanks.emplace();
     }
@@ -206,6 +215,7 @@ FileGroup CsvReading(const CsvFile& file, const CsvOptions& options) {
               file.dates.format.empty() ? "" : Argument("dateformat", file.dates.format),
               file.timestamps.format.empty() ? "" : Argument("timestampformat", file.timestamps.format),
               fmt::join(types, ", "), untidy.ragged_empty_rows ? ", ignore_errors = true" : ""),
+          .replacements = fmt::format("{}", fmt::join(unspaced, ", ")),
           .filter = untidy.empty_rows ? fmt::format("{}", fmt::join(filled, " OR ")) : "",
           .paths = {file.stamp.path}};
 }

@@ -13,8 +13,10 @@ CsvOptions SuggestCsvOptions(const Database& database, const TableDefinition& ta
   CsvOptions options = table.csv;
   std::set<size_t> skips;
   bool has_title = false;
+  CsvLayout layout;
   for (const FileStamp& file : files) {
-    if (const CsvLayout layout = FindCsvLayout(file, options, {}, *sql); !layout.first_row.empty()) {
+    layout = FindCsvLayout(file, options, {}, *sql, &layout);
+    if (!layout.first_row.empty()) {
       skips.insert(layout.skip);
       has_title |= layout.skips_text;
     }

@@ -29,9 +29,13 @@ std::vector<CsvFile> SniffFiles(std::span<const FileStamp> stamps, const CsvOpti
   std::map<std::tuple<std::string, size_t, size_t, std::string>, Sampled> layouts;
   std::vector<CsvFile> files;
   for (const FileStamp& stamp : stamps) {
-    CsvLayout layout = FindCsvLayout(stamp, options, expected.named, sql);
+    CsvLayout layout =
+        FindCsvLayout(stamp, options, expected.named, sql, files.empty() ? nullptr : &files.back().layout);
     if (layout.first_row.empty() && (!files.empty() || &stamp != &stamps.back())) {
       continue;
+    }
+    if (layout.first_row.empty() && (options.header != false || expected.declared.empty())) {
+      throw UserError(ErrorCode::kBadSource, "{} is empty, so it has no columns.", stamp.path);
     }
     SurveyLines(stamp, options, file_system, layout);
     Sampled& sampled =
@@ -152,7 +156,7 @@ std::vector<FileGroup> GroupFiles(std::span<CsvFile> files, const CsvOptions& op
     const std::string guards = guard ? GuardIntegers(file) : "";
     RefuseSkippedRows(file, options, sql);
     FileGroup own = CsvReading(file, options);
-    own.replacements = guards;
+    own.replacements += (own.replacements.empty() || guards.empty() ? "" : ", ") + guards;
     AddGroup(groups, std::move(own));
   }
   return groups;

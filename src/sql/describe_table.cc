@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ranges>
 #include <tuple>
@@ -102,6 +104,47 @@ void AddComputedColumns(Table& table, const TableDefinition& definition, SqlAnal
   }
 }
 
+/// DuckDB takes 01-02-2024 in JSON for the first of February, and 01-02-24 for a day of the year 1. Returns the
+/// arguments that leave a kind of value as text if a column has one that does not start with its year.
+std::string JsonTimeFormats(const FileGroup& group, const Database& database) {
+  const std::unique_ptr<SourceReader> sql = database.MakeSourceReader("UTC");
+  const std::string iso_dates = ", dateformat = '%Y-%m-%d'";
+  const std::string no_dates = ", dateformat = 'none'";
+  const std::string no_timestamps = ", timestampformat = 'none'";
+  const std::vector<Column> found =
+      sql->Fetch(fmt::format("SELECT column_name, column_type FROM (DESCRIBE {})",
+                             group.Select(iso_dates + ", hive_partitioning = false", false)));
+  const auto is_in_doubt = [&](std::string_view type) {
+    std::vector<std::string> tests;
+    for (size_t column = 0; column < found.front().size(); ++column) {
+      if (found[1].values<std::string_view>()[column].find(type) != std::string_view::npos) {
+        tests.push_back(fmt::format(R"(regexp_matches(to_json({}), '"\s*\d\d?-\d\d?-\d'))",
+                                    QuoteName(found[0].values<std::string_view>()[column])));
+      }
+    }
+    return !tests.empty() &&
+           !sql->Fetch(fmt::format("SELECT '' FROM ({}) WHERE {} LIMIT 1",
+                                   group.Select(no_dates + no_timestamps + ", hive_partitioning = false", false),
+                                   fmt::join(tests, " OR ")))
+                .front()
+                .empty();
+  };
+  return (is_in_doubt("DATE") ? no_dates : iso_dates) + (is_in_doubt("TIMESTAMP") ? no_timestamps : "");
+}
+
+/// For the formats whose files name their columns.
+FileGroup GroupOf(std::span<const FileStamp> files, SourceFormat format, const Database& database) {
+  FileGroup group{fmt::format("read_{}", kSourceFormatWords.at(Position(format))), "union_by_name = true"};
+  const bool has_rows = !std::ranges::all_of(files, IsEmpty);
+  for (const FileStamp& file : files) {
+    if (!has_rows || !IsEmpty(file)) {
+      group.paths.push_back(file.path);
+    }
+  }
+  group.arguments += format == SourceFormat::kJson ? JsonTimeFormats(group, database) : "";
+  return group;
+}
+
 /// Fills in the files, their groups, the columns that they have and a SELECT of those.
 Table Inspect(const Database& database, const TableDefinition& definition, std::vector<FileStamp> files,
               std::span<const NamedColumn> named, std::span<const TableColumn> known) {
@@ -112,26 +155,17 @@ Table Inspect(const Database& database, const TableDefinition& definition, std::
                   "Table '{}' has `csv` options, but its files are not CSV.", table.name);
   }
   const auto connection = database.Connect("UTC");
-  if (format == SourceFormat::kCsv) {
-    ExpectedColumns expected{
-        CheckTypes(definition, *connection->context), {named.begin(), named.end()}, {known.begin(), known.end()}};
-    try {
-      table.groups = GroupCsvFiles(definition.csv, std::move(expected), table.files, *database.MakeSourceReader("UTC"),
-                                   dd::FileSystem::GetFileSystem(*connection->context));
-    } catch (const UserError& error) {
-      throw ErrorAt(definition.name.place, error.code(), "Cannot read table '{}': {}", table.name, error.what());
+  const std::vector<DeclaredColumn> declared = CheckTypes(definition, *connection->context);
+  try {
+    if (format == SourceFormat::kCsv) {
+      table.groups = GroupCsvFiles(
+          definition.csv, {declared, {named.begin(), named.end()}, {known.begin(), known.end()}}, table.files,
+          *database.MakeSourceReader("UTC"), dd::FileSystem::GetFileSystem(*connection->context));
+    } else {
+      table.groups = {GroupOf(table.files, format, database)};
     }
-  } else {
-    FileGroup& group = table.groups.emplace_back(fmt::format("read_{}", kSourceFormatWords.at(Position(format))),
-                                                 "union_by_name = true");
-    // DuckDB would take 01-02-2024 for the first of February.
-    group.arguments += format == SourceFormat::kJson ? ", dateformat = '%Y-%m-%d'" : "";
-    const bool has_rows = !std::ranges::all_of(table.files, IsEmpty);
-    for (const FileStamp& file : table.files) {
-      if (!has_rows || !IsEmpty(file)) {
-        group.paths.push_back(file.path);
-      }
-    }
+  } catch (const UserError& error) {
+    throw ErrorAt(definition.name.place, error.code(), "Cannot read table '{}': {}", table.name, error.what());
   }
   table.folder_keys = FolderKeys(table.files);
   FindColumns(table, definition, format == SourceFormat::kCsv || format == SourceFormat::kJson, *connection->context);

@@ -176,6 +176,23 @@ class InitFromDataTest(FolderCase):
         options = {table["name"]: table["csv"] for table in self.init("data")["tables"]}
         self.assertEqual(options, {"shops": {"skip": 1}, "sales": {"null_text": "NA", "decimal_separator": ","}})
 
+    def test_a_column_in_doubt_is_declared_as_text(self) -> None:
+        self.site.write("sales.csv", "day;weight;n\n01/02/2024;1,250;1\n03/04/2024;2,500;2\n")
+        (table,) = self.init("sales.csv")["tables"]
+        self.assertEqual(table["columns"], {"day": "varchar", "weight": "varchar"})
+        for part in ("Column 'day' is left as text", "line 2", "`date_format`", "'1,250'", "`decimal_separator"):
+            self.assertIn(part, self.warnings)
+        (answer,) = self.answers(["SELECT min(day), max(weight), sum(n) FROM sales"], "source")
+        self.assertEqual(answer["rows"], [["01/02/2024", "2,500", 3]])
+
+    def test_says_why_a_column_of_numbers_is_text(self) -> None:
+        rows = "".join(f"0{n}00,shop {n},${n}.50,{n}.25\n" for n in range(1, 9))
+        self.site.write("sales.csv", f"zip,shop,price,cost\n{rows}0900,shop 9,$9.50,#DIV/0!\n")
+        self.init("sales.csv")
+        self.assertRegex(self.warnings, r"'price' is left as text.*'\$1.50'")
+        self.assertRegex(self.warnings, "'cost' is left as text.*'#DIV/0!'")
+        self.assertEqual(self.warnings.count("is left as text"), 2)
+
     def test_given_csv_options(self) -> None:
         (self.site.folder / "sales.csv").write_bytes("city;price\nKöln;1,5\nKöln;2,25\n".encode("latin-1"))
         self.assertIn("`--csv` gives such options", self.refusal("init", "sales.csv"))

@@ -147,6 +147,27 @@ TEST_F(CsvTest, AStrayDelimiterDoesNotSplitOneColumn) {
   EXPECT_THAT(Read("tags\nx\ny\na;b\n"), ElementsAre("a;b", "x", "y"));
 }
 
+TEST_F(CsvTest, NeitherTitlesNorValuesSwayTheDelimiter) {
+  for (const char* content : {
+           "a;b\n1,5;2,5\n3,5;4,5\n",
+           "Sales, 2024\na;b\n1,5;2,5\n3,5;4,5\n",
+           "Sales, 2024\nBy shop, net\n\na;b\n1,5;2,5\n3,5;4,5\n",
+           "Sales; net\r\n\r\na\tb\r\n1,5\t2,5\n3,5\t4,5\n",
+           "\"a, net\";\"b, net\"\r\n1,5;2,5\n3,5;4,5\n",
+           "\"a\nin EUR\";b\n1,5;2,5\n3,5;4,5\n",
+       }) {
+    EXPECT_THAT(Read(content, "csv: {decimal_separator: ','}"), ElementsAre("1.5|2.5", "3.5|4.5")) << content;
+  }
+  EXPECT_THAT(Read("1|a, b, c\n2|d\n3|e, f\n4|g\n", "csv: {header: false}"),
+              ElementsAre("1|a, b, c", "2|d", "3|e, f", "4|g"));
+  EXPECT_THAT(Refusal("a;b\n1\n2;x\n3;y\n"), AllOf(HasSubstr("Line: 2"), HasSubstr("Found: 1")));
+}
+
+TEST_F(CsvTest, NamesAFileThatIsEmpty) {
+  EXPECT_THAT(Refusal(""), HasSubstr("is empty"));
+  EXPECT_THAT(Read("", "csv: {header: false}, columns: {a: int}"), ElementsAre());
+}
+
 TEST_F(CsvTest, FollowsItsOptions) {
   EXPECT_THAT(Read("a::b\nNA::\n", "csv: {delimiter: '::', null_text: NA}"), ElementsAre("NULL|"));
   EXPECT_THAT(Read("1,2\n3,4\n", "csv: {header: true}"), ElementsAre("3|4"));
@@ -234,8 +255,10 @@ TEST_F(CsvTest, EmptyFieldsBesideTheNullText) {
   EXPECT_THAT(home_.Rows("SELECT sum(b) FROM t"), ElementsAre("1"));
 }
 
-TEST_F(CsvTest, ASpaceBelongsToTheDelimiterOnlyIfItAlwaysFollows) {
-  EXPECT_THAT(Read("a, b, c\n1, x, 3\n2,\"y, z\", 4\n"), ElementsAre("1| x|3", "2|y, z|4"));
+TEST_F(CsvTest, ASpaceBelongsToTheDelimiterIfItFollowsAllButThoseBeforeQuotes) {
+  EXPECT_THAT(Read("a, b, c\n1, x, 3\n2,\"y, z\", \n3, , 5\n"), ElementsAre("1|x|3", "2|y, z|NULL", "3|NULL|5"));
+  EXPECT_THAT(Read("a, b\n1, x\n2,y\n"), ElementsAre("1| x", "2|y"));
+  EXPECT_THAT(Read("a, b\n1,\"y\"\n" + Repeat("2, x\n", 30000)).back(), "2|x");
 }
 
 TEST_F(CsvTest, TheDefinitionsNamesFindTheHeaderAndItsSpelling) {
@@ -356,6 +379,14 @@ TEST_F(CsvTest, NorDoesJsonGuessTheOrderOfADate) {
   home_.Write("data/t.jsonl", R"({"a": "01-02-2024", "b": "2024-01-02"})");
   Define();
   EXPECT_THAT(home_.Rows("SELECT a, typeof(b) FROM t"), ElementsAre("01-02-2024|DATE"));
+  for (const std::string value : {"01-02-24", "01-02-2024 10:00:00", "01-02-2024 10:00:00 AM", "01-02-24 10:00:00"}) {
+    home_.Write("data/t.jsonl", fmt::format(R"({{"a": "{0}", "b": {{"c": ["{0}"]}}}})", value));
+    Define();
+    EXPECT_THAT(home_.Rows("SELECT a, b.c[1] FROM t"), ElementsAre(fmt::format("{0}|{0}", value)));
+  }
+  home_.Write("data/t.jsonl", R"({"a": "2024-01-02T10:00:00Z", "b": "01-02-24"})");
+  Define();
+  EXPECT_THAT(home_.Rows("SELECT typeof(a), b FROM t"), ElementsAre("TIMESTAMP|01-02-24"));
 }
 
 TEST_F(CsvTest, OneFileSettlesTheDatesOfAnother) {
