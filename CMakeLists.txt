@@ -24,7 +24,7 @@ function(kyanite_library)
 endfunction()
 
 # Each folder depends only on those before it.
-foreach(folder base model measure cube catalog storage build route scan dialect sql advisor kylin_import
+foreach(folder base model measure cube catalog storage build route scan dialect sql spark advisor kylin_import
                engine report server cli)
   add_subdirectory(src/${folder})
 endforeach()

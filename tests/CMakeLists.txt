@@ -68,6 +68,10 @@ foreach(module ${release_tests})
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
 endforeach()
 
+add_test(NAME cluster.short COMMAND ${KYANITE_PYTHON} -m unittest discover -s tests/cluster -t . -p *_test.py)
+set_tests_properties(cluster.short PROPERTIES
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite> TIMEOUT 1200 COST 1000)
+
 add_library(failing_writes MODULE crash/failing_writes.cc)
 target_link_libraries(failing_writes PRIVATE ${CMAKE_DL_LIBS})
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # A sanitizer must be the first library that is loaded.

@@ -55,7 +55,8 @@ class Reply:
 class Site:
     """A temporary folder with source files and a home, and at times a server on that home."""
 
-    def __init__(self, home: Path | None = None) -> None:
+    def __init__(self, home: Path | None = None, environment: Mapping[str, str] | None = None) -> None:
+        self.environment = {**os.environ, **(environment or {})}
         self._temporary = tempfile.TemporaryDirectory(prefix="kyanite-server-")
         self.folder = Path(self._temporary.name).resolve()
         self.home = home or self.folder / "home"
@@ -85,7 +86,15 @@ class Site:
     def run(self, *arguments: str, stdin: str = "") -> str:
         """Runs a command in the folder, and returns what it printed. Raises RuntimeError if it fails."""
         command = [str(program()), "--home", str(self.home), *arguments]
-        done = subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True, encoding="utf-8", check=False)
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=self.environment,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+        )
         if done.returncode:
             raise RuntimeError(f"kyanite {' '.join(arguments)} exited with {done.returncode}: {done.stderr}")
         return done.stdout
@@ -109,7 +118,9 @@ class Site:
     def start(self, *options: str) -> None:
         command = [str(program()), "serve", "--home", str(self.home), "--http-port", "0", "--pg-port", "0", *options]
         with (self.folder / "server.log").open("a") as log:
-            self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=log, text=True)
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, stderr=log, text=True
+            )
         assert self.process.stdout
         self.announced = ""
         while (line := self.process.stdout.readline()) != "Ready\n":
@@ -131,6 +142,12 @@ class Site:
                 process.kill()
             if process.returncode:
                 raise RuntimeError(f"the server exited with {process.returncode}: {self.log()}")
+
+    def kill(self) -> None:
+        process, self.process = self.process, None
+        assert process
+        process.kill()
+        process.communicate()
 
     def log(self) -> str:
         return (self.folder / "server.log").read_text(errors="replace")

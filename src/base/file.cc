@@ -10,10 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include <xxhash.h>
 #include <algorithm>
-#include <memory>
-#include <vector>
 #include "base/error.h"
 
 namespace kyanite {
@@ -85,18 +82,6 @@ File File::OpenOrCreate(const std::filesystem::path& path) {
     Fail("create", path);
   }
   return {descriptor, path};
-}
-
-uint64_t File::Checksum(uint64_t size) const {
-  const std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)> state(XXH3_createState(), XXH3_freeState);
-  XXH3_64bits_reset(state.get());
-  std::vector<std::byte> buffer(std::min<uint64_t>(size, 1 << 16));
-  for (uint64_t offset = 0; offset < size; offset += buffer.size()) {
-    const auto part = std::span(buffer).first(std::min<uint64_t>(buffer.size(), size - offset));
-    ReadAt(offset, part);
-    XXH3_64bits_update(state.get(), part.data(), part.size());
-  }
-  return XXH3_64bits_digest(state.get());
 }
 
 void File::Sync(const std::filesystem::path& path) {

@@ -29,8 +29,6 @@ class File {
   void LockShared() const;
   [[nodiscard]] bool TryLockExclusive() const;
 
-  /// XXH3 of its first `size` bytes.
-  [[nodiscard]] uint64_t Checksum(uint64_t size) const;
   void WriteAt(uint64_t offset, std::span<const std::byte> bytes) const;
   void ReadAt(uint64_t offset, std::span<std::byte> bytes) const;
   /// Gives the disk space of a range back, where the file system can.

@@ -25,10 +25,10 @@ void Take(std::string_view& bytes, std::span<T> values) {
   bytes.remove_prefix(values.size_bytes());
 }
 
-std::string Flatten(const BlockStore::Block& block, size_t expected_bytes) {
-  std::string bytes;
-  bytes.reserve(expected_bytes + (block.size() * sizeof(ColumnHeader)));
-  for (const Column& column : block) {
+}  // namespace
+
+void Flatten(std::span<const Column> columns, std::string& bytes) {
+  for (const Column& column : columns) {
     const ColumnHeader header{static_cast<uint64_t>(column.storage()), column.size(), column.nulls().size()};
     Put(bytes, std::span(&header, 1));
     Put(bytes, std::span(column.nulls()));
@@ -44,7 +44,6 @@ std::string Flatten(const BlockStore::Block& block, size_t expected_bytes) {
       }
     });
   }
-  return bytes;
 }
 
 BlockStore::Block Unflatten(std::string_view bytes) {
@@ -71,8 +70,6 @@ BlockStore::Block Unflatten(std::string_view bytes) {
   }
   return block;
 }
-
-}  // namespace
 
 const File& SpillArea::file() {
   const std::scoped_lock lock(mutex_);
@@ -102,7 +99,9 @@ void BlockStore::Append(Block block) {
     return;
   }
   area_->held_bytes_ -= bytes;
-  const std::string flat = Flatten(block, bytes);
+  std::string flat;
+  flat.reserve(bytes);
+  Flatten(block, flat);
   const uint64_t offset = area_->file_end_.fetch_add(flat.size());
   area_->file().WriteAt(offset, std::as_bytes(std::span(flat)));
   entries_.push_back({.offset = offset, .bytes = flat.size()});

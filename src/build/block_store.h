@@ -62,6 +62,10 @@ class BlockStore {
   std::vector<Entry> entries_;
 };
 
+/// Appends the columns to `bytes`, in a form that only this very program reads back.
+void Flatten(std::span<const Column> columns, std::string& bytes);
+[[nodiscard]] BlockStore::Block Unflatten(std::string_view bytes);
+
 /// A block of one column.
 [[nodiscard]] BlockStore::Block BlockOf(Column column);
 

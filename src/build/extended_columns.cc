@@ -53,6 +53,16 @@ void ExtendedColumnCheck::Inspect(size_t target, const Run& run, const CodeSpace
   }
 }
 
+std::vector<DimensionId> ExtendedColumnCheck::HostsIn(size_t target) const {
+  std::vector<DimensionId> hosts;
+  for (const Check& check : checks_) {
+    if (check.target == target && std::ranges::find(hosts, check.pair.host) == hosts.end()) {
+      hosts.push_back(check.pair.host);
+    }
+  }
+  return hosts;
+}
+
 void ExtendedColumnCheck::Conclude(const StarSource& source, SourceReader& reader) const {
   const auto failed = std::ranges::find(checks_, true, &Check::failed);
   if (failed == checks_.end()) {

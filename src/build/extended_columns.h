@@ -21,6 +21,9 @@ class ExtendedColumnCheck {
   /// Throws UserError, with examples from the source, if a column failed.
   void Conclude(const StarSource& source, SourceReader& reader) const;
 
+  /// The hosts of the columns that are checked in a target.
+  [[nodiscard]] std::vector<DimensionId> HostsIn(size_t target) const;
+
  private:
   struct Check {
     ExtendedColumn pair;

@@ -1,37 +1,48 @@
 #include "build/global_dictionary.h"
 
+#include <algorithm>
+#include "base/names.h"
 #include "build/snapshot.h"
 #include "storage/integrity.h"
 
 namespace kyanite {
 
-void ExtendDictionary(GlobalDictionary& dictionary, const State& state, const StarSource& source, SourceReader& reader,
-                      const std::filesystem::path& root, const std::string& path) {
-  constexpr size_t kMaxFiles = 32;                 // Then they are rewritten as one, with the same numbers.
-  for (const DataFile& file : dictionary.files) {  // DuckDB does not check the pages' checksums.
-    if (const std::optional<std::string> damage = FindDamage(root, file, UINT64_MAX)) {
-      throw DamagedFile(root / file.path, *damage);
-    }
-  }
+std::string DistinctValuesSql(const State& state, const StarSource& source) {
   FactSelect values(source);
   values.AddValue(state);
-  const std::string known = DictionarySql(dictionary, root);
+  return fmt::format("SELECT DISTINCT c0 AS value FROM ({}) WHERE c0 IS NOT NULL", values.Sql());
+}
+
+void ExtendDictionary(GlobalDictionary& dictionary, const std::string& values, SourceReader& reader,
+                      const std::filesystem::path& root, const std::string& path, ValueShare share) {
+  constexpr size_t kMaxFiles = 32;
+  // DuckDB does not check the pages' checksums.
+  for (size_t file = share.number; file < dictionary.files.size(); file += share.count) {
+    if (const std::optional<std::string> damage = VerifyFile(root, dictionary.files[file])) {
+      throw DamagedFile(root / dictionary.files[file].path, *damage);
+    }
+  }
+  std::string known = DictionarySql(dictionary, root);
+  if (share.count > 1) {
+    known = fmt::format("FROM ({}) WHERE {} = {}", known, share.Sql(), share.number);
+  }
   std::string select = fmt::format(
-      "SELECT value, row_number() OVER () + {} - 1 AS id FROM (SELECT value FROM (SELECT DISTINCT c0 AS value FROM "
-      "({}) "
-      "WHERE c0 IS NOT NULL) ANTI JOIN ({}) USING (value) ORDER BY value)",
-      dictionary.size, values.Sql(), known);
-  if (dictionary.files.size() >= kMaxFiles) {
+      "SELECT value, (row_number() OVER () - 1) * {} + {} AS id FROM (SELECT value FROM ({}) ANTI JOIN ({}) USING "
+      "(value) ORDER BY value)",
+      share.count, dictionary.size + share.number, values, known);
+  if (dictionary.files.size() + 1 >= kMaxFiles + share.count) {
     select = known + " UNION ALL " + select;
-    dictionary = {};
+    dictionary.files.clear();
   }
   const Table table{.columns = {{"value", ValueType::Named("VARCHAR")}, {"id", ValueType::Named("BIGINT")}},
                     .select = select};
   StoredSnapshot written = *WriteSnapshot(root / path, table, reader);
   if (written.rows != 0) {
     written.path = path;
-    dictionary.size += written.rows;
     dictionary.files.push_back(static_cast<const DataFile&>(written));
+    const std::vector<Column> last = reader.Fetch(
+        fmt::format("SELECT max(id) FROM ({})", DictionarySql({.files = {dictionary.files.back()}}, root)));
+    dictionary.size = std::max<uint64_t>(dictionary.size, last.front().values<int64_t>().front() + 1);
   }
 }
 
@@ -39,7 +50,7 @@ std::string DictionarySql(const GlobalDictionary& dictionary, const std::filesys
   std::vector<std::string> paths;
   paths.reserve(dictionary.files.size());
   for (const DataFile& file : dictionary.files) {
-    paths.push_back(std::filesystem::absolute(root / file.path));
+    paths.push_back(AbsolutePath(root / file.path));
   }
   return paths.empty()
              ? "SELECT '' AS value, 0::BIGINT AS id WHERE false"

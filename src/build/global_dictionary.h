@@ -11,9 +11,22 @@
 
 namespace kyanite {
 
-/// Numbers the values of the state in `source` that the dictionary lacks, in a new file at `path` under `root`.
-void ExtendDictionary(GlobalDictionary& dictionary, const State& state, const StarSource& source, SourceReader& reader,
-                      const std::filesystem::path& root, const std::string& path);
+/// The values whose hash leaves this remainder. Each share can be numbered without a word to the others.
+struct ValueShare {
+  uint32_t number = 0;
+  uint32_t count = 1;
+
+  /// The number of the share of the column `value`.
+  [[nodiscard]] std::string Sql() const { return fmt::format("CAST(hash(value) % {} AS BIGINT)", count); }
+};
+
+/// The SELECT of the column `value`, with each value of the state once.
+[[nodiscard]] std::string DistinctValuesSql(const State& state, const StarSource& source);
+
+/// Numbers the `values` that the dictionary lacks, in a new file at `path` under `root`. They all lie in the share.
+/// A dictionary of many files is left with that one alone, which then has the share's earlier values too.
+void ExtendDictionary(GlobalDictionary& dictionary, const std::string& values, SourceReader& reader,
+                      const std::filesystem::path& root, const std::string& path, ValueShare share = {});
 
 /// The SELECT of its columns `value` and `id`.
 [[nodiscard]] std::string DictionarySql(const GlobalDictionary& dictionary, const std::filesystem::path& root);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
+#include "build/sort_order.h"
 
 namespace kyanite {
 
@@ -23,6 +24,19 @@ Layers ArrangeInLayers(std::span<const Target> targets) {
     layers[depth].push_back(target);
   }
   return layers;
+}
+
+IndexList AddressesOf(std::span<const Index> indexes) {
+  IndexList addresses(indexes.size());
+  std::ranges::transform(indexes, addresses.begin(), [](const Index& index) { return &index; });
+  return addresses;
+}
+
+Batch::Batch(const IndexList& indexes, std::span<const uint64_t> cardinalities) {
+  for (const Index* index : indexes) {
+    targets.push_back({index, ChooseSortOrder(*index, cardinalities)});
+  }
+  layers = ArrangeInLayers(targets);
 }
 
 void CubeByLayers(std::span<const Target> targets, const Layers& layers, std::vector<RunPointer> runs,

@@ -16,6 +16,19 @@ using Layers = std::vector<std::vector<size_t>>;
 
 [[nodiscard]] Layers ArrangeInLayers(std::span<const Target> targets);
 
+using IndexList = std::vector<const Index*>;
+
+[[nodiscard]] IndexList AddressesOf(std::span<const Index> indexes);
+
+/// Indexes that are built together, from the source or from existing ones.
+struct Batch {
+  std::vector<Target> targets;
+  Layers layers;
+
+  /// `cardinalities`, by dimension, choose the sort orders.
+  Batch(const IndexList& indexes, std::span<const uint64_t> cardinalities);
+};
+
 /// Gets each target's run once. Calls overlap in time.
 using RunConsumer = std::function<void(size_t target, const RunPointer& run)>;
 

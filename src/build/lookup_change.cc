@@ -6,6 +6,7 @@
 #include <set>
 
 #include <ranges>
+#include "base/names.h"
 #include "base/text.h"
 #include "build/lookup_keys.h"
 #include "build/period_sorter.h"
@@ -114,7 +115,7 @@ class LookupComparison {
         given_.push_back(std::move(compared));
       }
     }
-    const std::string path = std::filesystem::absolute(root / snapshot.path);
+    const std::string path = AbsolutePath(root / snapshot.path);
     const std::string before = fmt::format("SELECT {} FROM read_parquet({}, hive_partitioning = false)",
                                            fmt::join(columns, ", "), FileListSql({&path, 1}));
     const std::string now = fmt::format("SELECT {} FROM ({})", fmt::join(columns, ", "), lookup.select);

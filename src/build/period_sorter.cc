@@ -16,6 +16,15 @@ void SortDistinct(std::vector<T>& values) {
 
 }  // namespace
 
+void Survey::AddTo(Ledger& ledger) const {
+  std::vector<SurveyedFile> all;
+  std::ranges::set_union(files, ledger.files, std::back_inserter(all), {}, &SurveyedFile::stamp, &SurveyedFile::stamp);
+  ledger.files = std::move(all);
+  for (const auto& [period, own] : bounds) {
+    ledger.bounds[period].Widen(own);
+  }
+}
+
 PeriodSorter::PeriodSorter(const Star& star, const Intake& intake, FactSelect& select, size_t workers)
     : partition_(star.partition), intake_(intake), workers_(workers) {
   if (!partition_) {

@@ -34,6 +34,8 @@ struct Survey {
   std::vector<Fed> segments;  ///< By their numbers in the pass.
   std::vector<SurveyedFile> files;
   std::map<Day, PeriodBounds> bounds;
+
+  void AddTo(Ledger& ledger) const;
 };
 
 /// Finds the segment of each row of a pass, and notes which periods each file has rows in.

@@ -30,6 +30,8 @@ class CellBlock {
   }
   /// Encoded, so a column is empty when it is zero in every row.
   [[nodiscard]] std::span<const Column> states() const { return std::span(*columns_).first(columns_->size() - 1); }
+  /// The states, and then the keys.
+  [[nodiscard]] std::span<const Column> columns() const { return *columns_; }
 
  private:
   std::shared_ptr<const BlockStore::Block> columns_;

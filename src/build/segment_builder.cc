@@ -7,11 +7,12 @@
 #include <utility>
 
 #include "base/text.h"
+#include "build/fact_pass.h"
 #include "build/global_dictionary.h"
 #include "build/merge_splits.h"
-#include "build/sort_order.h"
-#include "build/source_pass.h"
+#include "build/remote_cuber.h"
 #include "build/stored_cells.h"
+#include "storage/files.h"
 
 namespace kyanite {
 namespace {
@@ -29,12 +30,7 @@ std::vector<uint64_t> Cardinalities(const CubeSchema& schema, std::span<const Se
 
 /// Takes in all that `other` says of its rows.
 void AddTotals(Segment& segment, const Segment& other) {
-  std::vector<FileStamp> files;
-  std::ranges::set_union(segment.fact_files, other.fact_files, std::back_inserter(files));
-  segment.fact_files = std::move(files);
-  segment.fact_rows += other.fact_rows;
-  std::ranges::transform(segment.unmatched_rows, other.unmatched_rows, segment.unmatched_rows.begin(), std::plus());
-  std::ranges::transform(segment.magnitudes, other.magnitudes, segment.magnitudes.begin(), std::ranges::max);
+  segment.AddRowsOf(other);
   for (LookupVersion& lookup : segment.lookups) {
     if (lookup.files != other.VersionOf(lookup.table).files) {
       lookup.files.clear();
@@ -63,28 +59,12 @@ std::vector<CubedSplit> Both(CubedSplit first, CubedSplit second) {
 
 }  // namespace
 
-/// The rows of some files, cubed.
-struct SegmentBuilder::Pass {
+struct SegmentBuilder::Pass : CubedFacts {
   Batch batch;
-  CubedSplit cubed;
-  Survey survey;
-  std::vector<uint64_t> unmatched_rows;
-  std::vector<double> magnitudes;
-
-  /// Moves the runs of one segment into a split of their own.
-  [[nodiscard]] CubedSplit Take(uint32_t segment) {
-    CubedSplit own{cubed.codes};
-    if (const auto found = cubed.runs.find(segment); found != cubed.runs.end()) {
-      own.runs[0] = std::move(found->second);
-    }
-    return own;
-  }
 };
 
 IndexList SegmentBuilder::AllIndexes() const {
-  IndexList indexes(context_.model.indexes.size());
-  std::ranges::transform(context_.model.indexes, indexes.begin(), [](const Index& index) { return &index; });
-  return indexes;
+  return AddressesOf(context_.model.indexes);
 }
 
 Segment SegmentBuilder::NewSegment(DayRange range) {
@@ -116,10 +96,7 @@ SegmentBuilder::Pass SegmentBuilder::Read(const Intake& intake, const IndexList&
                                           std::span<const SegmentPointer> built) {
   const CubeSchema& schema = context_.model.schema;
   const IndexShape needed = UnionOf(indexes);
-  const Table& whole = *context_.source.tables.front();
-  const bool names_files = PeriodSorter::NamesFiles(schema.star, intake);
-  const Table part{.select = intake.files == whole.files && !names_files ? whole.select
-                                                                         : whole.SelectFrom(intake.files, names_files)};
+  const Table part = PartOf(*context_.source.tables.front(), schema.star, intake);
   StarSource source = context_.source;
   source.tables.front() = &part;
 
@@ -128,62 +105,30 @@ SegmentBuilder::Pass SegmentBuilder::Read(const Intake& intake, const IndexList&
       writer_.Report("numbering distinct values", 0);
       GlobalDictionary& dictionary = ledger_.dictionaries[*name];
       const std::string path = writer_.SharedPath("values");
-      ExtendDictionary(dictionary, schema[id], source, context_.reader, context_.data.root(), path);
+      ExtendDictionary(dictionary, DistinctValuesSql(schema[id], source), context_.reader, context_.data.root(), path);
       writer_.SyncShared(path);
       source.value_ids[*name] = DictionarySql(dictionary, context_.data.root());
     }
   }
 
   writer_.Report("reading lookups", 0);
-  FactSelect select(source);
-  PeriodSorter sorter(schema.star, intake, select, context_.pool.threads());
-  const StarEncoder encoder(schema, source, needed, context_.reader, std::move(select));
-  if (encoder.bytes() > writer_.cell_limit() / 2) {
-    throw UserError(ErrorCode::kLimitExceeded,
-                    "The lookups' keys and dimensions take {}, too much of the memory limit. Raise --memory-limit.",
-                    FormatBytes(encoder.bytes()));
-  }
-  std::vector<uint64_t> cardinalities = SampleCardinalities(schema, needed.dimensions, encoder, context_.reader);
+  FactPass pass({schema, source, context_.reader, context_.pool, writer_.area(), writer_.cell_limit(),
+                 [this](std::string_view step, double done) { writer_.Report(step, done); }},
+                intake, needed);
+  std::vector<uint64_t> cardinalities = pass.SampleCardinalities();
   std::ranges::transform(cardinalities, Cardinalities(schema, built), cardinalities.begin(), std::ranges::max);
-  Pass pass{Batch(indexes, cardinalities)};
-  const Batch& batch = pass.batch;
-
-  const auto finish_split = [&](CubedSplit& split) {
-    for (auto& [segment, runs] : split.runs) {
-      if (context_.algorithm == Algorithm::kInMemory) {
-        CubeByLayers(batch.targets, batch.layers, std::exchange(runs, std::vector<RunPointer>(indexes.size())),
-                     writer_.ContextFor(split.codes), context_.pool,
-                     [&runs](size_t target, const RunPointer& run) { runs[target] = run; });
-      }
-    }
-  };
-  CubedSource cubed = CubeSource({schema, encoder, sorter, batch.targets, batch.layers.front(), needed.states,
-                                  writer_.cell_limit() - encoder.bytes(), finish_split},
-                                 context_.reader, writer_.area(), context_.pool,
-                                 [this](double done) { writer_.Report("reading facts", done); });
-  writer_.Report("merging", 0);
-  pass.cubed = MergeSplits(std::move(cubed.splits), schema, writer_.area(), context_.pool);
-  pass.survey = std::move(sorter).Finish();
-  pass.unmatched_rows = std::move(cubed.unmatched_rows);
-  pass.unmatched_rows.resize(pass.survey.segments.size() * schema.star.joins.size());
-  pass.magnitudes = std::move(cubed.magnitudes);
-
-  writer_.Report("copying lookups", 0);
-  RefuseChanges(intake.files);
-  for (const Table* lookup : std::span(source.tables).subspan(1)) {
-    std::ignore = writer_.SnapshotOf(*lookup);
-    RefuseChanges(lookup->files);
-  }
-  return pass;
+  Batch batch(indexes, cardinalities);
+  CubedFacts facts = std::move(pass).Cube(batch, context_.algorithm);
+  CopyLookups(intake);
+  return {std::move(facts), std::move(batch)};
 }
 
-void SegmentBuilder::Record(const Survey& survey) {
-  std::vector<SurveyedFile> files;
-  std::ranges::set_union(survey.files, ledger_.files, std::back_inserter(files), {}, &SurveyedFile::stamp,
-                         &SurveyedFile::stamp);
-  ledger_.files = std::move(files);
-  for (const auto& [period, bounds] : survey.bounds) {
-    ledger_.bounds[period].Widen(bounds);
+void SegmentBuilder::CopyLookups(const Intake& intake) {
+  writer_.Report("copying lookups", 0);
+  RefuseChanges(intake.files);
+  for (const Table* lookup : std::span(context_.source.tables).subspan(1)) {
+    std::ignore = writer_.SnapshotOf(*lookup);
+    RefuseChanges(lookup->files);
   }
 }
 
@@ -193,10 +138,47 @@ void SegmentBuilder::Write(const Batch& batch, CubedSplit cubed, Segment& segmen
   writer_.WriteIndexes(batch, cubed.codes, std::move(cubed.runs[0]), segment, on_index);
 }
 
+std::vector<Segment> SegmentBuilder::CubeRemotely(const Intake& intake, std::span<const SegmentPointer> built,
+                                                  Survey& survey) {
+  RemoteCuber::Cubed cubed =
+      context_.remote->Cube(context_, writer_, intake, Cardinalities(context_.model.schema, built), ledger_);
+  CopyLookups(intake);
+  for (Segment& segment : cubed.segments) {
+    Segment fresh = NewSegment(segment.range);
+    segment.schema = std::move(fresh.schema);
+    segment.built_at = std::move(fresh.built_at);
+    segment.lookups = std::move(fresh.lookups);
+    segment.snapshots = std::move(fresh.snapshots);
+  }
+  survey = std::move(cubed.survey);
+  return std::move(cubed.segments);
+}
+
+void SegmentBuilder::IngestRemotely(const Ingestion& ingestion) {
+  Survey survey;
+  std::vector<Segment> segments = CubeRemotely(ingestion.intake, ingestion.built, survey);
+  survey.AddTo(ledger_);
+  ingestion.on_survey(survey);
+  for (Segment& segment : segments) {
+    if (!ingestion.is_wanted(segment.range)) {
+      continue;
+    }
+    if (const SegmentPointer base = ingestion.base(segment.range)) {
+      segment = Merge(std::vector{SegmentPointer(std::make_shared<Segment>(std::move(segment))), base}, base->range);
+      segment.job = base->job;
+    }
+    ingestion.receive(std::move(segment));
+  }
+}
+
 void SegmentBuilder::Ingest(const Ingestion& ingestion) {
+  if (context_.remote != nullptr) {
+    IngestRemotely(ingestion);
+    return;
+  }
   const CubeSchema& schema = context_.model.schema;
   Pass pass = Read(ingestion.intake, AllIndexes(), ingestion.built);
-  Record(pass.survey);
+  pass.survey.AddTo(ledger_);
   ingestion.on_survey(pass.survey);
 
   const std::vector<Survey::Fed>& fed = pass.survey.segments;
@@ -215,11 +197,7 @@ void SegmentBuilder::Ingest(const Ingestion& ingestion) {
   context_.pool.ParallelFor(numbers.size(), [&](size_t task, size_t /*worker*/) {
     const uint32_t number = numbers[task];
     Segment segment = NewSegment(fed[number].range);
-    segment.fact_files = fed[number].files;
-    segment.fact_rows = fed[number].rows;
-    std::copy_n(pass.unmatched_rows.begin() + (number * schema.star.joins.size()), schema.star.joins.size(),
-                segment.unmatched_rows.begin());
-    segment.magnitudes = pass.magnitudes;
+    pass.Describe(number, segment);
     if (const SegmentPointer& base = bases[number]) {
       const SegmentReader stored(base, context_.data, context_.cache);
       CubedSplit added = pass.Take(number);
@@ -276,7 +254,18 @@ size_t SegmentBuilder::AddFromSource(std::span<const SegmentPointer> segments, c
     });
     return found == segments.end() ? std::nullopt : std::optional((*found)->range);
   };
-  Pass pass = Read({{files.begin(), files.end()}, target}, indexes, segments);
+  const Intake intake{{files.begin(), files.end()}, target};
+  if (Survey survey; context_.remote != nullptr) {  // It builds whole segments, with dictionaries of their own.
+    for (Segment& rebuilt : CubeRemotely(intake, segments, survey)) {
+      const Segment& old = **std::ranges::find(segments, rebuilt.range, &Segment::range);
+      rebuilt.frozen = old.frozen;
+      rebuilt.job = old.job;
+      rebuilt.fact_files = old.fact_files;
+      receive(std::move(rebuilt));
+    }
+    return files.size();
+  }
+  Pass pass = Read(intake, indexes, segments);
 
   const std::vector<StoredDictionary>& old = segments.front()->dictionaries;
   const SegmentReader first(segments.front(), context_.data, context_.cache);
@@ -334,7 +323,7 @@ Segment SegmentBuilder::Merge(std::span<const SegmentPointer> segments, DayRange
 
 void RefuseChanges(std::span<const FileStamp> files) {
   for (const FileStamp& file : files) {
-    if (const std::optional<FileStamp> now = FileStamp::Of(file.path); now != file) {
+    if (const std::optional<FileStamp> now = StampOf(file.path); now != file) {
       throw UserError(ErrorCode::kConflict, "The source changed during the build: {} {}. Build again.", file.path,
                       now ? "has changed" : "is gone");
     }

@@ -55,7 +55,11 @@ class SegmentBuilder {
   [[nodiscard]] IndexList AllIndexes() const;
   [[nodiscard]] Segment NewSegment(DayRange range);
   [[nodiscard]] Pass Read(const Intake& intake, const IndexList& indexes, std::span<const SegmentPointer> built);
-  void Record(const Survey& survey);
+  /// Also checks that the source is still what was read.
+  void CopyLookups(const Intake& intake);
+  [[nodiscard]] std::vector<Segment> CubeRemotely(const Intake& intake, std::span<const SegmentPointer> built,
+                                                  Survey& survey);
+  void IngestRemotely(const Ingestion& ingestion);
   void Write(const Batch& batch, CubedSplit cubed, Segment& segment, const std::function<void()>& on_index);
   /// A listener for WriteIndexes that reports progress.
   [[nodiscard]] std::function<void()> Counter(std::string_view step, size_t indexes);

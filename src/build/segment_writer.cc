@@ -8,8 +8,8 @@
 #include "build/extended_columns.h"
 #include "build/index_output.h"
 #include "build/snapshot.h"
-#include "build/sort_order.h"
 #include "build/stored_cells.h"
+#include "storage/files.h"
 #include "storage/index_writer.h"
 
 namespace kyanite {
@@ -20,13 +20,6 @@ constexpr double kCellShare = 0.7;
 constexpr double kRunShare = 0.15;
 
 }  // namespace
-
-Batch::Batch(const IndexList& indexes, std::span<const uint64_t> cardinalities) {
-  for (const Index* index : indexes) {
-    targets.push_back({index, ChooseSortOrder(*index, cardinalities)});
-  }
-  layers = ArrangeInLayers(targets);
-}
 
 const StoredIndex* SmallestCover(const Segment& segment, const IndexShape& shape) {
   const StoredIndex* best = nullptr;
@@ -40,12 +33,18 @@ const StoredIndex* SmallestCover(const Segment& segment, const IndexShape& shape
 
 SegmentWriter::SegmentWriter(const BuildContext& context)
     : context_(context),
-      area_(context.data.root() / NewFolder(), static_cast<uint64_t>(context.memory_limit * kRunShare)),
-      cell_limit_(static_cast<uint64_t>(context.memory_limit * kCellShare)) {}
+      spill_folder_(context.data.CreateLocal(context.model.name)),
+      area_(context.data.root() / spill_folder_.name, static_cast<uint64_t>(context.memory_limit * kRunShare)),
+      cell_limit_(static_cast<uint64_t>(context.memory_limit * kCellShare)) {
+  std::ignore = NewFolder();
+}
 
 std::string SegmentWriter::NewFolder() {
   const std::scoped_lock lock(mutex_);
-  return folders_.emplace_back(context_.data.Create(context_.model.name)).name;
+  return folders_
+      .emplace_back(context_.is_durable ? context_.data.Create(context_.model.name)
+                                        : context_.data.CreateLocal(context_.model.name))
+      .name;
 }
 
 RollUpContext SegmentWriter::ContextFor(const CodeSpace& codes) {
@@ -66,9 +65,9 @@ std::string SegmentWriter::SharedPath(std::string_view label) {
 void SegmentWriter::SyncShared(const std::string& path) {
   if (context_.is_durable) {
     const std::filesystem::path whole = context_.data.root() / path;
-    File::Sync(whole);
-    File::Sync(whole.parent_path());
-    File::Sync(context_.data.root());
+    SyncFile(whole);
+    SyncFile(whole.parent_path());
+    SyncFile(context_.data.root());
   }
 }
 
@@ -132,9 +131,9 @@ void SegmentWriter::WriteIndexes(const Batch& batch, const CodeSpace& codes, std
   if (context_.is_durable) {  // Only now, so that the disk takes the files together.
     const std::vector<const DataFile*> files = written.Files();
     context_.pool.ParallelFor(
-        files.size(), [&](size_t file, size_t /*worker*/) { File::Sync(context_.data.root() / files[file]->path); });
-    File::Sync(context_.data.root() / folder);
-    File::Sync(context_.data.root());
+        files.size(), [&](size_t file, size_t /*worker*/) { SyncFile(context_.data.root() / files[file]->path); });
+    SyncFile(context_.data.root() / folder);
+    SyncFile(context_.data.root());
   }
 
   std::unordered_map<std::string, StoredIndex> by_id;
@@ -179,6 +178,7 @@ std::vector<std::string> SegmentWriter::FolderNames() {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> names(folders_.size());
   std::ranges::transform(folders_, names.begin(), &DataFolder::BuildFolder::name);
+  names.push_back(spill_folder_.name);
   return names;
 }
 

@@ -17,6 +17,8 @@
 
 namespace kyanite {
 
+class RemoteCuber;
+
 struct BuildContext {
   const Model& model;
   const StarSource& source;
@@ -24,21 +26,11 @@ struct BuildContext {
   ThreadPool& pool;
   const DataFolder& data;
   BlockCache& cache;
-  uint64_t memory_limit;      ///< Besides what `reader` and `cache` use.
-  Algorithm algorithm;        ///< Not kAuto.
-  ProgressListener progress;  ///< It may throw, to stop the build.
-  bool is_durable = true;     ///< False for files that will not be published.
-};
-
-using IndexList = std::vector<const Index*>;
-
-/// Indexes that are built together, from the source or from existing ones.
-struct Batch {
-  std::vector<Target> targets;
-  Layers layers;
-
-  /// `cardinalities`, by dimension, choose the sort orders.
-  Batch(const IndexList& indexes, std::span<const uint64_t> cardinalities);
+  uint64_t memory_limit;          ///< Besides what `reader` and `cache` use.
+  Algorithm algorithm;            ///< Not kAuto.
+  ProgressListener progress;      ///< It may throw, to stop the build.
+  bool is_durable = true;         ///< False for files that will not be published.
+  RemoteCuber* remote = nullptr;  ///< If set, it reads the fact table.
 };
 
 /// The index with the fewest rows from which the shape can be rolled up; null if there is none.
@@ -78,15 +70,16 @@ class SegmentWriter {
   /// Offers a snapshot of a lookup as it is now.
   void Offer(const StoredSnapshot& snapshot);
 
+  /// For the indexes of one segment.
+  [[nodiscard]] std::string NewFolder();
   /// Of all that it has written, under the data folder.
   [[nodiscard]] std::vector<std::string> FolderNames();
 
  private:
-  [[nodiscard]] std::string NewFolder();
-
   const BuildContext& context_;
   std::mutex mutex_;
   std::deque<DataFolder::BuildFolder> folders_;  // The first is for shared files.
+  DataFolder::BuildFolder spill_folder_;
   SpillArea area_;
   uint64_t cell_limit_;
   size_t shared_files_ = 0;

@@ -1,61 +1,75 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <set>
 #include <string>
-
+#include <utility>
 #include <vector>
+
 #include "catalog/administration.h"
 #include "catalog/job.h"
 #include "catalog/project.h"
 
 namespace kyanite {
 
-/// Definitions and manifests, shared between processes. One object is for one thread at a time.
+class Lease;
+class SqlStore;
+
+/// Definitions, manifests, jobs and users, shared between processes. Its tables are created at the first change.
+/// Threads may share it.
 class Catalog {
  public:
-  virtual ~Catalog() = default;
-
-  /// Another connection, for another thread. Any thread may call it.
-  [[nodiscard]] virtual std::unique_ptr<Catalog> Reopen() const = 0;
+  explicit Catalog(std::shared_ptr<SqlStore> store);
+  ~Catalog();
 
   /// Changes whenever a definition or a segment has. Cheap enough to ask before each query.
-  [[nodiscard]] virtual uint64_t Version() = 0;
+  [[nodiscard]] uint64_t Version();
 
   /// Those that have a table, in lower case and in order.
-  [[nodiscard]] virtual std::vector<std::string> ProjectNames() = 0;
+  [[nodiscard]] std::vector<std::string> ProjectNames();
 
   /// A project that does not exist is empty.
-  [[nodiscard]] virtual Project Load(const std::string& project) = 0;
+  [[nodiscard]] Project Load(const std::string& project);
 
   /// Loads the project, lets `change` edit it, and stores it, in one transaction that shuts other writers out. If
   /// `change` throws, nothing is stored.
-  virtual void Update(const std::string& project, const std::function<void(Project&)>& change) = 0;
+  void Update(const std::string& project, const std::function<void(Project&)>& change);
+  /// The same, unless the lease has been lost. After a lost connection `change` is called again.
+  void Publish(const std::string& project, const Lease& lease, const std::function<void(Project&)>& change);
 
   /// Every data file that a segment of any project refers to.
-  [[nodiscard]] virtual std::set<std::string> ReferencedPaths() = 0;
+  [[nodiscard]] std::set<std::string> ReferencedPaths();
 
   /// Oldest first.
-  [[nodiscard]] virtual std::vector<Job> Jobs(const std::string& project) = 0;
-  /// Returns its id. Forgets the project's oldest jobs that have ended, beyond a thousand.
-  virtual uint64_t AddJob(const std::string& project, const Job& job) = 0;
-  /// As Update, and returns the job as it then is. Throws UserError if there is no such job.
-  virtual Job UpdateJob(const std::string& project, uint64_t id, const std::function<void(Job&)>& change) = 0;
-  virtual void RemoveJob(const std::string& project, uint64_t id) = 0;
+  [[nodiscard]] std::vector<Job> Jobs(const std::string& project);
+  /// The pending and running jobs of all projects, oldest first, each with its project.
+  [[nodiscard]] std::vector<std::pair<std::string, Job>> ActiveJobs();
+  /// Returns its id, which no job has had. Forgets the project's oldest jobs that have ended, beyond a thousand.
+  uint64_t AddJob(const std::string& project, const Job& job);
+  /// As Update, and returns the job as it then is. After a lost connection `change` is called again. Throws UserError
+  /// if there is no such job.
+  Job UpdateJob(const std::string& project, uint64_t id, const std::function<void(Job&)>& change);
+  void RemoveJob(const std::string& project, uint64_t id);
 
   /// As Version, Load and Update, for the users and schedules.
-  [[nodiscard]] virtual uint64_t AdministrationVersion() = 0;
-  [[nodiscard]] virtual Administration LoadAdministration() = 0;
-  virtual void UpdateAdministration(const std::function<void(Administration&)>& change) = 0;
+  [[nodiscard]] uint64_t AdministrationVersion();
+  [[nodiscard]] Administration LoadAdministration();
+  void UpdateAdministration(const std::function<void(Administration&)>& change);
 
-  /// Writes all of it, as it is at one moment, to a new file that OpenSqliteCatalog opens.
-  virtual void CopyTo(const std::filesystem::path& file) = 0;
+  /// As Load and Update, for what it knows of its storage, by name. An absent note is empty.
+  [[nodiscard]] std::string StorageNote(const std::string& name);
+  void UpdateStorageNote(const std::string& name, const std::function<void(std::string&)>& change);
+
+  /// Whether it has no table, job or user.
+  [[nodiscard]] bool IsEmpty();
+  /// Gives an empty catalog all but the storage notes, as it is at one moment.
+  void CopyTo(Catalog& empty);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
-
-/// The file and its folder are created at the first Update.
-[[nodiscard]] std::unique_ptr<Catalog> OpenSqliteCatalog(const std::filesystem::path& file);
 
 }  // namespace kyanite

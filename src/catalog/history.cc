@@ -6,17 +6,18 @@
 #include <ranges>
 #include <utility>
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/pause.h"
 #include "base/text.h"
 #include "catalog/serialization.h"
-#include "catalog/sqlite.h"
+#include "catalog/sql_store.h"
 
 namespace kyanite {
 namespace {
 
-/// Beyond it the oldest records go, however few there are.
-constexpr uint64_t kMaxFileBytes = 128 << 20;
+/// Of text. Beyond it the oldest records go, however few there are.
+constexpr uint64_t kMaxBytes = 128 << 20;
 
 void Cut(std::string& text) {
   if (text.size() > QueryHistory::kMaxTextBytes) {
@@ -28,39 +29,47 @@ void Cut(std::string& text) {
   }
 }
 
-uint64_t Number(Sqlite& database, std::string_view sql) {
-  return std::stoull(database.Run(sql)[0][0]);
+/// Text that any database takes.
+std::string Storable(const std::string& text) {
+  std::string valid = WithValidUtf8(text);
+  std::ranges::replace(valid, '\0', ' ');
+  return valid;
 }
 
-void Append(const std::filesystem::path& file, const std::vector<QueryRecord>& records) {
-  Sqlite database(file);
-  database.Run("PRAGMA busy_timeout = 2000");
-  database.Run("PRAGMA synchronous = OFF");
-  Sqlite::Transaction writing(database, true);
-  const uint64_t version = Number(database, "PRAGMA user_version");
-  CheckFormatVersion(static_cast<int>(version));
-  if (version == 0) {
-    database.Run(
-        "CREATE TABLE queries (id INTEGER PRIMARY KEY AUTOINCREMENT, at, project, user, channel, dialect, sql, route, "
-        "reason, indexes, rows INT, files_scanned INT, rows_scanned INT, bytes_scanned INT, elapsed_ms REAL, cached "
-        "INT)");
-    database.Run(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+bool HasTable(SqlConnection& sql) {
+  const int version = sql.FormatVersion();
+  CheckFormatVersion(version);
+  return version != 0;
+}
+
+void Append(SqlConnection& sql, const std::vector<QueryRecord>& records) {
+  if (!HasTable(sql)) {
+    sql.SetFormatVersion(kFormatVersion);
+    sql.Run(
+        "CREATE TABLE queries (id BIGINT PRIMARY KEY, asked_at TEXT, project TEXT, user_name TEXT, channel TEXT, "
+        "dialect "
+        "TEXT, sql TEXT, route TEXT, reason TEXT, indexes TEXT, row_count BIGINT, files_scanned BIGINT, rows_scanned "
+        "BIGINT, bytes_scanned BIGINT, elapsed_ms DOUBLE PRECISION, cached INTEGER, bytes_so_far BIGINT)");
+    sql.Run("CREATE INDEX queries_by_bytes ON queries (bytes_so_far)");
   }
+  uint64_t id = sql.Number("SELECT coalesce(max(id), 0) FROM queries");
+  uint64_t bytes = sql.Number("SELECT coalesce(max(bytes_so_far), 0) FROM queries");
   for (const QueryRecord& record : records) {
-    database.Run(
-        "INSERT INTO queries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        {record.at, Lower(record.project), record.user, record.channel, record.dialect, record.sql, record.route,
-         record.reason, fmt::to_string(fmt::join(record.indexes, "\n")), std::to_string(record.rows),
-         std::to_string(record.files_scanned), std::to_string(record.rows_scanned),
-         std::to_string(record.bytes_scanned), fmt::format("{:.3f}", record.elapsed_ms), record.cached ? "1" : "0"});
+    bytes += record.sql.size() + record.reason.size();
+    sql.Run(
+        "INSERT INTO queries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)",
+        {std::to_string(++id), record.at, Storable(Lower(record.project)), record.user, record.channel, record.dialect,
+         Storable(record.sql), record.route, Storable(record.reason), fmt::to_string(fmt::join(record.indexes, "\n")),
+         std::to_string(record.rows), std::to_string(record.files_scanned), std::to_string(record.rows_scanned),
+         std::to_string(record.bytes_scanned), fmt::format("{:.3f}", record.elapsed_ms), record.cached ? "1" : "0",
+         std::to_string(bytes)});
   }
-  database.Run("DELETE FROM queries WHERE id <= last_insert_rowid() - ?", {std::to_string(QueryHistory::kMaxRecords)});
-  while (Number(database,
-                "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "
-                "pragma_page_size") > kMaxFileBytes) {
-    database.Run("DELETE FROM queries WHERE id < (SELECT min(id) FROM queries) + 100");
+  if (id > QueryHistory::kMaxRecords) {
+    sql.Run("DELETE FROM queries WHERE id <= $1", {std::to_string(id - QueryHistory::kMaxRecords)});
   }
-  writing.Commit();
+  if (bytes > kMaxBytes) {
+    sql.Run("DELETE FROM queries WHERE bytes_so_far <= $1", {std::to_string(bytes - kMaxBytes)});
+  }
 }
 
 QueryRecord RecordOf(std::vector<std::string>& row) {
@@ -75,6 +84,18 @@ QueryRecord RecordOf(std::vector<std::string>& row) {
   record.elapsed_ms = std::stod(row[14]);
   record.cached = row[15] == "1";
   return record;
+}
+
+std::vector<QueryRecord> Select(SqlStore& store, std::string_view select,
+                                std::initializer_list<std::string_view> parameters) {
+  SqlConnection::Rows rows;
+  if (store.Exists()) {
+    store.Use(SqlStore::Access::kRead,
+              [&](SqlConnection& sql) { rows = HasTable(sql) ? sql.Run(select, parameters) : SqlConnection::Rows(); });
+  }
+  std::vector<QueryRecord> records(rows.size());
+  std::ranges::transform(rows, records.begin(), RecordOf);
+  return records;
 }
 
 }  // namespace
@@ -109,7 +130,7 @@ void QueryHistory::WritePending() {
   }
   try {
     if (!records.empty()) {
-      Append(file_, records);
+      store_->Use(SqlStore::Access::kWrite, [&records](SqlConnection& sql) { Append(sql, records); });
     }
   } catch (const UserError&) {
     return;  // A query must not fail for want of its record.
@@ -118,26 +139,18 @@ void QueryHistory::WritePending() {
 
 std::vector<QueryRecord> QueryHistory::Read(const std::string& project, const HistoryFilter& filter) {
   WritePending();
-  std::vector<QueryRecord> records;
-  if (!std::filesystem::exists(file_)) {
-    return records;
-  }
-  Sqlite database(file_);
-  const uint64_t version = Number(database, "PRAGMA user_version");
-  CheckFormatVersion(static_cast<int>(version));
-  if (version == 0) {
-    return records;
-  }
   const auto count = [](uint64_t number) { return std::to_string(std::min<uint64_t>(number, INT64_MAX)); };
-  for (auto& row : database.Run(
-           "SELECT * FROM queries WHERE project = ?1 AND (?2 = '' OR lower(user) = ?3) AND ?4 IN ('', route) AND id < "
-           "?5 AND elapsed_ms >= ?6 ORDER BY id DESC LIMIT ?7",
-           {Lower(project), filter.user ? "one" : "", Lower(filter.user.value_or("")), filter.route.value_or(""),
-            count(filter.before.value_or(INT64_MAX)), fmt::format("{:.3f}", filter.min_elapsed_ms),
-            count(filter.limit)})) {
-    records.push_back(RecordOf(row));
-  }
-  return records;
+  return Select(
+      *store_,
+      "SELECT * FROM queries WHERE project = $1 AND ($2 = '' OR lower(user_name) = $3) AND $4 IN ('', route) "
+      "AND id < $5 AND elapsed_ms >= $6 ORDER BY id DESC LIMIT $7",
+      {Lower(project), filter.user ? "one" : "", Lower(filter.user.value_or("")), filter.route.value_or(""),
+       count(filter.before.value_or(INT64_MAX)), fmt::format("{:.3f}", filter.min_elapsed_ms), count(filter.limit)});
+}
+
+void QueryHistory::CopyTo(QueryHistory& other) {
+  const std::vector<QueryRecord> records = Select(*store_, "SELECT * FROM queries ORDER BY id", {});
+  other.store_->Use(SqlStore::Access::kWrite, [&records](SqlConnection& sql) { Append(sql, records); });
 }
 
 }  // namespace kyanite

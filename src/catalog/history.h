@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -9,6 +9,8 @@
 #include <vector>
 
 namespace kyanite {
+
+class SqlStore;
 
 struct QueryRecord {
   uint64_t id = 0;  ///< Later ones are higher.
@@ -37,14 +39,14 @@ struct HistoryFilter {
   size_t limit = 100;
 };
 
-/// The queries of all projects and processes of a home, in a file of their own. Keeps the newest kMaxRecords. Threads
+/// The queries of all projects and processes of a home, in a store of their own. Keeps the newest kMaxRecords. Threads
 /// may share it.
 class QueryHistory {
  public:
   static constexpr size_t kMaxRecords = 50'000;
   static constexpr size_t kMaxTextBytes = 16 << 10;  ///< Longer SQL and reasons are cut.
 
-  explicit QueryHistory(std::filesystem::path file) : file_(std::move(file)) {}
+  explicit QueryHistory(std::shared_ptr<SqlStore> store) : store_(std::move(store)) {}
   ~QueryHistory();
 
   /// Does no I/O: another thread writes within a second. What cannot be written, as in a read-only home, is lost.
@@ -53,10 +55,13 @@ class QueryHistory {
   /// Newest first, with all that this object was given.
   [[nodiscard]] std::vector<QueryRecord> Read(const std::string& project, const HistoryFilter& filter);
 
+  /// Adds all its records to another's.
+  void CopyTo(QueryHistory& other);
+
  private:
   void WritePending();
 
-  std::filesystem::path file_;
+  std::shared_ptr<SqlStore> store_;
   std::mutex writing_;
   std::mutex mutex_;
   std::vector<QueryRecord> pending_;

@@ -38,7 +38,8 @@ struct Job {
   uint64_t id = 0;
   JobRequest request;
   JobState state = JobState::kNew;
-  std::string runner;  ///< Names the lock that its process holds for as long as that lives.
+  std::string runner;           ///< Names the lease of its process. Empty while it waits for any job node to take it.
+  uint32_t spare_attempts = 0;  ///< How often it goes back to waiting when its process dies.
   std::string created_at;
   std::string ended_at;
   std::vector<JobStep> steps;

@@ -13,7 +13,7 @@ namespace kyanite {
 /// Numbers the values that a bitmap counts, the same in all of a model's segments. A value keeps its number for good.
 /// New values go into a new file, which is published with the first segment that uses them.
 struct GlobalDictionary {
-  uint64_t size = 0;
+  uint64_t size = 0;            ///< All numbers are below it.
   std::vector<DataFile> files;  ///< Each has the columns `value` and `id`.
 };
 

@@ -68,6 +68,15 @@ std::vector<const DataFile*> Segment::Files() const {
   return files;
 }
 
+void Segment::AddRowsOf(const Segment& other) {
+  std::vector<FileStamp> files;
+  std::ranges::set_union(fact_files, other.fact_files, std::back_inserter(files));
+  fact_files = std::move(files);
+  fact_rows += other.fact_rows;
+  std::ranges::transform(unmatched_rows, other.unmatched_rows, unmatched_rows.begin(), std::plus());
+  std::ranges::transform(magnitudes, other.magnitudes, magnitudes.begin(), std::ranges::max);
+}
+
 uint64_t BytesOf(std::span<const SegmentPointer> segments) {
   std::set<std::string_view> counted;
   uint64_t total = 0;

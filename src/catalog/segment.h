@@ -20,7 +20,7 @@ struct DataFile {
   std::string path;
   uint64_t bytes = 0;
   uint64_t checksum = 0;    ///< XXH3.
-  int64_t modified_ns = 0;  ///< While it is unchanged, the checksum is taken on trust.
+  int64_t modified_ns = 0;  ///< Of a local file. While it is unchanged, the checksum is taken on trust.
 };
 
 /// Segments that were built together share their dictionaries.
@@ -44,7 +44,7 @@ struct StoredFile : DataFile {
 /// then the codes of each dimension whose dictionary is not small.
 struct StoredCopy {
   std::vector<DimensionId> order;
-  std::optional<DimensionId> shard_by;  ///< Without it, the files are ranges of the order.
+  std::optional<DimensionId> shard_by;  ///< Without it, the files divide the cells in any way.
   uint32_t shards = 1;                  ///< Shards without rows have no file.
   std::vector<StoredFile> files;
 };
@@ -102,6 +102,8 @@ struct Segment {
   [[nodiscard]] const LookupVersion& VersionOf(const std::string& lookup) const;
   [[nodiscard]] bool IsFedBy(const FileStamp& file) const;
   [[nodiscard]] std::vector<const DataFile*> Files() const;
+  /// Takes in the other's fact files, counts of rows and magnitudes.
+  void AddRowsOf(const Segment& other);
 };
 
 using SegmentPointer = std::shared_ptr<const Segment>;

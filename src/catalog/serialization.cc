@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include "catalog/administration.h"
 #include "catalog/job.h"
 #include "catalog/ledger.h"
@@ -99,7 +100,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SurveyedFile, stamp, periods)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ledger, basis, files, lookups, bounds, dictionaries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRequest, kind, model, range, algorithm, allow_data_loss)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStep, name, done, seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, request, state, runner, created_at, ended_at, steps, log)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, request, state, runner, spare_attempts, created_at, ended_at, steps, log)
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::kAnalyst, "analyst"}, {Role::kAdmin, "admin"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grant, project, table, hidden_columns, row_filter)
@@ -119,6 +120,13 @@ void CheckFormatVersion(int version) {
                     "This home was written by a newer Kyanite (format {}; this one reads up to {}). Upgrade Kyanite.",
                     version, kFormatVersion);
   }
+}
+
+std::string WithValidUtf8(const std::string& text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
+    return text;
+  }
+  return nlohmann::json::parse(nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 template <typename T>

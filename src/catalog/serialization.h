@@ -10,6 +10,9 @@ inline constexpr int kFormatVersion = 1;
 /// Throws UserError if `version` is newer than this program's.
 void CheckFormatVersion(int version);
 
+/// With U+FFFD for the bytes that are not.
+[[nodiscard]] std::string WithValidUtf8(const std::string& text);
+
 /// A Table, a Segment, a Ledger, a Job, statistics or the Administration as a versioned JSON document, and back.
 template <typename T>
 [[nodiscard]] std::string Serialize(const T& value);

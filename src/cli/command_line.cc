@@ -15,69 +15,23 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "cli/advisor_commands.h"
-#include "cli/byte_size.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/environment.h"
 #include "cli/migration_commands.h"
+#include "cli/option_types.h"
 #include "cli/output.h"
 #include "cli/query_command.h"
 #include "cli/segment_commands.h"
 #include "cli/server_commands.h"
 #include "model/definition_words.h"
+#include "spark/task.h"
+#include "storage/files.h"
 
 namespace kyanite {
 namespace {
 
 constexpr int kMaxThreads = 4096;
-
-std::filesystem::path DefaultHome() {
-  const char* const home = std::getenv("KYANITE_HOME");
-  return home != nullptr && *home != '\0' ? home : ".kyanite";
-}
-
-/// CLI11 would take an empty value for an absent one, so that an unset shell variable could mean "every model".
-template <typename Target>
-CLI::Option* AddText(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
-  const auto store = [&target, name](const std::string& text) {
-    if (text.empty()) {
-      throw CLI::ValidationError(name, "must not be empty");
-    }
-    target = text;
-  };
-  return command.add_option_function<std::string>(name, store, help)->type_name("");
-}
-
-template <typename Value>
-void AddChoice(CLI::App& command, const std::string& name, Value& target, const std::map<std::string, Value>& choices,
-               const std::string& help) {
-  const auto store = [&target, choices](const std::string& choice) { target = choices.at(choice); };
-  const CLI::IsMember is_choice(choices);
-  command.add_option_function<std::string>(name, store, help)
-      ->check(is_choice)
-      ->option_text(is_choice.get_description());
-}
-
-template <typename Target>
-CLI::Option* AddSize(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
-  const auto store = [&target, name](const std::string& text) {
-    const std::optional<uint64_t> parsed = ParseByteSize(text);
-    if (!parsed) {
-      throw CLI::ValidationError(name, fmt::format("'{}' is no size like 2GB, 512MB or 1.5GiB", text));
-    }
-    const uint64_t bytes = *parsed;  // The target may be an optional, or not.
-    target = bytes;
-  };
-  return command.add_option_function<std::string>(name, store, help)->type_name("SIZE");
-}
-
-void AddReportFormat(CLI::App& command, Format& format) {
-  AddChoice(command, "--format", format, {{"table", Format::kTable}, {"json", Format::kJson}}, "Default: table");
-}
-
-void AddDialect(CLI::App& command, Dialect& dialect) {
-  AddChoice(command, "--dialect", dialect, {{"duckdb", Dialect::kDuckDb}, {"kylin", Dialect::kKylin}},
-            "Whose meaning SQL has where the two differ. Default: duckdb");
-}
 
 /// Declares the commands and holds what they are given. CLI11 keeps references into it.
 class CommandLine {
@@ -105,6 +59,7 @@ class CommandLine {
     AddServe();
     AddUser();
     AddHistory();
+    AddSparkTask();
     DeclareCompletion(
         AddCommand("completion", "Print a shell's completion script", [this] { RunCompletion(app_, out_); }));
     app_.set_version_flag("--version", "kyanite " KYANITE_VERSION);
@@ -131,8 +86,8 @@ class CommandLine {
     if (app_.get_subcommands().empty()) {
       throw CLI::RequiredError("A command");
     }
-    if (!unsupported_.empty()) {
-      throw UserError(ErrorCode::kNotSupported, "{} is not supported yet.", unsupported_);
+    if (uses_spark_ == engine_.cluster.spark_master.empty()) {
+      throw CLI::ValidationError(uses_spark_ ? "--engine spark needs --master" : "--master needs --engine spark");
     }
     actions_.at(app_.get_subcommands().front()->get_name())();
   }
@@ -174,15 +129,12 @@ class CommandLine {
     AddSize(command, "--memory-limit", engine_.memory_limit, "Such as 2GB, 512MB or 1.5GiB");
   }
 
-  /// An option that the engine lacks, but for the one value that it may have `supported`. Hidden from the help.
-  CLI::Option* AddUnsupported(CLI::App& command, const std::string& name,
-                              const std::optional<std::string>& supported = std::nullopt) {
-    const auto note = [this, name, supported](const std::string& value) {
-      if (value != supported) {
-        unsupported_ = supported ? name + " " + value : name;
-      }
-    };
-    return command.add_option_function<std::string>(name, note)->group("");
+  void AddEngine(CLI::App& command) {
+    AddChoice(command, "--engine", uses_spark_, {{"local", false}, {"spark", true}},
+              "Where the source is cubed. Default: local");
+    AddText(command, "--master", engine_.cluster.spark_master, "Spark's, such as spark://host:7077 or yarn")
+        ->type_name("URL");
+    AddSize(command, "--task-memory", engine_.cluster.task_memory, "For each of Spark's tasks. Default: 2GB");
   }
 
   void AddInit() {
@@ -275,6 +227,7 @@ class CommandLine {
                      "Drop the rows of a folder that is gone; with on_stale: cube, of any file");
     AddReportFormat(command, build_.format);
     AddResources(command);
+    AddEngine(command);
     const auto choose = [this](const std::string& word) {
       build_.options.algorithm = IdAt<Algorithm>(std::ranges::find(kAlgorithmWords, word) - kAlgorithmWords.begin());
     };
@@ -286,8 +239,6 @@ class CommandLine {
   void AddBuild() {
     CLI::App& command = AddBuilder("build", "Build what is missing or stale", false);
     command.add_flag("--force", build_.options.force, "Build what is fresh as well, but not what is frozen");
-    AddUnsupported(command, "--master");
-    AddUnsupported(command, "--engine", "local")->check(CLI::IsMember({"local", "spark"}));
   }
 
   void AddSegmentJobs() {
@@ -361,6 +312,7 @@ class CommandLine {
                            [this] { RunResume(engine_, *job_.id, job_.format, out_); });
     AddReportFormat(resume, job_.format);
     AddResources(resume);
+    AddEngine(resume);
     add("discard", "Stop a job for good", [this] { RunHalt(engine_, *job_.id, JobState::kDiscarded, out_); });
   }
 
@@ -370,6 +322,17 @@ class CommandLine {
     CLI::App& backup = AddCommand("backup", "Copy the home to a new folder, even while it is in use",
                                   [this] { RunBackup(engine_, backup_folder_, out_); });
     AddText(backup, "DIR", backup_folder_, "The folder")->required();
+    AddCommand("move-home", "Copy the home to $KYANITE_CATALOG and $KYANITE_STORAGE",
+               [this] { RunMoveHome(engine_, out_); });
+  }
+
+  /// Only Spark's driver calls it.
+  void AddSparkTask() {
+    CLI::App& command = *AddCommand("spark-task", "", [this] { RunSparkTask(task_); }).group("");
+    command.add_flag("--reduce", task_.reduces);
+    command.add_option("--split", task_.split);
+    command.add_option("--threads", task_.threads);
+    command.add_option("--scratch", task_.scratch)->required();
   }
 
   void AddDrop() {
@@ -466,6 +429,10 @@ class CommandLine {
     AddSize(command, "--auto-recommend", server_.auto_recommend_bytes,
             "Take and build the recommendations for each model, with this budget");
     add("--auto-recommend-every", server_.auto_recommend_seconds, "SECONDS", CLI::Range(0.1, 1e7), "How often");
+    AddChoice(command, "--role", server_.role,
+              {{"all", NodeRole::kAll}, {"query", NodeRole::kQuery}, {"job", NodeRole::kJob}},
+              "Whether it answers requests, runs jobs, or both. Default: all");
+    AddEngine(command);
     AddResources(command);
   }
 
@@ -522,9 +489,10 @@ class CommandLine {
   std::map<std::string, std::function<void()>> actions_;
   Output out_ = StandardOutput();
   ExitStatus status_ = ExitStatus::kSuccess;
-  std::string unsupported_;
 
-  EngineOptions engine_{.home = DefaultHome()};
+  EngineOptions engine_ = OptionsFromEnvironment();
+  bool uses_spark_ = false;
+  TaskOptions task_;
   InitArguments init_;
   RecommendArguments recommend_;
   ApplyArguments apply_;
@@ -559,14 +527,16 @@ ExitStatus RunCommandLine(int argc, const char* const* argv) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
+  ExitStatus status = ExitStatus::kFailure;
   try {
-    return CommandLine().Run(argc, argv);
+    status = CommandLine().Run(argc, argv);
   } catch (const std::bad_alloc&) {
     PrintError("Out of memory. Try a lower --memory-limit or fewer --threads.");
   } catch (const std::exception& error) {
     PrintError(error.what());
   }
-  return ExitStatus::kFailure;
+  CloseRemoteStores();
+  return status;
 }
 
 }  // namespace kyanite

@@ -158,4 +158,10 @@ void RunBackup(const EngineOptions& options, const std::string& folder, Output& 
   Say(out, "Copied the catalog and {} data files to {}, which is a home of its own.", FormatCount(files), folder);
 }
 
+void RunMoveHome(const EngineOptions& options, Output& out) {
+  const uint64_t files = Engine(options).MoveHome();
+  Say(out, "Copied the catalog, the history and {} data files. {} is as it was, and the cluster does not need it.",
+      FormatCount(files), options.home.string());
+}
+
 }  // namespace kyanite

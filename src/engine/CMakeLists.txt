@@ -1,1 +1,1 @@
-kyanite_library(LINKS kyanite_advisor)
+kyanite_library(LINKS kyanite_advisor kyanite_spark)

@@ -14,7 +14,7 @@ namespace kyanite {
 
 Inference Advisor::Infer(const InferenceOptions& options, const ProgressListener& progress) {
   Home& home = *engine_.home_;
-  const Project project = home.OpenCatalog()->Load(home.project());
+  const Project project = home.catalog().Load(home.project());
   Project chosen{.time_zone = project.time_zone};
   if (!options.tables.empty()) {
     chosen.models = project.models;  // A definition of files takes the place of an earlier one; this joins the others.
@@ -32,7 +32,7 @@ Advice Advisor::Recommend(const std::string& model, std::optional<uint64_t> budg
                           const ProgressListener& progress) {
   Home& home = *engine_.home_;
   const Database& database = home.database();
-  Project project = home.OpenCatalog()->Load(home.project());
+  Project project = home.catalog().Load(home.project());
   const ProjectModel& stored = FindModel(project, model);
   for (const std::string& key : TableKeys(stored.definition)) {
     RefreshTable(project, project.tables.at(key), database);
@@ -64,8 +64,8 @@ size_t Advisor::Take(const Advice& advice, const std::optional<std::vector<std::
   }
   Home& home = *engine_.home_;
   const auto analyzer = home.database().MakeAnalyzer();
-  const std::unique_ptr<Catalog> catalog = home.OpenCatalog();
-  catalog->Update(home.project(), [&](Project& project) {
+  Catalog& catalog = home.catalog();
+  catalog.Update(home.project(), [&](Project& project) {
     const ProjectModel before = FindModel(project, advice.model);
     if (DefinitionText(before) != advice.basis) {
       throw UserError(ErrorCode::kConflict, "Model '{}' has changed meanwhile. Ask for the recommendations again.",
@@ -77,7 +77,7 @@ size_t Advisor::Take(const Advice& advice, const std::optional<std::vector<std::
       RefuseDataLoss(before.segments, advice.model, "Removing an index");
     }
   });
-  home.data().CollectGarbage(*catalog);
+  home.CollectGarbage();
   return ids ? std::set(ids->begin(), ids->end()).size() : advice.recommendations.size();
 }
 

@@ -36,8 +36,8 @@ void Store(Catalog& catalog, const Project& sampled) {
 
 std::vector<TableReport> AnalyzeProject(Home& home, const std::optional<std::string>& only,
                                         const ProgressListener& progress) {
-  const std::unique_ptr<Catalog> catalog = home.OpenCatalog();
-  Project project = catalog->Load(home.project());
+  Catalog& catalog = home.catalog();
+  Project project = catalog.Load(home.project());
   if (only) {
     KeepOnlyModel(project, *only);
   }
@@ -67,7 +67,7 @@ std::vector<TableReport> AnalyzeProject(Home& home, const std::optional<std::str
           {*database.MakeSourceReader(stored.time_zone), home.pool().threads(), ProgressOf(progress, model.name)}));
     }
   }
-  Store(*catalog, project);
+  Store(catalog, project);
   return reports;
 }
 

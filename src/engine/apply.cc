@@ -209,21 +209,21 @@ ApplyReport ApplyDefinition(Home& home, const DefinitionFile& file, const ApplyO
   const Definition definition = ReadDefinition(file.yaml, file.name, file.folder);
   const std::string name = !home.options().project && definition.project ? definition.project->text : home.project();
   home.database().CheckTimeZone(definition.time_zone);
-  const std::unique_ptr<Catalog> catalog = home.OpenCatalog();
+  Catalog& catalog = home.catalog();
 
   // The slow part, reading the files, holds no lock, and a file that is refused creates no home.
-  const uint64_t version = catalog->Version();
-  Project project = catalog->Load(name);
+  const uint64_t version = catalog.Version();
+  Project project = catalog.Load(name);
   ApplyReport report = Applier(home.database(), definition, options, project).Apply();
   if (!options.dry_run) {
-    catalog->Update(name, [&](Project& stored) {
-      if (catalog->Version() == version) {
+    catalog.Update(name, [&](Project& stored) {
+      if (catalog.Version() == version) {
         stored = std::move(project);
       } else {
         report = Applier(home.database(), definition, options, stored).Apply();
       }
     });
-    home.data().CollectGarbage(*catalog);
+    home.CollectGarbage();
   }
   return report;
 }

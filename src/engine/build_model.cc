@@ -3,9 +3,11 @@
 #include <set>
 #include <utility>
 
+#include "base/names.h"
 #include "engine/commands.h"
 #include "engine/project_models.h"
 #include "engine/upkeep.h"
+#include "storage/files.h"
 
 namespace kyanite {
 namespace {
@@ -34,6 +36,16 @@ void ReviewSurvey(ModelDraft& draft) {
   }
 }
 
+std::error_code FaultOfFolder(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (!IsRemote(folder.native())) {
+    std::ignore = std::filesystem::directory_iterator(folder, error);
+  } else if (!FolderExists(folder)) {
+    error = std::make_error_code(std::errc::no_such_file_or_directory);
+  }
+  return error;
+}
+
 /// Reads the rows that the cube lacks in the job's range, in one pass.
 class Ingester {
  public:
@@ -57,11 +69,7 @@ class Ingester {
     for (const SegmentPointer& segment : stale_) {
       for (const FileStamp& file : segment->fact_files) {
         const std::filesystem::path folder = std::filesystem::path(file.path).parent_path();
-        std::error_code error;
-        if (folders.insert(folder).second) {
-          std::ignore = std::filesystem::directory_iterator(folder, error);
-        }
-        if (error) {
+        if (const std::error_code error = folders.insert(folder).second ? FaultOfFolder(folder) : std::error_code()) {
           throw UserError(
               ErrorCode::kDataLoss,
               "The folder {} fed the segment {} of model '{}', and cannot be read: {}. Put it back, or pass "
@@ -181,9 +189,10 @@ void Build(ModelDraft& draft) {
   }
 }
 
-BuildReport RunAndPublish(Home& home, Catalog& catalog, JobRun& job) {
+BuildReport RunAndPublish(Home& home, JobRun& job) {
   job.Start();
-  ModelDraft draft(home, catalog, job);
+  home.RequireStorage(job.request().allow_data_loss);
+  ModelDraft draft(home, job);
   if (job.request().kind == JobKind::kMerge) {
     MergeRange(draft, job.request().range);
   } else {
@@ -197,17 +206,16 @@ BuildReport RunAndPublish(Home& home, Catalog& catalog, JobRun& job) {
 
 BuildReport RunJob(Home& home, JobRun& job) {
   const auto start = std::chrono::steady_clock::now();
-  const std::unique_ptr<Catalog> catalog = home.OpenCatalog();
   BuildReport report;
   try {
-    report = RunAndPublish(home, *catalog, job);
+    report = RunAndPublish(home, job);
   } catch (const std::exception& error) {
     job.Fail(error);
-    home.data().CollectGarbage(*catalog);
+    home.CollectGarbage();
     throw;
   }
   job.Finish(!report.was_fresh);
-  home.data().CollectGarbage(*catalog);
+  home.CollectGarbage();
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return report;
 }

@@ -25,6 +25,7 @@ namespace kyanite {
 [[nodiscard]] VerifyReport VerifyFiles(Home& home, const std::optional<std::string>& only,
                                        const ProgressListener& progress);
 [[nodiscard]] uint64_t BackUp(Home& home, const std::filesystem::path& folder);
+[[nodiscard]] uint64_t MoveIntoCluster(Home& home);
 [[nodiscard]] std::unique_ptr<Session> OpenSession(Home& home);
 [[nodiscard]] std::unique_ptr<GuestSession> OpenGuestSession(const Home& home, const Access& access,
                                                              const std::string& time_zone);

@@ -38,17 +38,17 @@ void DropTable(Project& project, const std::string& name) {
 }
 
 Project Load(const Home& home) {
-  return home.OpenCatalog()->Load(home.project());
+  return home.catalog().Load(home.project());
 }
 
 class SubmittedJob final : public PendingJob {
  public:
-  /// `job` is a request, or the id of one to take over.
-  template <typename Which>
-  SubmittedJob(const Home& home, Which job, const std::atomic<bool>& stop)
+  /// `job` is what JobRun takes.
+  template <typename... Which>
+  SubmittedJob(const Home& home, const std::atomic<bool>& stop, Which... job)
       : home_(home, home.project()),
         control_{.stop = &stop, .keeps_idle_job = true},
-        run_(home_, std::move(job), control_) {}
+        run_(home_, std::move(job)..., control_) {}
 
   [[nodiscard]] uint64_t id() const override { return run_.id(); }
   BuildReport Run() override { return RunJob(home_, run_); }
@@ -79,7 +79,7 @@ std::unique_ptr<Engine> Engine::In(const std::string& project) const {
 }
 
 std::vector<std::string> Engine::ProjectNames() {
-  return home_->OpenCatalog()->ProjectNames();
+  return home_->catalog().ProjectNames();
 }
 
 ProjectSummary Engine::Summarize() {
@@ -159,32 +159,59 @@ BuildReport Engine::Merge(const std::string& model, DayRange range, const JobCon
 }
 
 BuildReport Engine::Resume(uint64_t job, const JobControl& control) {
-  JobRun run(*home_, job, control);
+  JobRun run(*home_, job, Takeover::kResume, control);
   return RunJob(*home_, run);
 }
 
 std::unique_ptr<PendingJob> Engine::Submit(JobRequest request, const std::atomic<bool>& stop) {
   request.model = FindModel(Load(*home_), request.model).definition.name.text;
-  return std::make_unique<SubmittedJob>(*home_, std::move(request), stop);
+  return std::make_unique<SubmittedJob>(*home_, stop, std::move(request));
 }
 
 std::unique_ptr<PendingJob> Engine::Resubmit(uint64_t job, const std::atomic<bool>& stop) {
-  return std::make_unique<SubmittedJob>(*home_, job, stop);
+  return std::make_unique<SubmittedJob>(*home_, stop, job, Takeover::kResume);
+}
+
+uint64_t Engine::Enqueue(JobRequest request) {
+  request.model = FindModel(Load(*home_), request.model).definition.name.text;
+  return EnqueueJob(*home_, std::move(request));
+}
+
+void Engine::Requeue(uint64_t job) {
+  RequeueJob(*home_, job);
+}
+
+size_t Engine::CountQueued() {
+  return std::ranges::count_if(home_->catalog().ActiveJobs(),
+                               [](const auto& entry) { return entry.second.runner.empty(); });
+}
+
+std::unique_ptr<PendingJob> Engine::TakeQueued(const std::atomic<bool>& stop) {
+  for (const auto& [project, job] : JobsToTake(*home_)) {
+    try {
+      return std::make_unique<SubmittedJob>(Home(*home_, project), stop, job, Takeover::kClaim);
+    } catch (const UserError& error) {
+      if (error.code() != ErrorCode::kConflict) {  // That is another node, which was quicker.
+        throw;
+      }
+    }
+  }
+  return nullptr;
 }
 
 void Engine::RemoveJob(uint64_t job) {
-  const std::unique_ptr<Catalog> catalog = home_->OpenCatalog();
-  catalog->UpdateJob(home_->project(), job, [](Job& stored) {
+  Catalog& catalog = home_->catalog();
+  catalog.UpdateJob(home_->project(), job, [](Job& stored) {
     if (stored.is_active()) {
       throw UserError(ErrorCode::kConflict, "Job {} has not ended. Discard it first.", stored.id);
     }
     stored.state = JobState::kDiscarded;  // So that nothing resumes it meanwhile.
   });
-  catalog->RemoveJob(home_->project(), job);
+  catalog.RemoveJob(home_->project(), job);
 }
 
 std::vector<Job> Engine::Jobs() {
-  return ListJobs(*home_, *home_->OpenCatalog());
+  return ListJobs(*home_);
 }
 
 Job Engine::Halt(uint64_t job, JobState state) {
@@ -208,10 +235,18 @@ uint64_t Engine::Backup(const std::filesystem::path& folder) {
   return BackUp(*home_, folder);
 }
 
+uint64_t Engine::MoveHome() {
+  return MoveIntoCluster(*home_);
+}
+
+void Engine::CollectGarbage() {
+  home_->CollectGarbage();
+}
+
 Change Engine::Drop(const std::string& name, std::optional<Subject> subject, bool allow_data_loss) {
   Change change{.subject = SubjectOf(Load(*home_), name, subject), .name = name, .action = Action::kRemoved};
-  const std::unique_ptr<Catalog> catalog = home_->OpenCatalog();
-  catalog->Update(home_->project(), [&](Project& project) {
+  Catalog& catalog = home_->catalog();
+  catalog.Update(home_->project(), [&](Project& project) {
     if (change.subject == Subject::kTable) {
       DropTable(project, name);
       return;
@@ -221,7 +256,7 @@ Change Engine::Drop(const std::string& name, std::optional<Subject> subject, boo
     }
     project.models.erase(Lower(name));
   });
-  home_->data().CollectGarbage(*catalog);
+  home_->CollectGarbage();
   return change;
 }
 
@@ -255,7 +290,7 @@ std::shared_ptr<const Administration> Engine::Administer() {
 }
 
 void Engine::Administer(const std::function<void(Administration&)>& change) {
-  home_->OpenCatalog()->UpdateAdministration(change);
+  home_->catalog().UpdateAdministration(change);
 }
 
 }  // namespace kyanite

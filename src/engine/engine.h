@@ -23,6 +23,17 @@ namespace kyanite {
 class Home;
 struct ModelOutline;
 
+/// What puts a home's parts on other machines.
+struct ClusterOptions {
+  std::string catalog;                    ///< The URL of a PostgreSQL database. When empty, SQLite files in the home.
+  std::string storage;                    ///< A folder or a URL for the index files. When empty, the home's `data`.
+  std::string spark_master;               ///< When set, jobs cube the source on Spark.
+  uint64_t task_memory = 2'000'000'000;   ///< The limit of each task there.
+  uint64_t cache_bytes = 10'000'000'000;  ///< On this machine's disk, for remote index files.
+  std::chrono::seconds lease{30};         ///< After which a process that has not reached PostgreSQL counts as dead.
+  std::chrono::seconds grace{3600};       ///< For which a replaced remote file stays, for the queries that read it.
+};
+
 struct EngineOptions {
   std::filesystem::path home;
   std::optional<std::string> project;    ///< When absent, the one that an applied file names, else "default".
@@ -31,6 +42,7 @@ struct EngineOptions {
   size_t concurrent_queries = 1;         ///< That divide the memory for scans among them.
   /// When set, a thread looks at the source files this often, and statements go by what it last saw.
   std::optional<std::chrono::milliseconds> watch_interval;
+  ClusterOptions cluster;
 };
 
 struct ApplyOptions {
@@ -173,6 +185,13 @@ class Engine {
   /// It must not outlive `stop`.
   [[nodiscard]] std::unique_ptr<PendingJob> Submit(JobRequest request, const std::atomic<bool>& stop);
   [[nodiscard]] std::unique_ptr<PendingJob> Resubmit(uint64_t job, const std::atomic<bool>& stop);
+  /// The same two, for whichever job node takes it. It goes to another when that one dies.
+  uint64_t Enqueue(JobRequest request);
+  void Requeue(uint64_t job);
+  /// Of all projects.
+  [[nodiscard]] size_t CountQueued();
+  /// The oldest of any project whose model is free; null if there is none.
+  [[nodiscard]] std::unique_ptr<PendingJob> TakeQueued(const std::atomic<bool>& stop);
   /// Forgets a job that is neither pending nor running.
   void RemoveJob(uint64_t job);
   /// Oldest first. A job whose process has died is marked as failed.
@@ -189,6 +208,10 @@ class Engine {
   VerifyReport Verify(const std::optional<std::string>& model, const ProgressListener& progress);
   /// Copies the home, as it is at one moment, to a folder that is new or empty. Returns the number of data files.
   uint64_t Backup(const std::filesystem::path& folder);
+  /// The same the other way: gives an empty cluster what the home itself holds, and leaves that as it is.
+  uint64_t MoveHome();
+  /// Deletes the data files that have been out of use for long enough.
+  void CollectGarbage();
 
   /// Removes a model with its built data, or a table that no model uses. Without `subject`, the name must be of one
   /// kind only. Built data whose source is gone is kept unless `allow_data_loss`.

@@ -1,13 +1,16 @@
 #include "engine/home.h"
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
 #include <mutex>
 #include "base/machine.h"
+#include "base/names.h"
 #include "base/text.h"
+#include "catalog/sql_store.h"
 #include "engine/source_watcher.h"
+#include "storage/disk_cache.h"
+#include "storage/ownership.h"
 
 namespace kyanite {
 namespace {
@@ -35,21 +38,30 @@ uint64_t MemoryLimit(const EngineOptions& options) {
 }  // namespace
 
 struct Home::Parts {
-  explicit Parts(const EngineOptions& options)
+  Parts(const EngineOptions& options, const ClusterOptions& cluster)
       : memory_limit(MemoryLimit(options)),
-        catalog(OpenSqliteCatalog(options.home / kCatalogFile)),
-        data(options.home / "data"),
+        catalog(cluster.catalog.empty() ? OpenSqlite(options.home / kCatalogFile)
+                                        : OpenPostgres(cluster.catalog, "kyanite")),
+        leases(cluster.catalog.empty() ? OpenFileLeases(options.home / "locks")
+                                       : OpenPostgresLeases(cluster.catalog, cluster.lease)),
+        data(cluster.storage.empty() ? options.home / "data" : std::filesystem::path(cluster.storage),
+             options.home / "scratch"),
         pool(options.threads.value_or(AvailableCores())),
         cache(memory_limit / 100 * kBlockCache),
-        history(options.home / "queries.sqlite") {
+        history(cluster.catalog.empty() ? OpenSqlite(options.home / "queries.sqlite", false)
+                                        : OpenPostgres(cluster.catalog, "kyanite_history")) {
     if (options.watch_interval) {
       watcher.emplace(*options.watch_interval);
+    }
+    if (data.is_remote()) {
+      UseDiskCache(options.home / "cache", cluster.cache_bytes);
     }
   }
 
   uint64_t memory_limit;
-  std::mutex catalog_mutex;
-  std::unique_ptr<Catalog> catalog;
+  Catalog catalog;
+  std::unique_ptr<Leases> leases;
+  std::mutex administration_mutex;
   uint64_t administration_version = 0;
   std::shared_ptr<const Administration> administration = std::make_shared<Administration>();
   DataFolder data;
@@ -61,14 +73,38 @@ struct Home::Parts {
   std::unique_ptr<Database> database;
 };
 
-Home::Home(EngineOptions options) : options_(std::move(options)), parts_(std::make_shared<Parts>(options_)) {}
+Home::Home(EngineOptions options)
+    : options_(std::move(options)), parts_(std::make_shared<Parts>(options_, options_.cluster)) {}
 
 Home::Home(const Home& other, const std::string& project) : options_(other.options_), parts_(other.parts_) {
   options_.project = project;
 }
 
-std::unique_ptr<Catalog> Home::OpenCatalog() const {
-  return parts_->catalog->Reopen();
+Catalog& Home::catalog() const {
+  return parts_->catalog;
+}
+
+Leases& Home::leases() const {
+  return *parts_->leases;
+}
+
+bool Home::OwnsStorage() const {
+  return kyanite::OwnsStorage(catalog(), data().root(),
+                              options_.cluster.catalog.empty() && options_.cluster.storage.empty());
+}
+
+void Home::RequireStorage(bool allow_data_loss) const {
+  if (!OwnsStorage()) {
+    ClaimStorage(catalog(), data().root(), allow_data_loss);
+  }
+}
+
+uint64_t Home::CollectGarbage() const {
+  try {
+    return OwnsStorage() ? data().CollectGarbage(catalog(), options_.cluster.grace) : 0;
+  } catch (const UserError&) {
+    return 0;
+  }
 }
 
 const DataFolder& Home::data() const {
@@ -92,25 +128,24 @@ SourceWatcher* Home::watcher() {
 }
 
 DataVersion Home::Version() {
-  const std::scoped_lock lock(parts_->catalog_mutex);
-  return {parts_->catalog->Version(), parts_->watcher ? parts_->watcher->changes() : 0};
+  return {catalog().Version(), parts_->watcher ? parts_->watcher->changes() : 0};
 }
 
 std::shared_ptr<const Administration> Home::CurrentAdministration() {
-  const std::scoped_lock lock(parts_->catalog_mutex);
-  if (const uint64_t version = parts_->catalog->AdministrationVersion(); version != parts_->administration_version) {
-    parts_->administration = std::make_shared<Administration>(parts_->catalog->LoadAdministration());
+  const uint64_t version = catalog().AdministrationVersion();
+  const std::scoped_lock lock(parts_->administration_mutex);
+  if (version != parts_->administration_version) {
+    parts_->administration = std::make_shared<Administration>(catalog().LoadAdministration());
     parts_->administration_version = version;
   }
   return parts_->administration;
 }
 
 std::unique_ptr<Database> Home::OpenDatabase(uint64_t memory) const {
-  std::random_device random;
   return std::make_unique<Database>(
       DatabaseOptions{.threads = std::clamp<size_t>(memory / kDuckDbPerThread, 1, parts_->pool.threads()),
                       .memory_limit = std::max(memory, kDuckDbPerThread),
-                      .spill_folder = options_.home / fmt::format("spill-{:08x}{:08x}", random(), random())});
+                      .spill_folder = options_.home / ("spill-" + UniqueSuffix())});
 }
 
 const Database& Home::database() {

@@ -7,6 +7,7 @@
 
 #include "base/thread_pool.h"
 #include "catalog/catalog.h"
+#include "catalog/leases.h"
 #include "engine/engine.h"
 #include "sql/database.h"
 #include "storage/block_cache.h"
@@ -28,15 +29,20 @@ class Home {
   [[nodiscard]] const EngineOptions& options() const { return options_; }
   [[nodiscard]] std::string project() const { return options_.project.value_or("default"); }
 
-  [[nodiscard]] std::unique_ptr<Catalog> OpenCatalog() const;
+  [[nodiscard]] Catalog& catalog() const;
+  [[nodiscard]] Leases& leases() const;
   [[nodiscard]] const DataFolder& data() const;
+  /// Call before writing data files. Throws UserError as ClaimStorage does.
+  void RequireStorage(bool allow_data_loss) const;
+  /// Returns how many files it deleted. What fails now is left for the next time.
+  uint64_t CollectGarbage() const;
+
   [[nodiscard]] ThreadPool& pool();
   [[nodiscard]] BlockCache& cache();
   [[nodiscard]] QueryHistory& history();
   /// Null without a `watch_interval`.
   [[nodiscard]] SourceWatcher* watcher();
 
-  /// These two ask the catalog through a connection that stays open.
   [[nodiscard]] DataVersion Version();
   [[nodiscard]] std::shared_ptr<const Administration> CurrentAdministration();
 
@@ -51,6 +57,7 @@ class Home {
  private:
   struct Parts;
 
+  [[nodiscard]] bool OwnsStorage() const;
   /// With as many threads as `memory` has room for.
   [[nodiscard]] std::unique_ptr<Database> OpenDatabase(uint64_t memory) const;
 

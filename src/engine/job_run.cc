@@ -1,44 +1,54 @@
 #include "engine/job_run.h"
 
 #include <algorithm>
-#include <random>
+#include <set>
 #include <thread>
 #include <utility>
 
+#include "base/names.h"
 #include "base/text.h"
 
 namespace kyanite {
 namespace {
 
-std::filesystem::path LockPath(const Home& home, const std::string& name) {
-  return home.options().home / "locks" / name;
-}
+constexpr uint32_t kSpareAttempts = 2;
 
 std::string LogLine(std::string_view message) {
   return fmt::format("{} {}", NowText(), message);
 }
 
-std::string NewRunner() {
-  std::random_device random;
-  return fmt::format("job-{:08x}{:08x}", random(), random());
-}
-
-bool IsAlive(const Home& home, const Job& job) {
-  const std::optional<File> lock = File::Open(LockPath(home, job.runner));
-  return lock && !lock->TryLockExclusive();
-}
-
-void RemoveLock(const Home& home, const std::string& runner) {
-  std::error_code ignored;
-  std::filesystem::remove(LockPath(home, runner), ignored);
+bool HasDied(const Home& home, const Job& job) {
+  return job.is_active() && !job.runner.empty() && !home.leases().IsHeld(job.runner);
 }
 
 void NoticeDeath(const Home& home, Job& job) {
-  if (job.is_active() && !IsAlive(home, job)) {
+  if (!HasDied(home, job)) {
+    return;
+  }
+  if (job.spare_attempts == 0) {
     job.state = JobState::kError;
     job.ended_at = NowText();
     job.log.push_back(LogLine("Its process has died."));
-    RemoveLock(home, job.runner);
+    return;
+  }
+  --job.spare_attempts;
+  job.state = JobState::kPending;
+  job.runner.clear();
+  job.log.push_back(LogLine("Its node has died, so it waits for another."));
+}
+
+/// False if it has just ended with nothing to do, and is gone.
+bool Review(const Home& home, const std::string& project, Job& job) {
+  try {
+    if (HasDied(home, job)) {
+      job = home.catalog().UpdateJob(project, job.id, [&home](Job& stored) { NoticeDeath(home, stored); });
+    }
+    return true;
+  } catch (const UserError& error) {
+    if (error.code() != ErrorCode::kNotFound) {
+      throw;
+    }
+    return false;
   }
 }
 
@@ -47,54 +57,60 @@ UserError WrongState(const Job& job, std::string_view verb) {
           verb};
 }
 
+void Resume(const Home& home, Job& job) {
+  NoticeDeath(home, job);
+  if (job.state != JobState::kStopped && job.state != JobState::kError) {
+    throw WrongState(job, "resumed");
+  }
+  job.state = JobState::kPending;
+  job.runner.clear();
+  job.ended_at.clear();
+  job.log.push_back(LogLine("Resumed."));
+}
+
 }  // namespace
 
-File LockModel(const Home& home, const std::string& model, const std::function<void()>& on_wait) {
-  File lock = File::OpenOrCreate(
-      LockPath(home, "model-" + StableDigest(QuoteName(Lower(home.project())) + QuoteName(Lower(model)))));
-  while (!lock.TryLockExclusive()) {
+std::unique_ptr<Lease> LockModel(const Home& home, const std::string& model, const std::function<void()>& on_wait) {
+  const std::string name = "model-" + StableDigest(QuoteName(Lower(home.project())) + QuoteName(Lower(model)));
+  while (true) {
+    if (std::unique_ptr<Lease> lease = home.leases().TryTake(name)) {
+      return lease;
+    }
     on_wait();
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
-  return lock;
 }
 
 JobRun::JobRun(const Home& home, const JobControl& control)
     : home_(home),
       control_(control),
-      catalog_(home.OpenCatalog()),
-      runner_(NewRunner()),
-      own_lock_(File::OpenOrCreate(LockPath(home, runner_))) {
-  own_lock_.LockShared();
-}
+      catalog_(home.catalog()),
+      runner_("job-" + UniqueSuffix()),
+      own_lease_(home.leases().TakeNew(runner_)) {}
 
 JobRun::JobRun(const Home& home, JobRequest request, const JobControl& control) : JobRun(home, control) {
   job_ = {.request = std::move(request), .state = JobState::kPending, .runner = runner_, .created_at = NowText()};
-  job_.id = catalog_->AddJob(home.project(), job_);
+  job_.id = catalog_.AddJob(home.project(), job_);
   is_new_ = true;
 }
 
-JobRun::JobRun(const Home& home, uint64_t id, const JobControl& control) : JobRun(home, control) {
-  job_ = catalog_->UpdateJob(home.project(), id, [&](Job& job) {
-    NoticeDeath(home, job);
-    if (job.state != JobState::kStopped && job.state != JobState::kError) {
-      throw WrongState(job, "resumed");
+JobRun::JobRun(const Home& home, uint64_t id, Takeover takeover, const JobControl& control) : JobRun(home, control) {
+  job_ = catalog_.UpdateJob(home.project(), id, [&](Job& job) {
+    if (takeover == Takeover::kResume) {
+      Resume(home, job);
+      job.spare_attempts = 0;
+    } else if (job.state != JobState::kPending || !job.runner.empty()) {
+      throw WrongState(job, "taken");
     }
-    job.state = JobState::kPending;
     job.runner = runner_;
-    job.ended_at.clear();
     job.steps.clear();
-    job.log.push_back(LogLine("Resumed."));
   });
-}
-
-JobRun::~JobRun() {
-  RemoveLock(home_, runner_);
+  is_new_ = job_.log.empty();
 }
 
 JobState JobRun::Store(JobState state) {
   stored_at_ = Clock::now();
-  const Job stored = catalog_->UpdateJob(home_.project(), job_.id, [&](Job& job) {
+  const Job stored = catalog_.UpdateJob(home_.project(), job_.id, [&](Job& job) {
     if (job.runner != runner_) {
       return;
     }
@@ -106,6 +122,7 @@ JobState JobRun::Store(JobState state) {
     }
   });
   unstored_log_.clear();
+  job_.runner = stored.runner;
   return job_.state = stored.runner == runner_ ? stored.state : JobState::kStopped;
 }
 
@@ -115,6 +132,9 @@ void JobRun::StopIfAsked() {
     Store(JobState::kStopped);
   } else if (job_.is_active() && Clock::now() - stored_at_ >= kStoreEvery) {
     Store(job_.state);
+  }
+  if (job_.runner != runner_) {
+    throw UserError(ErrorCode::kStopped, "Job {} has passed to another process.", job_.id);
   }
   if (job_.state == JobState::kDiscarded) {
     throw UserError(ErrorCode::kStopped, "Job {} was discarded. The segments that it finished are kept.", job_.id);
@@ -128,7 +148,7 @@ void JobRun::StopIfAsked() {
 
 void JobRun::Start() {
   bool has_told = false;
-  model_lock_ = LockModel(home_, job_.request.model, [&] {
+  model_lease_ = LockModel(home_, job_.request.model, [&] {
     if (!std::exchange(has_told, true) && control_.on_wait) {
       control_.on_wait(
           fmt::format("Waiting for another job of model {}; `kyanite jobs` shows it.", job_.request.model));
@@ -163,9 +183,9 @@ void JobRun::Log(std::string_view message) {
 }
 
 void JobRun::Finish(bool did_anything) {
-  model_lock_.reset();  // First, so that whoever sees the job ended finds the model free.
+  model_lease_.reset();  // First, so that whoever sees the job ended finds the model free.
   if (is_new_ && !did_anything && !control_.keeps_idle_job) {
-    catalog_->RemoveJob(home_.project(), job_.id);
+    catalog_.RemoveJob(home_.project(), job_.id);
     return;
   }
   for (JobStep& step : job_.steps) {
@@ -175,7 +195,7 @@ void JobRun::Finish(bool did_anything) {
 }
 
 void JobRun::Fail(const std::exception& error) noexcept {
-  model_lock_.reset();
+  model_lease_.reset();
   try {
     Log(error.what());
     Store(JobState::kError);
@@ -184,26 +204,49 @@ void JobRun::Fail(const std::exception& error) noexcept {
   }
 }
 
-std::vector<Job> ListJobs(const Home& home, Catalog& catalog) {
-  std::vector<Job> jobs = catalog.Jobs(home.project());
-  for (Job& job : jobs) {
-    if (job.is_active() && !IsAlive(home, job)) {
-      try {
-        job = catalog.UpdateJob(home.project(), job.id, [&home](Job& stored) { NoticeDeath(home, stored); });
-      } catch (const UserError& error) {
-        if (error.code() != ErrorCode::kNotFound) {
-          throw;
-        }
-        job.id = 0;  // It has just ended, with nothing to do.
-      }
+std::vector<Job> ListJobs(const Home& home) {
+  std::vector<Job> jobs;
+  for (Job& job : home.catalog().Jobs(home.project())) {
+    if (Review(home, home.project(), job)) {
+      jobs.push_back(std::move(job));
     }
   }
-  std::erase_if(jobs, [](const Job& job) { return job.id == 0; });
   return jobs;
 }
 
+uint64_t EnqueueJob(const Home& home, JobRequest request) {
+  return home.catalog().AddJob(home.project(), {.request = std::move(request),
+                                                .state = JobState::kPending,
+                                                .spare_attempts = kSpareAttempts,
+                                                .created_at = NowText()});
+}
+
+void RequeueJob(const Home& home, uint64_t id) {
+  home.catalog().UpdateJob(home.project(), id, [&home](Job& job) {
+    Resume(home, job);
+    job.spare_attempts = kSpareAttempts;
+  });
+}
+
+std::vector<std::pair<std::string, uint64_t>> JobsToTake(const Home& home) {
+  std::vector<std::pair<std::string, Job>> jobs = home.catalog().ActiveJobs();
+  std::set<std::pair<std::string, std::string>> busy;
+  for (auto& [project, job] : jobs) {
+    if (Review(home, project, job) && job.is_active() && !job.runner.empty()) {
+      busy.emplace(project, Lower(job.request.model));
+    }
+  }
+  std::vector<std::pair<std::string, uint64_t>> free;
+  for (const auto& [project, job] : jobs) {
+    if (job.is_active() && job.runner.empty() && busy.emplace(project, Lower(job.request.model)).second) {
+      free.emplace_back(project, job.id);
+    }
+  }
+  return free;
+}
+
 Job HaltJob(const Home& home, uint64_t id, JobState state) {
-  return home.OpenCatalog()->UpdateJob(home.project(), id, [&](Job& job) {
+  return home.catalog().UpdateJob(home.project(), id, [&](Job& job) {
     NoticeDeath(home, job);
     const bool pauses = state == JobState::kStopped;
     if (pauses ? !job.is_active() : job.state == JobState::kFinished || job.state == JobState::kDiscarded) {

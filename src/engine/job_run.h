@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "catalog/catalog.h"
 #include "engine/engine.h"
 #include "engine/home.h"
@@ -16,20 +15,27 @@ namespace kyanite {
 
 /// The right to change a model's segments, which one process has at a time. `on_wait` is called again and again until
 /// it is free, and may throw.
-[[nodiscard]] File LockModel(const Home& home, const std::string& model, const std::function<void()>& on_wait);
+[[nodiscard]] std::unique_ptr<Lease> LockModel(const Home& home, const std::string& model,
+                                               const std::function<void()>& on_wait);
+
+enum class Takeover : uint8_t {
+  kResume,  ///< Of a job that is paused or has failed.
+  kClaim,   ///< Of one that waits for a job node.
+};
 
 /// This process's hold on a job, whose entry in the catalog it keeps up to date. Threads may share it.
 class JobRun {
  public:
   /// Adds a job, as pending.
   JobRun(const Home& home, JobRequest request, const JobControl& control);
-  /// Takes over one that is paused or has failed. Throws UserError for any other.
-  JobRun(const Home& home, uint64_t id, const JobControl& control);
-  ~JobRun();
+  /// Throws UserError, with kConflict, for a job in any other state.
+  JobRun(const Home& home, uint64_t id, Takeover takeover, const JobControl& control);
 
   [[nodiscard]] uint64_t id() const { return job_.id; }
   [[nodiscard]] bool is_resumed() const { return !is_new_; }
   [[nodiscard]] const JobRequest& request() const { return job_.request; }
+  /// On the model, once it has started.
+  [[nodiscard]] const Lease& lease() const { return *model_lease_; }
 
   /// Waits for the model, and marks the job as running.
   void Start();
@@ -51,10 +57,10 @@ class JobRun {
 
   const Home& home_;
   const JobControl& control_;
-  std::unique_ptr<Catalog> catalog_;
+  Catalog& catalog_;
   std::string runner_;
-  File own_lock_;
-  std::optional<File> model_lock_;
+  std::unique_ptr<Lease> own_lease_;
+  std::unique_ptr<Lease> model_lease_;
   std::mutex mutex_;
   Job job_;
   std::vector<std::string> unstored_log_;
@@ -64,8 +70,14 @@ class JobRun {
   Clock::time_point stored_at_ = Clock::now();
 };
 
-/// Oldest first. Marks those whose process has died as failed.
-[[nodiscard]] std::vector<Job> ListJobs(const Home& home, Catalog& catalog);
+/// Oldest first. Those whose process has died are marked as failed, or go back to waiting.
+[[nodiscard]] std::vector<Job> ListJobs(const Home& home);
+
+/// These two leave a job for any job node to take.
+uint64_t EnqueueJob(const Home& home, JobRequest request);
+void RequeueJob(const Home& home, uint64_t id);
+/// Those of all projects that wait for a job node and whose model is free, oldest first, each after its project.
+[[nodiscard]] std::vector<std::pair<std::string, uint64_t>> JobsToTake(const Home& home);
 
 Job HaltJob(const Home& home, uint64_t id, JobState state);
 

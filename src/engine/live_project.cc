@@ -3,28 +3,30 @@
 #include <utility>
 
 #include <fmt/ranges.h>
+#include <algorithm>
 #include <ranges>
+#include "base/names.h"
 #include "base/text.h"
 #include "engine/pending_rows.h"
 #include "engine/project_models.h"
 
 namespace kyanite {
 
-LiveProject::LiveProject(Home& home) : home_(home), catalog_(home.OpenCatalog()) {
+LiveProject::LiveProject(Home& home) : home_(home), catalog_(home.catalog()) {
   Refresh();
 }
 
 void LiveProject::Refresh() {
   ++statement_;
   // Asking again after loading shows that the segments were still the catalog's when their files were pinned.
-  for (uint64_t version = catalog_->Version(); version != version_; version = catalog_->Version()) {
+  for (uint64_t version = catalog_.Version(); version != version_; version = catalog_.Version()) {
     Load();
     version_ = version;
   }
 }
 
 void LiveProject::Load() {
-  Project project = catalog_->Load(home_.project());
+  Project project = catalog_.Load(home_.project());
   time_zone_ = project.time_zone;
   tables_.clear();
   models_.clear();
@@ -59,7 +61,7 @@ void LiveProject::Load() {
 }
 
 std::shared_ptr<const Listing> LiveProject::NewListing(WatchedTable& watched) {
-  // Listing more files than this would cost more than the query, so it is done at most once a second.
+  // Listing more files than this, or remote ones, would cost more than the query, so it is done at most once a second.
   constexpr size_t kMaxFilesListedEachTime = 100;
   if (SourceWatcher* watcher = home_.watcher()) {
     if (!watched.watch) {
@@ -69,7 +71,8 @@ std::shared_ptr<const Listing> LiveProject::NewListing(WatchedTable& watched) {
     return latest == watched.listing ? nullptr : latest;
   }
   const auto now = std::chrono::steady_clock::now();
-  if (watched.listing && watched.files.size() > kMaxFilesListedEachTime &&
+  const bool is_remote = std::ranges::any_of(watched.stored.definition.paths, IsRemote, &Located::text);
+  if (watched.listing && (watched.files.size() > kMaxFilesListedEachTime || is_remote) &&
       now - watched.listed_at < std::chrono::seconds(1)) {
     return nullptr;
   }

@@ -63,7 +63,7 @@ class LiveProject final : public ProjectView {
   std::shared_ptr<const Listing> NewListing(WatchedTable& watched);
 
   Home& home_;
-  std::unique_ptr<Catalog> catalog_;
+  Catalog& catalog_;
   std::optional<uint64_t> version_;
   uint64_t statement_ = 0;
   std::string time_zone_;

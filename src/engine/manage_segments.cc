@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/commands.h"
 #include "engine/project_models.h"
+#include "storage/files.h"
 #include "storage/integrity.h"
 
 namespace kyanite {
@@ -11,10 +12,10 @@ namespace {
 /// Freezing says that the segment is the truth about its range, so it has to be that now.
 void RefuseFreezing(const Segment& segment, const SegmentStanding& standing) {
   // Files that are gone may have been archived a moment too early, and freezing is how to keep their rows.
-  const auto is_gone = [](const FileStamp& file) { return !FileStamp::Of(file.path); };
+  const auto is_gone = [](const FileStamp& file) { return !StampOf(file.path); };
   const bool is_archived = std::ranges::any_of(segment.fact_files, is_gone) &&
                            std::ranges::all_of(segment.fact_files, [](const FileStamp& file) {
-                             return FileStamp::Of(file.path).value_or(file) == file;
+                             return StampOf(file.path).value_or(file) == file;
                            });
   if ((standing.stale && !is_archived) || standing.behind) {
     throw UserError(ErrorCode::kConflict,
@@ -25,8 +26,9 @@ void RefuseFreezing(const Segment& segment, const SegmentStanding& standing) {
 
 /// What the files' sizes and times show.
 std::optional<std::string> FindPlainDamage(const DataFolder& data, const ProjectModel& model) {
+  DamageCheck check(data.root());
   for (const DataFile* file : model.Files()) {
-    if (const std::optional<std::string> fault = FindDamage(data.root(), *file, 0)) {
+    if (const std::optional<std::string> fault = check.Find(*file)) {
       return fmt::format("{} is damaged: {}", (data.root() / file->path).string(), *fault);
     }
   }
@@ -36,7 +38,7 @@ std::optional<std::string> FindPlainDamage(const DataFolder& data, const Project
 }  // namespace
 
 std::vector<ModelStatus> StatusOf(Home& home, const std::optional<std::string>& only) {
-  Project project = home.OpenCatalog()->Load(home.project());
+  Project project = home.catalog().Load(home.project());
   const std::string wanted = only ? FindModel(project, *only).definition.name.text : "";
   std::vector<ModelStatus> all;
   const auto analyzer = home.database().MakeAnalyzer();
@@ -53,13 +55,13 @@ std::vector<ModelStatus> StatusOf(Home& home, const std::optional<std::string>& 
 
 std::vector<DayRange> EditModelSegments(Home& home, const std::string& name, SegmentEdit edit, SegmentChoice choice,
                                         bool allow_data_loss) {
-  const std::unique_ptr<Catalog> catalog = home.OpenCatalog();
-  std::ignore = FindModel(catalog->Load(home.project()), name);
-  const File lock = LockModel(home, name, [&name] {
+  Catalog& catalog = home.catalog();
+  std::ignore = FindModel(catalog.Load(home.project()), name);
+  const std::unique_ptr<Lease> lease = LockModel(home, name, [&name] {
     throw UserError(ErrorCode::kConflict, "A job is working on model '{}'. Wait for it, or `kyanite pause` it.", name);
   });
   std::vector<DayRange> changed;
-  catalog->Update(home.project(), [&](Project& project) {
+  catalog.Update(home.project(), [&](Project& project) {
     const ProjectModel model = FindModel(project, name);
     if (model.segments.empty()) {
       throw UserError(ErrorCode::kNotFound, "Model '{}' has no segments. `kyanite build` makes them.", name);
@@ -94,7 +96,7 @@ std::vector<DayRange> EditModelSegments(Home& home, const std::string& name, Seg
     }
     std::erase(segments, nullptr);
   });
-  home.data().CollectGarbage(*catalog);
+  home.CollectGarbage();
   return changed;
 }
 

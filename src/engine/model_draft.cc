@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "build/carry_over.h"
 #include "engine/project_models.h"
+#include "spark/spark_cuber.h"
 #include "sql/kept_types.h"
 #include "storage/integrity.h"
 
@@ -24,11 +25,10 @@ uint64_t OwnMemory(const Home& home, const Model& model) {
 
 }  // namespace
 
-ModelDraft::ModelDraft(Home& home, Catalog& catalog, JobRun& job)
+ModelDraft::ModelDraft(Home& home, JobRun& job)
     : home_(home),
-      catalog_(catalog),
       job_(job),
-      project_(catalog.Load(home.project())),
+      project_(home.catalog().Load(home.project())),
       stored_(FindModel(project_, job.request().model)),
       database_(home.OpenBuildDatabase(home.build_memory())),
       model_(Describe()),
@@ -108,13 +108,20 @@ SegmentBuilder& ModelDraft::builder() {
   if (!builder_) {
     context_.emplace(model_, source_, *reader_, home_.pool(), home_.data(), cache_, memory_, algorithm_.algorithm,
                      [this](std::string_view step, double done) { job_.Report(step, done); });
+    if (const EngineOptions& options = home_.options(); !options.cluster.spark_master.empty()) {
+      spark_ = MakeSparkCuber({options.cluster.spark_master, DefinitionText(stored_), options.cluster.task_memory,
+                               CurrentStatistics(project_, stored_, model_),
+                               [this](const std::string& message) { Note(message); }});
+      context_->remote = spark_.get();
+      algorithm_ = {Algorithm::kInMemory, "each of Spark's tasks cubes its own split"};
+    }
     builder_.emplace(*context_, ledger_);
     std::set<std::string> offered;
     for (const SegmentPointer& segment : stored_.segments) {
       for (const StoredSnapshot& snapshot : segment->snapshots) {
         if (request().kind != JobKind::kRefresh &&
             segment->VersionOf(snapshot.table).files == TableNamed(snapshot.table).files &&
-            offered.insert(snapshot.path).second && !FindDamage(data_root(), snapshot, 0)) {
+            offered.insert(snapshot.path).second && !DamageCheck(data_root()).Find(snapshot)) {
           builder_->writer().Offer(snapshot);
         }
       }
@@ -149,7 +156,7 @@ void ModelDraft::Publish() {
     return;
   }
   SyncLedger();
-  catalog_.Update(project_.name, [this](Project& project) {
+  home_.catalog().Publish(project_.name, job_.lease(), [this](Project& project) {
     const auto current = project.models.find(Lower(model_.name));
     bool same = current != project.models.end() && DefinitionText(current->second) == DefinitionText(stored_);
     for (const std::string& key : TableKeys(stored_.definition)) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "build/remote_cuber.h"
 #include "build/segment_builder.h"
 #include "catalog/backlog.h"
 #include "engine/home.h"
@@ -18,7 +19,7 @@ namespace kyanite {
 class ModelDraft {
  public:
   /// Throws UserError if the source cannot be read.
-  ModelDraft(Home& home, Catalog& catalog, JobRun& job);
+  ModelDraft(Home& home, JobRun& job);
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const ProjectModel& stored() const { return stored_; }
@@ -65,7 +66,6 @@ class ModelDraft {
   void SyncLedger();
 
   Home& home_;
-  Catalog& catalog_;
   JobRun& job_;
   Project project_;
   ProjectModel stored_;
@@ -79,6 +79,7 @@ class ModelDraft {
   uint64_t memory_;  // Besides what the database has.
   BlockCache cache_;
   DataFolder::Pins pins_;
+  std::unique_ptr<RemoteCuber> spark_;
   std::optional<BuildContext> context_;
   AlgorithmChoice algorithm_;
   std::optional<SegmentBuilder> builder_;

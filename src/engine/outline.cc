@@ -135,7 +135,7 @@ std::vector<const Expression*> MeasureOutline::Parts() const {
 }
 
 std::vector<ModelOutline> Engine::Outline(const Access& access) {
-  const Project project = home_->OpenCatalog()->Load(home_->project());
+  const Project project = home_->catalog().Load(home_->project());
   const auto analyzer = home_->database().MakeAnalyzer();
   std::vector<ModelOutline> outlines;
   for (const auto& [key, stored] : project.models) {

@@ -203,7 +203,7 @@ PlanReport Report(const Project& project, const ProjectModel& stored, const Mode
 }  // namespace
 
 PlanReport PlanModel(Home& home, const std::string& name) {
-  const Project project = home.OpenCatalog()->Load(home.project());
+  const Project project = home.catalog().Load(home.project());
   const ProjectModel& stored = FindModel(project, name);
   const auto analyzer = home.database().MakeAnalyzer();
   const Model model = Resolve(project, stored, *analyzer);
@@ -217,7 +217,7 @@ PlanReport PreviewModel(Home& home, const DefinitionFile& file) {
                     definition.models.size());
   }
   home.database().CheckTimeZone(definition.time_zone);
-  const Project project = home.OpenCatalog()->Load(home.project());
+  const Project project = home.catalog().Load(home.project());
   ProjectModel draft{std::move(definition.models.front()), definition.time_zone.text};
   if (const auto stored = project.models.find(Lower(draft.definition.name.text)); stored != project.models.end()) {
     draft.statistics = stored->second.statistics;

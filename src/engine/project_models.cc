@@ -8,6 +8,7 @@
 #include "build/sampling.h"
 #include "sql/csv_names.h"
 #include "sql/source_files.h"
+#include "storage/files.h"
 
 namespace kyanite {
 namespace {
@@ -203,7 +204,7 @@ std::vector<const Index*> MissingIndexes(const Segment& segment, const Model& mo
 
 void RefuseDataLoss(std::span<const SegmentPointer> segments, const std::string& model, std::string_view action) {
   const auto check = [&](const FileStamp& file, bool must_be_same) {
-    if (const std::optional<FileStamp> now = FileStamp::Of(file.path); !now || (must_be_same && now != file)) {
+    if (const std::optional<FileStamp> now = StampOf(file.path); !now || (must_be_same && now != file)) {
       throw UserError(ErrorCode::kDataLoss,
                       "{} would delete built data of model '{}', and its source file {} {}. Put the file back, or "
                       "pass --allow-data-loss.",

@@ -5,8 +5,11 @@
 #include <map>
 #include <mutex>
 
+#include "base/names.h"
+#include "catalog/sql_store.h"
 #include "engine/commands.h"
 #include "engine/project_models.h"
+#include "storage/files.h"
 #include "storage/integrity.h"
 
 namespace kyanite {
@@ -15,38 +18,59 @@ namespace {
 namespace fs = std::filesystem;
 
 /// False if one of the files has gone, since a build replaced it.
-bool CopyFiles(const DataFolder& from, const std::set<std::string>& paths, const fs::path& to) {
+bool CopyFiles(const DataFolder& from, const std::set<std::string>& paths, const fs::path& to, ThreadPool& pool) {
   std::vector<DataFile> files(paths.size());
   std::ranges::transform(paths, files.begin(), [](const std::string& path) { return DataFile{path}; });
   std::vector<const DataFile*> addresses(files.size());
   std::ranges::transform(files, addresses.begin(), [](const DataFile& file) { return &file; });
   const DataFolder::Pins pins = from.Pin(addresses);
-  return std::ranges::all_of(paths, [&](const std::string& path) {
-    if (!fs::exists(from.root() / path)) {
-      return false;
+  std::atomic<bool> has_all = true;
+  pool.ParallelFor(files.size(), [&](size_t number, size_t /*worker*/) {
+    const fs::path source = from.root() / files[number].path;
+    if (!has_all || !StampOf(source)) {
+      has_all = false;
+      return;
     }
-    fs::create_directories((to / path).parent_path());
-    fs::copy_file(from.root() / path, to / path, fs::copy_options::overwrite_existing);
-    fs::last_write_time(to / path, fs::last_write_time(from.root() / path));
-    File::Sync(to / path);
-    File::Sync((to / path).parent_path());
-    return true;
+    CopyFile(source, to / files[number].path);
+    if (!from.is_remote() && !IsRemote(to.native())) {
+      fs::last_write_time(to / files[number].path, fs::last_write_time(source));
+    }
   });
+  SyncFile(to);
+  return has_all;
+}
+
+/// Leaves the catalog as it is at one moment in a new SQLite file, and its data files under `root`. Returns their
+/// number.
+uint64_t CopyOut(Home& home, const fs::path& catalog_file, const fs::path& root) {
+  constexpr int kAttempts = 10;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (fs::exists(catalog_file)) {
+      fs::resize_file(catalog_file, 0);
+    }
+    Catalog copy(OpenSqlite(catalog_file));
+    home.catalog().CopyTo(copy);
+    if (const std::set<std::string> paths = copy.ReferencedPaths(); CopyFiles(home.data(), paths, root, home.pool())) {
+      return paths.size();
+    }
+  }
+  throw UserError(ErrorCode::kStorage,
+                  "Cannot copy the home, since a data file is missing. `kyanite verify` names it.");
 }
 
 }  // namespace
 
 VerifyReport VerifyFiles(Home& home, const std::optional<std::string>& only, const ProgressListener& progress) {
-  const std::unique_ptr<Catalog> catalog = home.OpenCatalog();
-  VerifyReport report{.collected_files = home.data().CollectGarbage(*catalog)};
+  Catalog& catalog = home.catalog();
+  VerifyReport report{.collected_files = home.CollectGarbage()};
   Project project;
   std::vector<const DataFile*> files;
   std::map<std::string, std::string> models;  // By path.
   DataFolder::Pins pins;
   // Asking again shows that the files were still the catalog's when they were pinned.
-  for (std::optional<uint64_t> version; version != catalog->Version();) {
-    version = catalog->Version();
-    project = catalog->Load(home.project());
+  for (std::optional<uint64_t> version; version != catalog.Version();) {
+    version = catalog.Version();
+    project = catalog.Load(home.project());
     if (only) {
       KeepOnlyModel(project, *only);
     }
@@ -63,7 +87,7 @@ VerifyReport VerifyFiles(Home& home, const std::optional<std::string>& only, con
   std::mutex mutex;
   home.pool().ParallelFor(files.size(), [&](size_t number, size_t /*worker*/) {
     const DataFile& file = *files[number];
-    const std::optional<std::string> fault = FindDamage(home.data().root(), file, UINT64_MAX);
+    const std::optional<std::string> fault = VerifyFile(home.data().root(), file);
     const std::scoped_lock lock(mutex);
     if (fault) {
       report.damaged.push_back({models.at(file.path), home.data().root() / file.path, *fault});
@@ -78,30 +102,41 @@ VerifyReport VerifyFiles(Home& home, const std::optional<std::string>& only, con
 }
 
 uint64_t BackUp(Home& home, const fs::path& folder) {
-  constexpr int kAttempts = 10;
   const fs::path unfinished = folder / "unfinished.sqlite";
   try {
     if (fs::exists(folder) && !fs::is_empty(folder) && !fs::exists(unfinished)) {  // That is a backup that failed.
       throw UserError(ErrorCode::kConflict, "{} is not empty. A backup goes into a new folder.", folder.string());
     }
     fs::create_directories(folder);
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      fs::remove(unfinished);
-      home.OpenCatalog()->CopyTo(unfinished);
-      const std::set<std::string> paths = OpenSqliteCatalog(unfinished)->ReferencedPaths();
-      fs::create_directories(folder / "data");
-      if (CopyFiles(home.data(), paths, folder / "data")) {
-        File::Sync(folder / "data");
-        File::Sync(unfinished);
-        fs::rename(unfinished, folder / Home::kCatalogFile);  // Only now is it a home.
-        File::Sync(folder);
-        return paths.size();
-      }
-    }
+    std::ignore = File::OpenOrCreate(unfinished);
+    fs::create_directories(folder / "data");
+    const uint64_t files = CopyOut(home, unfinished, folder / "data");
+    File::Sync(unfinished);
+    fs::rename(unfinished, folder / Home::kCatalogFile);  // Only now is it a home.
+    File::Sync(folder);
+    return files;
   } catch (const fs::filesystem_error& error) {
     throw UserError(ErrorCode::kStorage, "Cannot back up to {}: {}", folder.string(), error.code().message());
   }
-  throw UserError(ErrorCode::kStorage, "Cannot back up, since a data file is missing. `kyanite verify` names it.");
+}
+
+uint64_t MoveIntoCluster(Home& home) {
+  EngineOptions own = home.options();
+  if (own.cluster.catalog.empty() || own.cluster.storage.empty()) {
+    throw UserError(ErrorCode::kBadRequest, "Set KYANITE_CATALOG and KYANITE_STORAGE to where the home is to go.");
+  }
+  if (!home.catalog().IsEmpty()) {
+    throw UserError(ErrorCode::kConflict, "The catalog of KYANITE_CATALOG has tables or users already.");
+  }
+  own.cluster = {};
+  Home embedded(own);
+  home.RequireStorage(false);
+  const fs::path moment = own.home / "moving.sqlite";
+  const uint64_t files = CopyOut(embedded, moment, home.data().root());
+  Catalog(OpenSqlite(moment)).CopyTo(home.catalog());
+  fs::remove(moment);
+  embedded.history().CopyTo(home.history());
+  return files;
 }
 
 }  // namespace kyanite

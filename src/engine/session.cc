@@ -164,7 +164,7 @@ void CheckGrantIn(Home& home, const Grant& grant) {
     }
     return;
   }
-  const Project project = home.OpenCatalog()->Load(home.project());
+  const Project project = home.catalog().Load(home.project());
   const auto found = project.tables.find(Lower(grant.table));
   if (found == project.tables.end()) {
     throw UserError(ErrorCode::kNotFound, "Project '{}' has no table '{}'.", project.name, grant.table);

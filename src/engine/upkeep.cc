@@ -61,7 +61,7 @@ class DamageFinder {
  private:
   bool IsDamaged(const DataFile& file) {
     const auto [entry, is_new] = verdicts_.try_emplace(file.path);
-    if (const std::optional<std::string> fault = is_new ? FindDamage(draft_.data_root(), file, 0) : std::nullopt) {
+    if (const std::optional<std::string> fault = is_new ? check_.Find(file) : std::nullopt) {
       entry->second = true;
       last_damage_ = fmt::format("{} is damaged: {}.", (draft_.data_root() / file.path).string(), *fault);
       draft_.Note(last_damage_);
@@ -90,6 +90,7 @@ class DamageFinder {
   }
 
   ModelDraft& draft_;
+  DamageCheck check_{draft_.data_root()};
   std::map<std::string, bool> verdicts_;  // By path, since segments share files.
   std::string last_damage_;
 };

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "base/ids.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "model/definition_words.h"
 #include "model/definition_writer.h"
@@ -39,12 +40,19 @@ std::vector<Located> OneOrMore(const YamlValue& value) {
   return value.node().kind == Kind::kList ? value.Texts() : std::vector{value.Text()};
 }
 
-void RefuseUrl(const Located& path) {
+void CheckUrl(const Located& path) {
   const auto scheme_end = std::ranges::find_if(
       path.text, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '+' && letter != '-'; });
-  if (std::string_view(scheme_end, path.text.end()).starts_with("://")) {
-    throw ErrorAt(path.place, ErrorCode::kNotSupported, "'{}://' is not supported yet. Use a local path.",
+  if (!std::string_view(scheme_end, path.text.end()).starts_with("://")) {
+    return;
+  }
+  if (!IsRemote(path.text)) {
+    throw ErrorAt(path.place, ErrorCode::kNotSupported, "'{}://' is not supported. Use a local path, s3:// or hdfs://.",
                   std::string_view(path.text.begin(), scheme_end));
+  }
+  if (HasCredentials(path.text)) {
+    throw ErrorAt(path.place, ErrorCode::kInvalidDefinition,
+                  "A path cannot hold credentials, as it is stored. Put them in the usual AWS settings.");
   }
 }
 
@@ -154,8 +162,8 @@ std::vector<Located> ReadPaths(const YamlValue& value, const std::filesystem::pa
     if (path.text.find('\0') != std::string::npos) {
       throw ErrorAt(path.place, ErrorCode::kInvalidDefinition, "A path cannot hold a NUL character.");
     }
-    RefuseUrl(path);
-    path.text = (folder / path.text).lexically_normal().string();
+    CheckUrl(path);
+    path.text = PathFrom(folder, path.text);
   }
   return paths;
 }

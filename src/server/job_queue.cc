@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include <malloc.h>
+#include "base/names.h"
 #include "base/pause.h"
 #include "base/text.h"
 #include "server/log.h"
@@ -25,12 +26,30 @@ bool NeedsBuild(Engine& project, const std::string& model) {
   return std::ranges::none_of(project.Jobs(), is_under_way) && project.Status(model).front().cause.has_value();
 }
 
+void RefuseWhenFull(size_t waiting) {
+  if (waiting >= JobQueue::kMaxWaiting) {
+    throw UserError(ErrorCode::kBusy, "{} jobs are waiting already. Try again when some have run.",
+                    JobQueue::kMaxWaiting);
+  }
+}
+
 }  // namespace
 
-JobQueue::JobQueue(const EngineOptions& options)
-    : engine_(options),
-      worker_([this](const std::stop_token& stop) { Work(stop); }),
-      scheduler_([this](const std::stop_token& stop) { FollowSchedules(stop); }) {}
+JobQueue::JobQueue(const EngineOptions& options, NodeRole role)
+    : engine_(options), is_shared_(role != NodeRole::kAll || !options.cluster.catalog.empty()) {
+  if (role == NodeRole::kQuery) {
+    return;
+  }
+  worker_ = std::jthread([this](const std::stop_token& stop) { Work(stop); });
+  scheduler_ = std::jthread([this](const std::stop_token& stop) { FollowSchedules(stop); });
+  if (IsRemote(options.cluster.storage)) {
+    collector_ = std::jthread([this, grace = options.cluster.grace](const std::stop_token& stop) {
+      while (PauseUnlessStopped(stop, grace)) {
+        engine_.CollectGarbage();
+      }
+    });
+  }
+}
 
 JobQueue::~JobQueue() {
   stopping_ = true;
@@ -46,11 +65,20 @@ JobQueue::~JobQueue() {
 }
 
 uint64_t JobQueue::Submit(const std::string& project, const JobRequest& request) {
-  return Add([&] { return engine_.In(project)->Submit(request, stopping_); });
+  if (!is_shared_) {
+    return Add([&] { return engine_.In(project)->Submit(request, stopping_); });
+  }
+  RefuseWhenFull(engine_.CountQueued());
+  return engine_.In(project)->Enqueue(request);
 }
 
 void JobQueue::Resume(const std::string& project, uint64_t job) {
-  Add([&] { return engine_.In(project)->Resubmit(job, stopping_); });
+  if (!is_shared_) {
+    Add([&] { return engine_.In(project)->Resubmit(job, stopping_); });
+    return;
+  }
+  RefuseWhenFull(engine_.CountQueued());
+  engine_.In(project)->Requeue(job);
 }
 
 size_t JobQueue::size() const {
@@ -60,19 +88,35 @@ size_t JobQueue::size() const {
 
 uint64_t JobQueue::Add(const std::function<std::unique_ptr<PendingJob>()>& make) {
   const std::scoped_lock lock(mutex_);
-  if (jobs_.size() > kMaxWaiting) {
-    throw UserError(ErrorCode::kBusy, "{} jobs are waiting already. Try again when some have run.", kMaxWaiting);
-  }
+  RefuseWhenFull(jobs_.empty() ? 0 : jobs_.size() - 1);
   jobs_.push_back(make());
   changed_.notify_one();
   return jobs_.back()->id();
+}
+
+std::unique_ptr<PendingJob> JobQueue::TakeQueued() {
+  try {
+    return engine_.TakeQueued(stopping_);
+  } catch (const std::exception& error) {
+    Log(fmt::format("jobs: {}", error.what()));
+    return nullptr;
+  }
 }
 
 void JobQueue::Work(const std::stop_token& stop) {
   constexpr int kNiceness = 5;  // The threads that a job starts inherit it.
   setpriority(PRIO_PROCESS, gettid(), std::max(kNiceness, getpriority(PRIO_PROCESS, gettid())));
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [this] { return !jobs_.empty(); }) && !stopping_) {
+  while (!stopping_) {
+    if (!changed_.wait_for(lock, stop, std::chrono::milliseconds(500), [this] { return !jobs_.empty(); })) {
+      lock.unlock();
+      std::unique_ptr<PendingJob> taken = is_shared_ && !stopping_ ? TakeQueued() : nullptr;
+      lock.lock();
+      if (taken) {
+        jobs_.push_back(std::move(taken));
+      }
+      continue;
+    }
     PendingJob& job = *jobs_.front();
     lock.unlock();
     try {

@@ -10,17 +10,19 @@
 #include <thread>
 
 #include "engine/engine.h"
+#include "server/server_options.h"
 
 namespace kyanite {
 
 /// Runs jobs one after another, at a lower priority than queries, and adds those that the schedules ask for. Threads
-/// may share it. Jobs that are left when it goes are paused.
+/// may share it. Jobs that are left when it goes are paused. In a cluster they wait in the catalog instead, from which
+/// each node that runs jobs takes one at a time.
 class JobQueue {
  public:
   static constexpr size_t kMaxWaiting = 100;
 
   /// The jobs have an engine of their own, with these options.
-  explicit JobQueue(const EngineOptions& options);
+  JobQueue(const EngineOptions& options, NodeRole role);
   ~JobQueue();
 
   /// Returns the job's id. Each throws kBusy when the queue is full.
@@ -32,16 +34,20 @@ class JobQueue {
 
  private:
   uint64_t Add(const std::function<std::unique_ptr<PendingJob>()>& make);
+  /// Null when there is none.
+  std::unique_ptr<PendingJob> TakeQueued();
   void Work(const std::stop_token& stop);
   void FollowSchedules(const std::stop_token& stop);
 
   Engine engine_;
+  bool is_shared_;
   std::atomic<bool> stopping_ = false;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<std::unique_ptr<PendingJob>> jobs_;  // The first one runs.
   std::jthread worker_;
   std::jthread scheduler_;
+  std::jthread collector_;
 };
 
 }  // namespace kyanite

@@ -41,17 +41,19 @@ HttpApi SingleRoute(const std::string& path, Audience audience,
 }
 
 std::vector<HttpApi> AllApis(const Services& services, Metrics& metrics) {
-  return {
-      RestApi(services),
-      KylinApi(services),
+  std::vector<HttpApi> apis = {
       SingleRoute("/health", Audience::kAnyone,
                   [](const HttpRequest&) { return HttpResponse{.body = R"({"status":"ok"})"}; }),
       SingleRoute("/metrics", Audience::kUser,
                   [&metrics](const HttpRequest&) {
                     return HttpResponse{.content_type = "text/plain; version=0.0.4", .body = metrics.Text()};
                   }),
-      WebApi(),
   };
+  if (services.options.role != NodeRole::kJob) {
+    apis.insert(apis.begin(), {RestApi(services), KylinApi(services)});
+    apis.push_back(WebApi());
+  }
+  return apis;
 }
 
 }  // namespace
@@ -66,31 +68,43 @@ void Serve(const EngineOptions& engine_options, const ServerOptions& options, co
                     FormatBytes(memory), FormatBytes(kLeastMemory));
   }
   std::jthread deadline;  // Declared first, so that it outlives all that has to stop.
+  const uint64_t for_queries = options.role == NodeRole::kQuery ? kQueries + kJobs : kQueries;
+  const uint64_t for_jobs = options.role == NodeRole::kJob ? kQueries + kJobs : kJobs;
   Engine engine({.home = engine_options.home,
                  .threads = threads,
-                 .memory_limit = memory / 100 * kQueries,
+                 .memory_limit = memory / 100 * for_queries,
                  .concurrent_queries = 2 * Dispatcher::HeavySlots(threads),
-                 .watch_interval = std::chrono::milliseconds(static_cast<int64_t>(options.freshness_seconds * 1000))});
+                 .watch_interval = std::chrono::milliseconds(static_cast<int64_t>(options.freshness_seconds * 1000)),
+                 .cluster = engine_options.cluster});
   Metrics metrics;
   Accounts accounts(engine);
   QueryService queries(engine, options, threads, std::min(memory / 100 * kResultCache, kMaxResultCacheBytes), metrics);
-  JobQueue jobs({.home = engine_options.home, .threads = threads, .memory_limit = memory / 100 * kJobs});
+  JobQueue jobs({.home = engine_options.home,
+                 .threads = threads,
+                 .memory_limit = memory / 100 * for_jobs,
+                 .cluster = engine_options.cluster},
+                options.role);
   metrics.AddGauge("kyanite_jobs_queued", "That wait or run.", [&jobs] { return jobs.size(); });
   std::optional<AutoAdvisor> advisor;
-  if (options.auto_recommend_bytes != 0) {
+  if (options.auto_recommend_bytes != 0 && options.role != NodeRole::kQuery) {
     advisor.emplace(engine, jobs, options.auto_recommend_bytes, options.auto_recommend_seconds);
   }
   const Services services{options, engine, accounts, queries, jobs};
 
   const HttpListener http(options, HttpRouter(accounts, AllApis(services, metrics)), metrics);
-  std::optional<const PostgresListener> postgres(std::in_place, services);
+  std::optional<const PostgresListener> postgres;
+  if (options.role != NodeRole::kJob) {
+    postgres.emplace(services);
+  }
 
   if (const std::optional<std::string> password = accounts.AddFirstAdmin()) {
     announce(fmt::format("Added the user admin, with the password {} (shown only this once)", *password));
   }
   const std::string host = options.host.find(':') == std::string::npos ? options.host : "[" + options.host + "]";
   announce(fmt::format("HTTP on {}://{}:{}", options.tls_certificate.empty() ? "http" : "https", host, http.port()));
-  announce(fmt::format("PostgreSQL on {}:{}", host, postgres->port()));
+  if (postgres) {
+    announce(fmt::format("PostgreSQL on {}:{}", host, postgres->port()));
+  }
   announce("Ready");
 
   while (!stop) {

@@ -11,7 +11,11 @@ inline constexpr size_t kMaxSqlNesting = 200;
 inline constexpr size_t kMaxMessageBytes = 8 << 20;
 inline constexpr size_t kMaxResultBytes = 256 << 20;
 
+/// A query node leaves its jobs to others. A job node answers only /health and /metrics.
+enum class NodeRole : uint8_t { kAll, kQuery, kJob };
+
 struct ServerOptions {
+  NodeRole role = NodeRole::kAll;
   std::string host = "127.0.0.1";
   uint16_t http_port = 7070;  ///< 0 takes any free port.
   uint16_t pg_port = 5433;

@@ -24,6 +24,7 @@ Database::Database(const DatabaseOptions& options) {
   RegisterDialectFunctions(*duckdb_->instance);
   RegisterSummaryAggregates(*duckdb_->instance);
   RegisterCsvEncodings(*duckdb_->instance);
+  RegisterRemoteFiles(*duckdb_->instance);
   RegisterOrcReader(*duckdb_->instance);
   RegisterPlanRewriter(*duckdb_->instance);
   AttachTableCatalog(*duckdb_);

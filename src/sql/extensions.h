@@ -33,4 +33,7 @@ void RegisterPlanRewriter(duckdb::DatabaseInstance& database);
 /// A read-only catalog that shows each session the tables of its ProjectView.
 void AttachTableCatalog(duckdb::DuckDB& database);
 
+/// Reading s3:// and hdfs://.
+void RegisterRemoteFiles(duckdb::DatabaseInstance& database);
+
 }  // namespace kyanite

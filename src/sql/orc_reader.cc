@@ -3,7 +3,7 @@
 
 #include <arrow/adapters/orc/adapter.h>
 #include <arrow/c/bridge.h>
-#include <arrow/io/file.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 
 #include <duckdb/common/hive_partitioning.hpp>
@@ -20,6 +20,7 @@
 #include "base/text.h"
 #include "sql/duckdb_internal.h"
 #include "sql/extensions.h"
+#include "storage/files.h"
 
 namespace kyanite {
 namespace {
@@ -37,9 +38,7 @@ T Unwrap(arrow::Result<T> result, const std::string& path) {
 }
 
 std::unique_ptr<arrow::adapters::orc::ORCFileReader> Open(const std::string& path) {
-  return Unwrap(arrow::adapters::orc::ORCFileReader::Open(Unwrap(arrow::io::ReadableFile::Open(path), path),
-                                                          arrow::default_memory_pool()),
-                path);
+  return Unwrap(arrow::adapters::orc::ORCFileReader::Open(OpenInput(path), arrow::default_memory_pool()), path);
 }
 
 dd::ArrowTableSchema Convert(dd::ClientContext& context, const arrow::Schema& schema, const std::string& path) {

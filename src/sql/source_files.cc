@@ -6,8 +6,13 @@
 #include <filesystem>
 #include <optional>
 
+#include <fnmatch.h>
+#include <chrono>
+#include <thread>
+#include "base/names.h"
 #include "base/text.h"
 #include "model/table.h"
+#include "storage/files.h"
 
 namespace kyanite {
 namespace {
@@ -15,8 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// These formats keep deleted and replaced rows in their Parquet files.
-void RefuseTableFormats(const fs::directory_entry& entry, const Located& path) {
-  const std::string name = entry.path().filename();
+void RefuseTableFormats(const std::string& name, const Located& path) {
   const char* format = name == "_delta_log"               ? "Delta Lake"
                        : name == ".hoodie"                ? "Hudi"
                        : name.ends_with(".metadata.json") ? "Iceberg"
@@ -32,7 +36,7 @@ void AddFolder(const fs::path& folder, const Located& path, std::vector<FileStam
   constexpr int kMaxDepth = 32;
   for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::follow_directory_symlink);
        entry != fs::recursive_directory_iterator(); ++entry) {
-    RefuseTableFormats(*entry, path);
+    RefuseTableFormats(entry->path().filename(), path);
     if (entry.depth() >= kMaxDepth) {
       throw ErrorAt(path.place, ErrorCode::kLimitExceeded, "{} is nested more than {} folders deep.",
                     entry->path().string(), kMaxDepth);
@@ -52,8 +56,8 @@ void AddMatches(const Located& path, std::vector<FileStamp>& files) {
     folder = folder.parent_path();
   }
   for (const char* marker : {"_delta_log", ".hoodie"}) {
-    if (const fs::directory_entry entry(folder / marker); entry.exists()) {
-      RefuseTableFormats(entry, path);
+    if (fs::exists(folder / marker)) {
+      RefuseTableFormats(marker, path);
     }
   }
   const std::string pattern = EscapeGlob(folder.native()) + path.text.substr(folder.native().size());
@@ -62,6 +66,62 @@ void AddMatches(const Located& path, std::vector<FileStamp>& files) {
       files.push_back(*std::move(file));
     }
   }
+}
+
+bool Fits(fs::path::iterator name, fs::path::iterator last_name, fs::path::iterator part,
+          fs::path::iterator last_part) {
+  for (; name != last_name && part != last_part; ++name, ++part) {
+    if (*part == "**") {
+      return std::next(part) == last_part || Fits(name, last_name, std::next(part), last_part) ||
+             Fits(std::next(name), last_name, part, last_part);
+    }
+    if (fnmatch(part->c_str(), name->c_str(), FNM_NOESCAPE) != 0) {
+      return false;
+    }
+  }
+  return name == last_name && part == last_part;
+}
+
+/// The part of a glob that is meant as it is spelled.
+std::string FixedFolderOf(const std::string& pattern) {
+  return pattern.substr(0, pattern.rfind('/', pattern.find_first_of("*?[")));
+}
+
+/// A store tells times in whole seconds, so a file that is read in the second of its writing could change unnoticed.
+void AwaitNextSecond(std::span<const FileStamp> files) {
+  using std::chrono::seconds;
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  for (const FileStamp& file : files) {
+    if (const auto wait = std::chrono::nanoseconds(file.modified_ns) + seconds(1) - now; wait <= seconds(2)) {
+      std::this_thread::sleep_until(std::chrono::system_clock::time_point(now + wait));
+    }
+  }
+}
+
+void AddRemote(const Located& path, std::vector<FileStamp>& files) {
+  const size_t before = files.size();
+  const std::string folder = path.text.substr(0, path.text.find_last_not_of('/') + 1);
+  if (folder.find_first_of("*?[") != std::string::npos) {
+    for (const char* marker : {"_delta_log", ".hoodie"}) {
+      if (FolderExists(FixedFolderOf(folder) + "/" + marker)) {
+        RefuseTableFormats(marker, path);
+      }
+    }
+    std::ranges::move(MatchRemoteFiles(folder), std::back_inserter(files));
+  } else if (std::optional<FileStamp> only = StampOf(folder)) {
+    files.push_back(*std::move(only));
+  } else {
+    for (FileStamp& file : ListFiles(folder)) {
+      const auto is_hidden = [&path](const fs::path& name) {
+        RefuseTableFormats(name, path);
+        return name.native().starts_with('_') || name.native().starts_with('.');
+      };
+      if (std::ranges::none_of(fs::path(file.path.substr(folder.size() + 1)), is_hidden)) {
+        files.push_back(std::move(file));
+      }
+    }
+  }
+  AwaitNextSecond(std::span(files).subspan(before));
 }
 
 std::optional<SourceFormat> FormatByExtension(const std::string& path) {
@@ -89,7 +149,9 @@ std::vector<FileStamp> ListSourceFiles(const TableDefinition& table, std::span<c
   for (const Located& path : table.paths) {
     const size_t before = files.size();
     try {
-      if (std::optional<FileStamp> file = FileStamp::Of(path.text)) {
+      if (IsRemote(path.text)) {
+        AddRemote(path, files);
+      } else if (std::optional<FileStamp> file = FileStamp::Of(path.text)) {
         files.push_back(*std::move(file));
       } else if (fs::is_directory(path.text)) {
         AddFolder(path.text, path, files);
@@ -106,6 +168,17 @@ std::vector<FileStamp> ListSourceFiles(const TableDefinition& table, std::span<c
   }
   std::ranges::sort(files, {}, &FileStamp::path);
   files.erase(std::ranges::unique(files, {}, &FileStamp::path).begin(), files.end());
+  return files;
+}
+
+std::vector<FileStamp> MatchRemoteFiles(const std::string& pattern) {
+  const std::string folder = FixedFolderOf(pattern);
+  const fs::path parts = pattern.substr(folder.size() + 1);
+  std::vector<FileStamp> files = ListFiles(folder);
+  std::erase_if(files, [&](const FileStamp& file) {
+    const fs::path names = file.path.substr(folder.size() + 1);
+    return !Fits(names.begin(), names.end(), parts.begin(), parts.end());
+  });
   return files;
 }
 

@@ -1,13 +1,15 @@
 #include "storage/data_folder.h"
 
 #include <algorithm>
-#include <cctype>
-#include <random>
+#include <ctime>
 #include <set>
+#include <sstream>
 #include <utility>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "catalog/catalog.h"
+#include "storage/files.h"
 
 namespace kyanite {
 namespace {
@@ -17,38 +19,72 @@ namespace fs = std::filesystem;
 constexpr size_t kUniqueDigits = 16;
 
 /// Anything else in the data folder is not ours to delete.
-bool IsBuildFolder(const fs::directory_entry& entry) {
-  const std::string name = entry.path().filename();
-  return entry.is_directory() && name.size() > kUniqueDigits &&
-         name.find_last_not_of("0123456789abcdef") == name.size() - kUniqueDigits - 1 &&
+bool IsBuildFolder(std::string_view name) {
+  return name.size() > kUniqueDigits && name.find_last_not_of("0123456789abcdef") == name.size() - kUniqueDigits - 1 &&
          name[name.size() - kUniqueDigits - 1] == '-';
 }
 
-}  // namespace
-
-DataFolder::BuildFolder DataFolder::Create(const std::string& model) const {
+/// How the names of a model's folders start.
+std::string StemOf(const std::string& model) {
   constexpr size_t kMaxLabel = 40;
   std::string label = Lower(model).substr(0, kMaxLabel);
   std::ranges::replace_if(
       label, [](char letter) { return (letter < 'a' || letter > 'z') && (letter < '0' || letter > '9'); }, '_');
-  std::random_device random;
+  return label + '-';
+}
+
+/// Notes since when each of the files has been out of use, and returns those for which that is `grace` ago.
+std::set<std::string> Overdue(Catalog& catalog, const std::set<std::string>& unused, std::chrono::seconds grace) {
+  std::set<std::string> overdue;
+  catalog.UpdateStorageNote("unused", [&](std::string& note) {
+    std::map<std::string, int64_t> since;
+    std::istringstream lines(std::exchange(note, ""));
+    int64_t time = 0;
+    for (std::string path; lines >> time >> path;) {
+      since[path] = time;
+    }
+    const int64_t now = std::time(nullptr);
+    for (const std::string& path : unused) {
+      const int64_t own = since.try_emplace(path, now).first->second;
+      note += fmt::format("{} {}\n", own, path);
+      if (now - own > grace.count()) {
+        overdue.insert(path);
+      }
+    }
+  });
+  return overdue;
+}
+
+}  // namespace
+
+DataFolder::DataFolder(fs::path root, const fs::path& scratch)
+    : root_(std::move(root)), is_remote_(IsRemote(root_.native())), local_(is_remote_ ? scratch : root_) {}
+
+DataFolder::BuildFolder DataFolder::Create(const std::string& model) const {
+  return is_remote_ ? BuildFolder{StemOf(model) + UniqueSuffix()} : CreateLocal(model);
+}
+
+DataFolder::BuildFolder DataFolder::CreateLocal(const std::string& model) const {
   while (true) {
-    std::string name = fmt::format("{}-{:08x}{:08x}", label, random(), random());
+    const std::string name = StemOf(model) + UniqueSuffix();
     std::error_code error;
-    if (fs::create_directories(root_ / name, error); error) {
-      throw UserError(ErrorCode::kStorage, "Cannot create {}: {}", (root_ / name).string(), error.message());
+    if (fs::create_directories(local_ / name, error); error) {
+      throw UserError(ErrorCode::kStorage, "Cannot create {}: {}", (local_ / name).string(), error.message());
     }
     // Until it is locked, another process may collect the empty folder.
-    if (std::optional<File> lock = File::Open(root_ / name)) {
+    if (std::optional<File> lock = File::Open(local_ / name)) {
       lock->LockShared();
-      if (fs::exists(root_ / name)) {
-        return {std::move(name), *std::move(lock)};
+      if (fs::exists(local_ / name)) {
+        return {is_remote_ ? AbsolutePath(local_ / name) : name, std::move(lock)};
       }
     }
   }
 }
 
 DataFolder::Pins DataFolder::Pin(std::span<const DataFile* const> files) const {
+  if (is_remote_) {
+    return {};
+  }
   std::set<std::string> folders;
   for (const DataFile* file : files) {
     folders.insert(file->path.substr(0, file->path.find('/')));
@@ -67,13 +103,18 @@ DataFolder::Pins DataFolder::Pin(std::span<const DataFile* const> files) const {
   return pins;
 }
 
-uint64_t DataFolder::CollectGarbage(Catalog& catalog) const {
+uint64_t DataFolder::CollectGarbage(Catalog& catalog, std::chrono::seconds grace) const {
+  return CollectLocal(catalog) + (is_remote_ ? CollectRemote(catalog, grace) : 0);
+}
+
+uint64_t DataFolder::CollectLocal(Catalog& catalog) const {
   uint64_t deleted = 0;
   std::error_code ignored;  // What cannot be deleted now is tried again next time.
   std::set<std::string> referenced;
   std::optional<uint64_t> referenced_at;
-  for (const fs::directory_entry& folder : fs::directory_iterator(root_, ignored)) {
-    const std::optional<File> lock = IsBuildFolder(folder) ? File::Open(folder) : std::nullopt;
+  for (const fs::directory_entry& folder : fs::directory_iterator(local_, ignored)) {
+    const std::optional<File> lock =
+        folder.is_directory() && IsBuildFolder(folder.path().filename().native()) ? File::Open(folder) : std::nullopt;
     if (!lock || !lock->TryLockExclusive()) {
       continue;
     }
@@ -89,6 +130,43 @@ uint64_t DataFolder::CollectGarbage(Catalog& catalog) const {
       }
     }
     fs::remove(folder, ignored);  // Only succeeds when it is empty.
+  }
+  return deleted;
+}
+
+uint64_t DataFolder::CollectRemote(Catalog& catalog, std::chrono::seconds grace) const {
+  // In this order: a job that starts later writes no file of this listing, and one that has ended has published.
+  const std::vector<FileStamp> files = ListFiles(root_);
+  std::set<std::string> busy;
+  for (const auto& [project, job] : catalog.ActiveJobs()) {
+    busy.insert(StemOf(job.request.model));
+  }
+  const std::set<std::string> referenced = catalog.ReferencedPaths();
+
+  std::map<std::string, std::vector<std::string>> by_folder;
+  std::set<std::string> unused;
+  for (const FileStamp& file : files) {
+    const std::string path = file.path.substr((root_ / "").native().size());
+    const std::string folder = fs::path(path).parent_path();
+    if (IsBuildFolder(folder) && folder.find('/') == std::string::npos) {
+      by_folder[folder].push_back(path);
+      if (!referenced.contains(path) && path.find_first_of(" \n") == std::string::npos) {
+        unused.insert(path);
+      }
+    }
+  }
+  const std::set<std::string> overdue = Overdue(catalog, unused, grace);
+  uint64_t deleted = 0;
+  for (auto& [folder, paths] : by_folder) {
+    if (busy.contains(folder.substr(0, folder.size() - kUniqueDigits))) {
+      continue;
+    }
+    if (std::erase_if(paths, [&overdue](const std::string& path) { return !overdue.contains(path); }) == 0) {
+      RemoveFolder(root_ / folder);
+    } else {
+      std::ranges::for_each(paths, [this](const std::string& path) { RemoveFile(root_ / path); });
+    }
+    deleted += paths.size();
   }
   return deleted;
 }

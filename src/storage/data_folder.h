@@ -1,14 +1,15 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
+
 #include "base/file.h"
 #include "catalog/segment.h"
 
@@ -16,31 +17,42 @@ namespace kyanite {
 
 class Catalog;
 
-/// A home's index files. A build writes new folders of files that never change afterwards. Whoever writes or reads
-/// a folder holds a shared lock on it, and files are deleted only under the exclusive lock.
+/// A catalog's index files. A build writes new folders of files that never change afterwards. Whoever writes or reads
+/// a local folder holds a shared lock on it, and its files are deleted only under the exclusive lock. A remote store
+/// has no locks, so there a file is deleted once it has been out of use for a while.
 class DataFolder {
  public:
   struct BuildFolder {
-    std::string name;
-    File lock;
+    std::string name;  ///< Under the root; or a whole local path, which `root() / name` also gives.
+    std::optional<File> lock;
   };
   using Pins = std::vector<std::shared_ptr<const File>>;
 
-  explicit DataFolder(std::filesystem::path root) : root_(std::move(root)) {}
+  /// `root` may be a URL. `scratch` then takes the files that will not be published.
+  explicit DataFolder(std::filesystem::path root, const std::filesystem::path& scratch = {});
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
+  [[nodiscard]] bool is_remote() const { return is_remote_; }
 
   [[nodiscard]] BuildFolder Create(const std::string& model) const;
+  /// On this machine.
+  [[nodiscard]] BuildFolder CreateLocal(const std::string& model) const;
 
   /// Keeps the files from being deleted until the result is dropped. They may have gone before, if they are no longer
   /// the catalog's: check that afterwards.
   [[nodiscard]] Pins Pin(std::span<const DataFile* const> files) const;
 
-  /// Deletes the files that no segment refers to, in the folders that no process is using. Returns how many.
-  uint64_t CollectGarbage(Catalog& catalog) const;
+  /// Deletes the files that no segment refers to and no process is using, and returns how many. A remote file goes at
+  /// a call that comes `grace` after the first one that found it so.
+  uint64_t CollectGarbage(Catalog& catalog, std::chrono::seconds grace) const;
 
  private:
+  [[nodiscard]] uint64_t CollectLocal(Catalog& catalog) const;
+  [[nodiscard]] uint64_t CollectRemote(Catalog& catalog, std::chrono::seconds grace) const;
+
   std::filesystem::path root_;
+  bool is_remote_;
+  std::filesystem::path local_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::weak_ptr<const File>> pinned_;  // By folder, so that each takes one descriptor.
 };

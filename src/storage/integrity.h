@@ -2,26 +2,56 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
+#include "base/file.h"
 
-// Whether data files are what their manifests say. A file that is found damaged gets a new modification time, so that
-// the next build looks at it closely.
+struct XXH3_state_s;
+
+// Whether data files are what their manifests say. A file that is found damaged is marked, so that the next build looks
+// at it closely: a local one gets a new modification time, and a remote one an empty file beside it.
 
 namespace kyanite {
 
 struct DataFile;
 
-/// All but the path, of a file that has just been written.
-[[nodiscard]] DataFile Fingerprint(const std::filesystem::path& path);
+/// As in DataFile.
+class Checksum {
+ public:
+  Checksum();
 
-/// What is wrong with the file; nothing if it is intact. A file of at least `trusted_size` bytes whose size and
-/// modification time are as recorded is not read.
-[[nodiscard]] std::optional<std::string> FindDamage(const std::filesystem::path& root, const DataFile& file,
-                                                    uint64_t trusted_size);
+  void Add(const void* bytes, size_t size);
+  [[nodiscard]] uint64_t value() const;
+
+ private:
+  std::shared_ptr<XXH3_state_s> state_;
+};
+
+/// Judges files by their sizes, and reads only the marked ones. It lists each remote folder once.
+class DamageCheck {
+ public:
+  explicit DamageCheck(std::filesystem::path root) : root_(std::move(root)) {}
+
+  /// What is wrong with the file; nothing if it is intact.
+  [[nodiscard]] std::optional<std::string> Find(const DataFile& file);
+
+ private:
+  std::filesystem::path root_;
+  std::map<std::string, std::vector<FileStamp>> listings_;
+};
+
+/// The same after reading all of it, from the store itself.
+[[nodiscard]] std::optional<std::string> VerifyFile(const std::filesystem::path& root, const DataFile& file);
+
+/// Throws DamagedFile. Reading all of a large file would hold up its first query, so there the checksums of its pages
+/// stand guard.
+void CheckBeforeReading(const std::filesystem::path& root, const DataFile& file);
 
 [[nodiscard]] UserError DamagedFile(const std::filesystem::path& path, std::string_view cause);
 

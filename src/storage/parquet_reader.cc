@@ -12,6 +12,9 @@
 #include <numeric>
 #include <utility>
 
+#include "base/names.h"
+#include "catalog/segment.h"
+#include "storage/disk_cache.h"
 #include "storage/integrity.h"
 #include "storage/parquet_format.h"
 
@@ -139,13 +142,19 @@ ParquetReader::Coded ReadAny(parquet::ColumnReader& reader, size_t rows) {
 }  // namespace
 
 struct ParquetReader::Parts {
+  std::shared_ptr<arrow::io::RandomAccessFile> remote;  // Null for a local file.
   std::shared_ptr<parquet::FileMetaData> footer;
+
+  [[nodiscard]] std::unique_ptr<parquet::ParquetFileReader> Open(const std::filesystem::path& path) const {
+    parquet::ReaderProperties properties;
+    properties.set_page_checksum_verification(true);
+    return remote ? parquet::ParquetFileReader::Open(remote, properties, footer)
+                  : parquet::ParquetFileReader::OpenFile(path, false, properties, footer);
+  }
 
   [[nodiscard]] Coded ReadChunk(const ParquetReader& owner, size_t row_group, size_t column, Storage storage) const {
     try {
-      parquet::ReaderProperties properties;
-      properties.set_page_checksum_verification(true);
-      const auto file = parquet::ParquetFileReader::OpenFile(owner.path_, false, properties, footer);
+      const auto file = Open(owner.path_);
       const auto group = file->RowGroup(static_cast<int>(row_group));
       Coded coded =
           ReadAny(*group->ColumnWithExposeEncoding(static_cast<int>(column), parquet::ExposedEncoding::DICTIONARY),
@@ -160,9 +169,12 @@ struct ParquetReader::Parts {
   }
 };
 
-ParquetReader::ParquetReader(std::filesystem::path path) : path_(std::move(path)) {
+ParquetReader::ParquetReader(const std::filesystem::path& root, const DataFile& file)
+    : path_(root / file.path),
+      parts_(std::make_unique<Parts>(IsRemote(path_.native()) ? OpenCached(path_, file.bytes) : nullptr)) {
+  CheckBeforeReading(root, file);
   try {
-    parts_ = std::make_unique<Parts>(parquet::ParquetFileReader::OpenFile(path_)->metadata());
+    parts_->footer = parts_->Open(path_)->metadata();
   } catch (const parquet::ParquetException& error) {
     throw Damaged(error.what());
   }

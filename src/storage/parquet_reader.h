@@ -11,6 +11,8 @@
 
 namespace kyanite {
 
+struct DataFile;
+
 /// Reads what ParquetWriter wrote. Threads may share it. It keeps the footer, but no open file.
 class ParquetReader {
  public:
@@ -19,7 +21,8 @@ class ParquetReader {
     std::vector<uint32_t> positions;  ///< Into `distinct`, for each row.
   };
 
-  explicit ParquetReader(std::filesystem::path path);
+  /// Throws UserError if the file is not what its manifest says.
+  ParquetReader(const std::filesystem::path& root, const DataFile& file);
   ~ParquetReader();
 
   [[nodiscard]] size_t row_groups() const;

@@ -5,7 +5,6 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/buffer.h>
 #include <arrow/io/buffered.h>
-#include <arrow/io/file.h>
 #include <arrow/io/memory.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/column_writer.h>
@@ -16,6 +15,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "storage/files.h"
 #include "storage/integrity.h"
 #include "storage/parquet_format.h"
 
@@ -169,10 +169,31 @@ void WriteCodedText(parquet::ColumnWriter& writer, const Column& distinct, std::
   PARQUET_THROW_NOT_OK(writer.WriteArrow(levels.data(), nullptr, positions.size(), array, &context, nullable));
 }
 
+/// Takes the checksum of what passes through it.
+class SummingOutput final : public arrow::io::OutputStream {
+ public:
+  SummingOutput(std::shared_ptr<OutputStream> output, Checksum& checksum)
+      : output_(std::move(output)), checksum_(checksum) {}
+
+  arrow::Status Write(const void* bytes, int64_t size) override {
+    checksum_.Add(bytes, size);
+    return output_->Write(bytes, size);
+  }
+  arrow::Status Close() override { return output_->Close(); }
+  arrow::Status Abort() override { return output_->Abort(); }
+  [[nodiscard]] arrow::Result<int64_t> Tell() const override { return output_->Tell(); }
+  [[nodiscard]] bool closed() const override { return output_->closed(); }
+
+ private:
+  std::shared_ptr<OutputStream> output_;
+  Checksum& checksum_;
+};
+
 }  // namespace
 
 struct ParquetWriter::Parts {
   std::optional<std::filesystem::path> path;
+  Checksum checksum;
   std::shared_ptr<arrow::io::OutputStream> sink;
   std::unique_ptr<parquet::ParquetFileWriter> file;
   parquet::RowGroupWriter* row_group = nullptr;
@@ -193,7 +214,7 @@ ParquetWriter::ParquetWriter(const std::optional<std::filesystem::path>& path,
   parts_->Guarded([&] {
     if (path) {
       constexpr int64_t kBufferBytes = 1 << 18;
-      PARQUET_ASSIGN_OR_THROW(auto file, arrow::io::FileOutputStream::Open(*path));
+      const auto file = std::make_shared<SummingOutput>(OpenOutput(*path), parts_->checksum);
       PARQUET_ASSIGN_OR_THROW(
           parts_->sink, arrow::io::BufferedOutputStream::Create(kBufferBytes, arrow::default_memory_pool(), file));
     } else {
@@ -203,7 +224,11 @@ ParquetWriter::ParquetWriter(const std::optional<std::filesystem::path>& path,
   });
 }
 
-ParquetWriter::~ParquetWriter() = default;
+ParquetWriter::~ParquetWriter() {
+  if (!parts_->sink->closed()) {
+    std::ignore = parts_->sink->Abort();  // Closing would finish an upload.
+  }
+}
 
 void ParquetWriter::BeginRowGroup() {
   parts_->Guarded([&] { parts_->row_group = parts_->file->AppendRowGroup(); });
@@ -231,7 +256,10 @@ DataFile ParquetWriter::Finish(const std::string& note) {
     parts_->file->Close();
     PARQUET_ASSIGN_OR_THROW(const int64_t size, parts_->sink->Tell());
     PARQUET_THROW_NOT_OK(parts_->sink->Close());
-    return parts_->path ? Fingerprint(*parts_->path) : DataFile{.bytes = static_cast<uint64_t>(size)};
+    const std::optional<FileStamp> local = parts_->path ? FileStamp::Of(*parts_->path) : std::nullopt;
+    return DataFile{.bytes = static_cast<uint64_t>(size),
+                    .checksum = parts_->checksum.value(),
+                    .modified_ns = local ? local->modified_ns : 0};
   });
 }
 

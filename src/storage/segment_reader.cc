@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "measure/accumulator.h"
 #include "storage/index_writer.h"
-#include "storage/integrity.h"
 #include "storage/parquet_reader.h"
 
 namespace kyanite {
@@ -18,16 +17,6 @@ namespace {
 /// The cache key of a file's footer.
 BlockCache::Key FooterKey(uint64_t file) {
   return {.file = file, .row_group = UINT32_MAX, .column = 0};
-}
-
-/// The path of a file that is intact. Reading all of a large one would hold up its first query, so there the checksums
-/// of its pages stand guard.
-std::filesystem::path Checked(const std::filesystem::path& root, const DataFile& file) {
-  constexpr uint64_t kTrustedSize = 8 << 20;
-  if (const std::optional<std::string> damage = FindDamage(root, file, kTrustedSize)) {
-    throw DamagedFile(root / file.path, *damage);
-  }
-  return root / file.path;
 }
 
 /// A file of plain values, in row groups of kRowGroupRows.
@@ -40,8 +29,8 @@ struct ValueFile {
 
   [[nodiscard]] std::shared_ptr<const Column> Read(size_t row_group, size_t column, Storage storage) const {
     return cache.Get<Column>({number, static_cast<uint32_t>(row_group), static_cast<uint32_t>(column)}, [&] {
-      const auto parquet = cache.Get<ParquetReader>(
-          FooterKey(number), [&] { return std::make_shared<ParquetReader>(Checked(root, file)); });
+      const auto parquet =
+          cache.Get<ParquetReader>(FooterKey(number), [&] { return std::make_shared<ParquetReader>(root, file); });
       auto values = std::make_shared<Column>(parquet->Read(row_group, column, storage));
       if (values->size() != std::min(kRowGroupRows, rows - (row_group * kRowGroupRows))) {
         throw parquet->Damaged("it is not the file that the catalog describes");
@@ -84,7 +73,7 @@ struct IndexFile::Footer {
   std::vector<uint32_t> rows;
   std::vector<CodeSummary> summaries;
 
-  Footer(const std::filesystem::path& path, const StoredFile& file) : parquet(path) {
+  Footer(const std::filesystem::path& root, const StoredFile& file) : parquet(root, file) {
     uint64_t total = 0;
     for (size_t row_group = 0; row_group < parquet.row_groups(); ++row_group) {
       total += rows.emplace_back(parquet.rows(row_group));
@@ -110,7 +99,7 @@ IndexFile::IndexFile(const SegmentReader& reader, const StoredIndex& index, cons
       copy_(&copy),
       number_(reader.cache_.FileNumber(file.path)),
       footer_(reader.cache_.Get<Footer>(FooterKey(number_),
-                                        [&] { return std::make_shared<Footer>(Checked(reader.root_, file), file); })) {}
+                                        [&] { return std::make_shared<Footer>(reader.root_, file); })) {}
 
 UserError IndexFile::Damaged(std::string_view cause) const {
   return footer_->parquet.Damaged(cause);

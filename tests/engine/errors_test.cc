@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "catalog/sqlite.h"
+#include "catalog/sql_store.h"
 #include "engine/shop_home.h"
 
 namespace kyanite {
@@ -154,7 +154,9 @@ class DamagedHome : public ShopHome {};
 TEST_F(DamagedHome, ANewerFormatIsRefused) {
   ApplyAndBuild();
   const auto files = DataFiles();
-  Sqlite(folder() / "home/catalog.sqlite").Run("PRAGMA user_version = 999");
+  OpenSqlite(folder() / "home/catalog.sqlite")->Use(SqlStore::Access::kWrite, [](SqlConnection& sql) {
+    sql.SetFormatVersion(999);
+  });
   const auto refused = IsRefused(ErrorCode::kStorage, "newer Kyanite", "999");
   EXPECT_THAT([&] { return Rows(kTotal); }, refused);
   EXPECT_THAT([&] { Apply(Yaml()); }, refused);

@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "catalog/catalog.h"
+#include "engine/home.h"
 #include "engine/monthly_home.h"
 
 namespace kyanite {
@@ -36,7 +37,7 @@ TEST_F(Jobs, AJobThatHasEndedNoLongerHoldsItsModel) {
 
 TEST_F(Jobs, AResumedRefreshKeepsTheSegmentsThatItFinished) {
   BuildMonthly();
-  Engine serial({.home = folder() / "home", .threads = 1});
+  Engine serial({.home = options().home, .threads = 1, .cluster = options().cluster});
   std::atomic<bool> stop = false;
   const auto stop_after_one = [&stop](std::string_view step, double done) {
     stop = step == "writing indexes" && done > 0;
@@ -66,9 +67,7 @@ TEST_F(Jobs, AFailedJobKeepsItsErrorAndCanBeResumedOrDiscarded) {
 TEST_F(Jobs, AMergeThatDiedAfterPublishingCanBeResumed) {
   BuildMonthly();
   const uint64_t merge = engine().Merge("retail", {}, {}).job;
-  OpenSqliteCatalog(folder() / "home/catalog.sqlite")->UpdateJob("default", merge, [](Job& job) {
-    job.state = JobState::kRunning;
-  });
+  Home(options()).catalog().UpdateJob("default", merge, [](Job& job) { job.state = JobState::kRunning; });
   EXPECT_EQ(engine().Jobs().back().state, JobState::kError);
   EXPECT_EQ(engine().Resume(merge, {}).segments, 1);
 }

@@ -209,7 +209,7 @@ TEST_F(Lifecycle, ASessionSeesWhatAnotherEngineBuilds) {
   ApplyAndBuild();
   EXPECT_THAT(CubeRows(kTotal), ElementsAre("70"));
   AddSale();
-  Engine({.home = folder() / "home"}).Build("retail", {});
+  Engine(options()).Build("retail", {});
   EXPECT_THAT(CubeRows(kTotal), ElementsAre("170"));
 }
 

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/names.h"
 #include "base/text.h"
+#include "catalog/sql_store.h"
 #include "sql/plain_database.h"
 
 namespace kyanite {
@@ -29,6 +31,15 @@ TestHome::TestHome(EngineOptions options) {
   KYANITE_CHECK(mkdtemp(name.data()) != nullptr);
   folder_ = name;
   options.home = folder_ / "home";
+  // The cluster's tests run these again with the URL of a PostgreSQL server.
+  if (const char* server = std::getenv("KYANITE_TEST_SERVER")) {
+    const std::string database = "test_" + UniqueSuffix();
+    OpenPostgres(std::string(server) + "postgres", "public")
+        ->Use(SqlStore::Access::kStatements,
+              [&](SqlConnection& sql) { sql.Run("CREATE DATABASE " + database + " STRATEGY file_copy"); });
+    options.cluster.catalog = server + database;
+  }
+  options_ = options;
   engine_ = std::make_unique<Engine>(std::move(options));
 }
 

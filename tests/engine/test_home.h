@@ -20,6 +20,8 @@ class TestHome {
   ~TestHome();
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  /// For another engine on the same home.
+  [[nodiscard]] const EngineOptions& options() const { return options_; }
   [[nodiscard]] Engine& engine() { return *engine_; }
   /// Stays open between calls.
   [[nodiscard]] Session& session();
@@ -41,6 +43,7 @@ class TestHome {
 
  private:
   std::filesystem::path folder_;
+  EngineOptions options_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Session> session_;
 };

@@ -204,11 +204,14 @@ TEST(DefinitionReader, SaysToQuoteAValueSplitAtAComma) {
   EXPECT_NO_THROW(Read("tables: [{path: bob's.csv, computed_columns: {a: b || '(', c: d}, name: t}]"));
 }
 
-TEST(DefinitionReader, RefusesWhatIsNotBuiltYet) {
-  const auto unsupported = [](const std::string& yaml, const std::string& what) {
-    Refused(yaml, fmt::format("k.yaml:4: '{}' is not supported yet.", what), ErrorCode::kNotSupported);
-  };
-  unsupported("tables:\n- name: t\n  path:\n  - s3://bucket/t\n", "s3://");
+TEST(DefinitionReader, KeepsTheUrlsThatItCanRead) {
+  for (const std::string url : {"s3://bucket/a b/*.csv", "hdfs://namenode:8020/t"}) {
+    EXPECT_EQ(Read("tables: [{name: t, path: '" + url + "'}]").tables.at(0).paths.at(0).text, url);
+  }
+  Refused("tables:\n- name: t\n  path:\n  - gs://bucket/t\n", "k.yaml:4: 'gs://' is not supported.",
+          ErrorCode::kNotSupported);
+  Refused("tables: [{name: t, path: 's3://key:secret@bucket/t'}]", "cannot hold credentials");
+  Refused("tables: [{name: t, path: 's3://key:sec/ret@bucket/t'}]", "cannot hold credentials");
 }
 
 TEST(DefinitionReader, StopsAtItsLimits) {

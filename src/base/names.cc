@@ -1,0 +1,32 @@
+#include "base/names.h"
+
+#include <fmt/format.h>
+
+#include <random>
+
+namespace kyanite {
+
+std::string UniqueSuffix() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+bool IsRemote(std::string_view path) {
+  return path.starts_with("s3://") || path.starts_with("hdfs://");
+}
+
+bool HasCredentials(std::string_view url) {
+  const std::string_view rest = url.substr(url.find("://") + 3);
+  // A secret key may hold a slash, and a bucket has no port.
+  return rest.substr(0, rest.find('/')).find_first_of(url.starts_with("s3") ? ":@" : "@") != std::string_view::npos;
+}
+
+std::string PathFrom(const std::filesystem::path& folder, const std::string& path) {
+  return IsRemote(path) ? path : (folder / path).lexically_normal().string();
+}
+
+std::string AbsolutePath(const std::filesystem::path& path) {
+  return IsRemote(path.native()) ? path : std::filesystem::absolute(path);
+}
+
+}  // namespace kyanite

@@ -1,0 +1,220 @@
+#include <libpq-fe.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "catalog/connection_pool.h"
+#include "catalog/sql_store.h"
+
+namespace kyanite {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kMaxConnections = 4;
+/// How long work waits for a server that has gone away.
+constexpr std::chrono::seconds kPatience(30);
+
+struct ConnectionLost : UserError {
+  using UserError::UserError;
+};
+
+/// Without the user and the password.
+std::string NameOf(const std::string& url) {
+  // libpq's own complaint would quote the URL.
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(PQconninfoParse(url.c_str(), nullptr),
+                                                                               PQconninfoFree);
+  const auto value = [&options](std::string_view keyword) -> std::string {
+    const PQconninfoOption* option = options.get();
+    while (option->keyword != nullptr && option->keyword != keyword) {
+      ++option;
+    }
+    return option->val != nullptr ? option->val : "";
+  };
+  // A password with a bare @ or / spills into these.
+  if (!options || (!url.starts_with("postgresql://") && !url.starts_with("postgres://")) ||
+      (value("host") + value("port") + value("dbname")).find('@') != std::string::npos) {
+    throw UserError(ErrorCode::kBadRequest,
+                    "KYANITE_CATALOG is no URL like postgresql://user@host:5432/database. In a password, write "
+                    "characters such as @ and / as %40 and %2F.");
+  }
+  return fmt::format("postgresql://{}{}{}/{}", value("host"), value("port").empty() ? "" : ":", value("port"),
+                     value("dbname"));
+}
+
+class PostgresConnection final : public SqlConnection {
+ public:
+  PostgresConnection(const std::string& url, std::string name, const std::string& schema)
+      : name_(std::move(name)), schema_(QuoteName(schema)) {
+    // The URL's own settings override those before it.
+    const std::array keywords = {"connect_timeout",
+                                 "keepalives_idle",
+                                 "tcp_user_timeout",
+                                 "application_name",
+                                 "dbname",
+                                 "client_encoding",
+                                 static_cast<const char*>(nullptr)};
+    const std::array values = {"10", "10", "20000", "kyanite", url.c_str(), "UTF8", static_cast<const char*>(nullptr)};
+    connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 1));
+    if (PQstatus(connection_.get()) != CONNECTION_OK) {
+      Fail();
+    }
+    PQsetNoticeProcessor(connection_.get(), [](void* /*context*/, const char* /*message*/) {}, nullptr);
+    // The server gives up on a client whose machine has gone, and with it on its locks.
+    Send(
+        "SELECT set_config('search_path', $1, false), set_config('lock_timeout', '120s', false), "
+        "set_config('tcp_keepalives_idle', '10', false), set_config('tcp_keepalives_interval', '5', false), "
+        "set_config('tcp_keepalives_count', '3', false)",
+        {schema_});
+  }
+
+  Rows RunWith(std::string_view sql, std::span<const std::string_view> parameters) override {
+    return Send(std::string(sql), {parameters.begin(), parameters.end()});
+  }
+
+  bool HasTable(std::string_view name) override {
+    return !Run("SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1", {name}).empty();
+  }
+
+  int FormatVersion() override {
+    return HasTable("format") ? static_cast<int>(Number("SELECT version FROM format")) : 0;
+  }
+
+  void SetFormatVersion(int version) override {
+    if (Run("SELECT 1 WHERE current_schema() IS NOT NULL").empty()) {
+      Run("CREATE SCHEMA " + schema_);
+    }
+    Run(fmt::format("CREATE TABLE format AS SELECT {} AS version", version));
+  }
+
+  void Begin(SqlStore::Access access) {
+    if (access == SqlStore::Access::kRead) {
+      Run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+      return;
+    }
+    Run("BEGIN ISOLATION LEVEL READ COMMITTED");
+    if (access == SqlStore::Access::kBriefWrite) {  // So that a frozen process does not hold up all others.
+      Run("SET LOCAL idle_in_transaction_session_timeout = '30s'");
+    }
+    Run("SELECT pg_advisory_xact_lock(hashtext($1))", {schema_});
+  }
+
+  /// Rolls back what was not committed.
+  bool IsReusable() {
+    if (PQstatus(connection_.get()) == CONNECTION_OK && PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) {
+      PQclear(PQexec(connection_.get(), "ROLLBACK"));
+    }
+    return PQtransactionStatus(connection_.get()) == PQTRANS_IDLE;
+  }
+
+ private:
+  [[noreturn]] void Fail() const {
+    const std::string_view message = PQerrorMessage(connection_.get());
+    const std::string text = fmt::format("Cannot use the catalog {}: {}", name_, message.substr(0, message.find('\n')));
+    if (PQstatus(connection_.get()) != CONNECTION_OK) {
+      throw ConnectionLost(ErrorCode::kBusy, "{}", text);
+    }
+    throw UserError(ErrorCode::kStorage, "{}", text);
+  }
+
+  Rows Send(const std::string& sql, const std::vector<std::string>& parameters) {
+    std::vector<const char*> values(parameters.size());
+    std::ranges::transform(parameters, values.begin(), [](const std::string& text) {
+      if (text.find('\0') != std::string::npos) {  // libpq would end the text there.
+        throw UserError(ErrorCode::kBadRequest, "A name cannot hold a NUL character.");
+      }
+      return text.c_str();
+    });
+    const std::unique_ptr<PGresult, void (*)(PGresult*)> result(
+        PQexecParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr, values.data(), nullptr,
+                     nullptr, 0),
+        PQclear);
+    if (const ExecStatusType status = PQresultStatus(result.get());
+        status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK) {
+      Fail();
+    }
+    Rows rows(PQntuples(result.get()));
+    for (int row = 0; std::cmp_less(row, rows.size()); ++row) {
+      for (int column = 0; column < PQnfields(result.get()); ++column) {
+        rows[row].emplace_back(PQgetvalue(result.get(), row, column), PQgetlength(result.get(), row, column));
+      }
+    }
+    return rows;
+  }
+
+  std::string name_;
+  std::string schema_;
+  std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
+};
+
+class PostgresStore final : public SqlStore {
+ public:
+  PostgresStore(const std::string& url, const std::string& schema)
+      : name_(NameOf(url)),
+        pool_(kMaxConnections, [=, this] { return std::make_unique<PostgresConnection>(url, name_, schema); }) {}
+
+  [[nodiscard]] std::string Name() const override { return name_; }
+  bool Exists() override { return true; }
+  void MakePrivate() override {}  // A new schema is its owner's alone.
+
+  void Use(Access access, const std::function<void(SqlConnection&)>& work) override {
+    std::optional<Clock::time_point> first_loss;
+    for (std::chrono::milliseconds pause(0);; pause = std::min(pause + kPauseStep, 10 * kPauseStep)) {
+      bool has_begun = false;
+      try {
+        const auto connection = pool_.Borrow();
+        if (access != Access::kStatements) {
+          connection->Begin(access);
+        }
+        has_begun = true;
+        work(*connection);
+        if (access != Access::kStatements) {
+          connection->Run("COMMIT");
+        }
+        const std::scoped_lock lock(mutex_);
+        has_worked_ = true;
+        lost_at_.reset();
+        return;
+      } catch (const ConnectionLost& error) {
+        if (access == Access::kWrite && has_begun) {
+          throw UserError(error.code(), "{} The change was stored whole or not at all. Try it again.", error.what());
+        }
+        first_loss = first_loss.value_or(Clock::now());
+        if (!IsWorthWaitingFor() || Clock::now() - *first_loss > kPatience) {
+          throw UserError(error);  // Not for an outer Use to take as its own loss.
+        }
+      }
+      std::this_thread::sleep_for(pause);
+    }
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds kPauseStep{50};
+
+  /// Not a server that has never answered, or has been gone for long.
+  bool IsWorthWaitingFor() {
+    const std::scoped_lock lock(mutex_);
+    lost_at_ = lost_at_.value_or(Clock::now());
+    return has_worked_ && Clock::now() - *lost_at_ < kPatience;
+  }
+
+  std::string name_;
+  ConnectionPool<PostgresConnection> pool_;
+  std::mutex mutex_;
+  bool has_worked_ = false;
+  std::optional<Clock::time_point> lost_at_;
+};
+
+}  // namespace
+
+std::shared_ptr<SqlStore> OpenPostgres(const std::string& url, const std::string& schema) {
+  return std::make_shared<PostgresStore>(url, schema);
+}
+
+}  // namespace kyanite

@@ -1,0 +1,132 @@
+#include <sqlite3.h>
+
+#include <atomic>
+#include <map>
+#include <utility>
+
+#include "base/error.h"
+#include "catalog/connection_pool.h"
+#include "catalog/sql_store.h"
+
+namespace kyanite {
+namespace {
+
+class SqliteConnection final : public SqlConnection {
+ public:
+  SqliteConnection(std::filesystem::path file, bool durable) : file_(std::move(file)) {
+    sqlite3* opened = nullptr;
+    const int status = sqlite3_open(file_.c_str(), &opened);
+    connection_.reset(opened);
+    Check(status == SQLITE_OK);
+    sqlite3_busy_timeout(opened, durable ? 120'000 : 2'000);
+    Check(durable || sqlite3_exec(opened, "PRAGMA synchronous = OFF", nullptr, nullptr, nullptr) == SQLITE_OK);
+  }
+
+  /// The statement stays prepared.
+  Rows RunWith(std::string_view sql, std::span<const std::string_view> parameters) override {
+    auto prepared = statements_.find(sql);
+    if (prepared == statements_.end()) {
+      sqlite3_stmt* made = nullptr;
+      Check(sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &made, nullptr) ==
+            SQLITE_OK);
+      prepared = statements_.try_emplace(std::string(sql), made, sqlite3_finalize).first;
+    }
+    sqlite3_stmt* statement = prepared->second.get();
+    const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> reset_afterwards(statement, sqlite3_reset);
+    int number = 0;
+    for (const std::string_view parameter : parameters) {
+      const int position = sqlite3_bind_parameter_index(statement, fmt::format("${}", ++number).c_str());
+      Check(sqlite3_bind_text64(statement, position, parameter.data(), parameter.size(), nullptr, SQLITE_UTF8) ==
+            SQLITE_OK);
+    }
+    Rows rows;
+    int status = SQLITE_OK;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+      std::vector<std::string>& row = rows.emplace_back();
+      for (int column = 0; column < sqlite3_column_count(statement); ++column) {
+        const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
+        row.emplace_back(text, text + sqlite3_column_bytes(statement, column));
+      }
+    }
+    Check(status == SQLITE_DONE);
+    return rows;
+  }
+
+  bool HasTable(std::string_view name) override {
+    return !Run("SELECT 1 FROM sqlite_schema WHERE name = $1", {name}).empty();
+  }
+  int FormatVersion() override { return static_cast<int>(Number("PRAGMA user_version")); }
+  void SetFormatVersion(int version) override { Run(fmt::format("PRAGMA user_version = {}", version)); }
+
+  /// Rolls back what was not committed.
+  bool IsReusable() {
+    return sqlite3_get_autocommit(connection_.get()) != 0 ||
+           sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr) == SQLITE_OK;
+  }
+
+ private:
+  void Check(bool succeeded) const {
+    if (!succeeded) {
+      throw UserError(ErrorCode::kStorage, "Cannot use the catalog {}: {}", file_.string(),
+                      sqlite3_errmsg(connection_.get()));
+    }
+  }
+
+  std::filesystem::path file_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
+};
+
+class SqliteStore final : public SqlStore {
+ public:
+  SqliteStore(std::filesystem::path file, bool durable)
+      : file_(std::move(file)),
+        durable_(durable),
+        pool_(SIZE_MAX, [this] { return std::make_unique<SqliteConnection>(file_, durable_); }) {}
+
+  [[nodiscard]] std::string Name() const override { return file_; }
+
+  bool Exists() override {
+    if (!exists_ && std::filesystem::exists(file_)) {
+      exists_ = true;
+    }
+    return exists_;
+  }
+
+  void Use(Access access, const std::function<void(SqlConnection&)>& work) override {
+    if (std::error_code error; access >= Access::kWrite && durable_ && !Exists()) {
+      if (std::filesystem::create_directories(file_.parent_path(), error); error) {
+        throw UserError(ErrorCode::kStorage, "Cannot create the home {}: {}", file_.parent_path().string(),
+                        error.message());
+      }
+    }
+    const auto connection = pool_.Borrow();
+    if (access != Access::kStatements) {
+      connection->Run(access == Access::kRead ? "BEGIN" : "BEGIN IMMEDIATE");
+    }
+    work(*connection);
+    if (access != Access::kStatements) {
+      connection->Run("COMMIT");
+    }
+  }
+
+  void MakePrivate() override {
+    std::error_code ignored;  // Only its owner may.
+    std::filesystem::permissions(file_, std::filesystem::perms::others_all, std::filesystem::perm_options::remove,
+                                 ignored);
+  }
+
+ private:
+  std::filesystem::path file_;
+  bool durable_;
+  std::atomic<bool> exists_ = false;
+  ConnectionPool<SqliteConnection> pool_;
+};
+
+}  // namespace
+
+std::shared_ptr<SqlStore> OpenSqlite(const std::filesystem::path& file, bool durable) {
+  return std::make_shared<SqliteStore>(file, durable);
+}
+
+}  // namespace kyanite

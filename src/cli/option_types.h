@@ -1,0 +1,61 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <map>
+#include <string>
+
+#include "cli/byte_size.h"
+#include "cli/format.h"
+#include "dialect/dialect.h"
+
+// The kinds of option that several commands have. For command_line.cc alone, as CLI11 is slow to compile.
+
+namespace kyanite {
+
+/// CLI11 would take an empty value for an absent one, so that an unset shell variable could mean "every model".
+template <typename Target>
+CLI::Option* AddText(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
+  const auto store = [&target, name](const std::string& text) {
+    if (text.empty()) {
+      throw CLI::ValidationError(name, "must not be empty");
+    }
+    target = text;
+  };
+  return command.add_option_function<std::string>(name, store, help)->type_name("");
+}
+
+template <typename Value>
+void AddChoice(CLI::App& command, const std::string& name, Value& target, const std::map<std::string, Value>& choices,
+               const std::string& help) {
+  const auto store = [&target, choices](const std::string& choice) { target = choices.at(choice); };
+  const CLI::IsMember is_choice(choices);
+  command.add_option_function<std::string>(name, store, help)
+      ->check(is_choice)
+      ->option_text(is_choice.get_description());
+}
+
+template <typename Target>
+CLI::Option* AddSize(CLI::App& command, const std::string& name, Target& target, const std::string& help) {
+  const auto store = [&target, name](const std::string& text) {
+    const std::optional<uint64_t> parsed = ParseByteSize(text);
+    if (!parsed) {
+      throw CLI::ValidationError(name, fmt::format("'{}' is no size like 2GB, 512MB or 1.5GiB", text));
+    }
+    const uint64_t bytes = *parsed;  // The target may be an optional, or not.
+    target = bytes;
+  };
+  return command.add_option_function<std::string>(name, store, help)->type_name("SIZE");
+}
+
+inline void AddReportFormat(CLI::App& command, Format& format) {
+  AddChoice(command, "--format", format, {{"table", Format::kTable}, {"json", Format::kJson}}, "Default: table");
+}
+
+inline void AddDialect(CLI::App& command, Dialect& dialect) {
+  AddChoice(command, "--dialect", dialect, {{"duckdb", Dialect::kDuckDb}, {"kylin", Dialect::kKylin}},
+            "Whose meaning SQL has where the two differ. Default: duckdb");
+}
+
+}  // namespace kyanite

@@ -1,0 +1,157 @@
+// The second round's tasks. A record is labelled with a segment, an index and a shard, and holds blocks of a run.
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "build/extended_columns.h"
+#include "build/index_output.h"
+#include "build/merge_splits.h"
+#include "build/stored_cells.h"
+#include "catalog/serialization.h"
+#include "spark/task_context.h"
+#include "storage/files.h"
+
+namespace kyanite {
+namespace {
+
+/// The first round's dictionaries, read from their files.
+class SharedCodes {
+ public:
+  explicit SharedCodes(const TaskContext& task)
+      : folder_(task.plan.root),
+        cache_(task.plan.memory_limit / 10),
+        reader_(std::make_shared<Segment>(Deserialize<Segment>(task.plan.dictionaries)), folder_, cache_),
+        codes_(CodesOf(reader_)) {}
+
+  [[nodiscard]] const CodeSpace& codes() const { return codes_; }
+
+ private:
+  DataFolder folder_;
+  BlockCache cache_;
+  SegmentReader reader_;
+  CodeSpace codes_;
+};
+
+CubedSplit Recode(CubedSplit cubed, const CodeSpace& shared, const TaskContext& task) {
+  const auto dependencies = cubed.codes.dependencies;
+  std::vector<CubedSplit> both;
+  both.push_back(std::move(cubed));
+  both.push_back({shared});
+  CubedSplit recoded = MergeSplits(std::move(both), task.model.schema, task.area, task.pool);
+  for (size_t dimension = 0; dimension < shared.dictionaries.size(); ++dimension) {
+    if (shared.dictionaries[dimension] &&
+        recoded.codes.dictionaries[dimension]->size() != shared.dictionaries[dimension]->size()) {
+      throw UserError(ErrorCode::kConflict, "The source changed during the build: {} has new values. Build again.",
+                      task.model.schema.dimensions[dimension].name);
+    }
+  }
+  recoded.codes.dependencies = dependencies;  // Every task has read the same lookups, so those have kept their codes.
+  return recoded;
+}
+
+void SendRun(const Run& run, const std::vector<int64_t>& label, uint32_t reducer, RecordWriter& output) {
+  for (size_t number = 0; number < run.blocks();) {
+    std::string record = RecordWriter::Begin(label);
+    while (number < run.blocks() && record.size() < kRecordBytes) {
+      Flatten(run.block(number++).columns(), record);
+    }
+    output.Send(reducer, record);
+  }
+}
+
+RunPointer RunOf(std::vector<Column> columns, RunShape shape, SpillArea& area) {
+  const size_t states = shape.states.size();
+  auto run = std::make_shared<Run>(std::move(shape), area);
+  for (auto first = columns.begin(); first != columns.end(); first += states + 1) {
+    const std::vector<int64_t>& keys = first[states].values<int64_t>();
+    run->Append({reinterpret_cast<const uint64_t*>(keys.data()), keys.size()},
+                {std::make_move_iterator(first), std::make_move_iterator(first + states)});
+  }
+  return run;
+}
+
+}  // namespace
+
+TaskReport SendCells(const TaskContext& task) {
+  const SparkPlan& plan = task.plan;
+  const Intake intake{task.SplitFiles(), [&](const FileStamp& file, Day period) -> std::optional<DayRange> {
+                        const std::vector<FileStamp>& all = task.facts().files;
+                        const auto& periods = plan.targets.at(std::ranges::lower_bound(all, file) - all.begin());
+                        const auto found = periods.find(period);
+                        if (found == periods.end()) {
+                          return std::nullopt;
+                        }
+                        return DayRange{plan.segments[found->second].first, plan.segments[found->second].end};
+                      }};
+  const Batch batch(AddressesOf(task.model.indexes), plan.cardinalities);
+  const ExtendedColumnCheck extended(task.model, batch.targets);
+  const SharedCodes shared(task);
+  CubedFacts facts = task.CubeSplit(intake, batch);
+  facts.cubed = Recode(std::move(facts.cubed), shared.codes(), task);
+  const RollUpContext context{task.model.schema, facts.cubed.codes, task.area, task.cell_limit / task.pool.threads()};
+
+  TaskReport report;
+  for (uint32_t number = 0; number < facts.survey.segments.size(); ++number) {
+    facts.Describe(number, report.segments.emplace_back());
+    const auto planned = std::ranges::find(plan.segments, report.segments.back().range.first, &PlannedSegment::first);
+    const auto send = [&](size_t target, const RunPointer& run) {
+      const auto send_shard = [&](const Run& cells, uint32_t shard) {
+        SendRun(cells, {planned - plan.segments.begin(), static_cast<int64_t>(target), shard},
+                (planned->reducers[target] + shard) % plan.reducers, task.output);
+      };
+      if (planned->shards[target] == 1) {
+        send_shard(*run, 0);
+        return;
+      }
+      // Whether a host determines its extended column shows only where all its cells meet.
+      const std::vector<DimensionId> hosts = extended.HostsIn(target);
+      const Spread spread{batch.targets[target].index->layout.shard_by, hosts.empty() ? run->shape().order : hosts};
+      for (uint32_t shard = 0; const Run& cells : SplitIntoShards(*run, spread, planned->shards[target], context)) {
+        send_shard(cells, shard++);
+      }
+    };
+    if (CubedSplit own = facts.Take(number); !own.runs.empty()) {
+      CubeByLayers(batch.targets, batch.layers, std::move(own.runs[0]), context, task.pool, send);
+    }
+  }
+  return report;
+}
+
+TaskReport WriteShards(const TaskContext& task) {
+  const SparkPlan& plan = task.plan;
+  const std::filesystem::path root = plan.root;
+  const Batch batch(AddressesOf(task.model.indexes), plan.cardinalities);
+  const SharedCodes shared(task);
+  std::map<std::vector<int64_t>, std::vector<RunPointer>> runs;
+  while (std::optional<Record> record = ReadRecord()) {
+    const auto& [index, order] = batch.targets.at(record->label[1]);
+    runs[record->label].push_back(
+        RunOf(std::move(record->columns), shared.codes().ShapeOf(order, index->shape.states), task.area));
+  }
+
+  const RollUpContext context{task.model.schema, shared.codes(), task.area, task.cell_limit / task.pool.threads()};
+  ExtendedColumnCheck extended(task.model, batch.targets);
+  std::map<int64_t, Segment> written;
+  for (auto& [label, parts] : runs) {
+    const PlannedSegment& planned = plan.segments[label[0]];
+    const RunPointer run = MergeRuns(std::move(parts), task.model.schema, task.area);
+    extended.Inspect(label[1], *run, shared.codes());
+    extended.Conclude(task.source, task.reader);
+    written[label[0]].range = {planned.first, planned.end};
+    written[label[0]].indexes.push_back(WriteIndex(
+        *batch.targets[label[1]].index, *run, {context, task.model.settings, root, planned.folder, task.pool},
+        ShardOfIndex{static_cast<uint32_t>(label[2]), planned.shards[label[1]]}));
+  }
+  TaskReport report;
+  for (auto& [number, segment] : written) {
+    for (const DataFile* file : segment.Files()) {
+      SyncFile(root / file->path);
+    }
+    SyncFile(root / plan.segments[number].folder);
+    report.segments.push_back(std::move(segment));
+  }
+  return report;
+}
+
+}  // namespace kyanite

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "build/source_reader.h"
+#include "model/table.h"
+#include "spark/plan.h"
+
+namespace kyanite {
+
+/// Divides some of a table's files among about `parallelism` tasks, or more where each would read over 512 MB. Only
+/// Parquet files are cut into ranges of rows.
+[[nodiscard]] std::vector<SourceSplit> SplitSource(const Table& table, std::span<const FileStamp> files,
+                                                   uint32_t parallelism, SourceReader& reader);
+
+}  // namespace kyanite

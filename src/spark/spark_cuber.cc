@@ -1,0 +1,312 @@
+#include "spark/spark_cuber.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "base/names.h"
+#include "base/text.h"
+#include "build/estimates.h"
+#include "build/extended_columns.h"
+#include "build/index_output.h"
+#include "build/star_encoder.h"
+#include "catalog/serialization.h"
+#include "spark/driver_process.h"
+#include "spark/source_splits.h"
+#include "storage/files.h"
+#include "storage/integrity.h"
+
+namespace kyanite {
+namespace {
+
+constexpr uint64_t kCellsPerReducer = 10'000'000;
+constexpr uint32_t kMaxValueShares = 64;
+
+/// The dictionary's files from all its shares. Each lists the earlier files too, unless it has rewritten them.
+void AddShare(GlobalDictionary& all, const GlobalDictionary& share) {
+  all.size = std::max(all.size, share.size);
+  for (const DataFile& file : share.files) {
+    if (std::ranges::find(all.files, file.path, &DataFile::path) == all.files.end()) {
+      all.files.push_back(file);
+    }
+  }
+}
+
+void AddShard(StoredIndex& index, StoredIndex shard) {
+  if (index.rows == 0) {
+    shard.layout = index.layout;
+    index = std::move(shard);
+    return;
+  }
+  index.rows += shard.rows;
+  for (size_t copy = 0; copy < index.copies.size(); ++copy) {
+    std::vector<StoredFile>& files = index.copies[copy].files;
+    StoredFile& added = shard.copies[copy].files.front();
+    const auto place = std::ranges::lower_bound(files, added.shard, {}, &StoredFile::shard);
+    KYANITE_CHECK(place == files.end() || place->shard != added.shard);
+    files.insert(place, std::move(added));
+  }
+}
+
+/// One Spark application.
+class SparkPass {
+ public:
+  SparkPass(const SparkOptions& options, const BuildContext& context, SegmentWriter& writer, const Intake& intake)
+      : options_(options),
+        context_(context),
+        model_(context.model),
+        writer_(writer),
+        intake_(intake),
+        driver_(options.master, "Kyanite " + model_.name),
+        // While Spark starts, and so that a fault in a lookup shows here.
+        dependencies_(StarEncoder(model_.schema, context.source,
+                                  {UnionOf(AddressesOf(model_.indexes)).dimensions, {kRowsState}}, context.reader,
+                                  FactSelect(context.source))
+                          .codes()
+                          .dependencies),
+        parallelism_(driver_.Parallelism(ProgressOf("starting Spark"))),
+        plan_{.definition = options.definition,
+              .root = AbsolutePath(context.data.root()),
+              .memory_limit = options.task_memory} {
+    for (const Table* table : context.source.tables) {
+      plan_.tables.push_back(Serialize(*table));
+    }
+  }
+
+  RemoteCuber::Cubed Run(std::span<const uint64_t> cardinalities, Ledger& ledger) && {
+    MakeDictionaries(ledger);
+    const std::vector<FileStamp> files = PlanSegments();
+    if (!cubed_.segments.empty()) {
+      plan_.ledger = Serialize(Ledger{.dictionaries = ledger.dictionaries});
+      plan_.dictionaries = Serialize(Segment{.schema = model_.schema, .dictionaries = dictionaries_});
+      for (size_t dimension = 0; dimension < dictionaries_.size(); ++dimension) {
+        plan_.cardinalities.push_back(std::max<uint64_t>(cardinalities[dimension], dictionaries_[dimension].size));
+      }
+      plan_.splits = SplitSource(facts(), files, parallelism_, context_.reader);
+      PlanShards();
+      CubeSegments();
+    }
+    SyncFile(context_.data.root());
+    return std::move(cubed_);
+  }
+
+ private:
+  [[nodiscard]] const Table& facts() const { return *context_.source.tables.front(); }
+
+  [[nodiscard]] DriverProcess::Progress ProgressOf(std::string_view step) {
+    writer_.Report(step, 0);
+    return [this, step](double done) { writer_.Report(step, done); };
+  }
+
+  [[nodiscard]] std::vector<TaskReport> RunRound(std::string_view step) {
+    std::vector<TaskReport> reports;
+    for (const std::string& text : driver_.Run(plan_.Text(), plan_.splits.size(), plan_.reducers, ProgressOf(step))) {
+      sent_bytes_ += reports.emplace_back(TaskReport::Parse(text)).sent_bytes;
+    }
+    return reports;
+  }
+
+  void MakeDictionaries(Ledger& ledger) {
+    plan_.ledger = Serialize(Ledger{.dictionaries = ledger.dictionaries});
+    plan_.splits = SplitSource(facts(), intake_.files, parallelism_, context_.reader);
+    plan_.reducers = plan_.value_shares = std::clamp<uint32_t>(plan_.splits.size(), 2, kMaxValueShares);
+    plan_.shared_folder = writer_.NewFolder();
+    dictionaries_.resize(model_.schema.dimensions.size());
+    std::map<FileStamp, std::set<Day>> periods;
+    std::map<std::string, GlobalDictionary> numbered;
+    for (const TaskReport& report : RunRound("making dictionaries on Spark")) {
+      for (const SurveyedFile& file : report.ledger.files) {
+        periods[file.stamp].insert(file.periods.begin(), file.periods.end());
+      }
+      for (const auto& [period, bounds] : report.ledger.bounds) {
+        cubed_.survey.bounds[period].Widen(bounds);
+      }
+      for (const auto& [name, share] : report.ledger.dictionaries) {
+        AddShare(numbered[name], share);
+      }
+      for (const Segment& part : report.segments) {
+        period_rows_[part.range.first] += part.fact_rows;
+        for (size_t dimension = 0; dimension < part.dictionaries.size(); ++dimension) {
+          if (!part.dictionaries[dimension].path.empty()) {
+            dictionaries_[dimension] = part.dictionaries[dimension];
+          }
+        }
+      }
+    }
+    for (const auto& [stamp, days] : periods) {
+      cubed_.survey.files.push_back({stamp, {days.begin(), days.end()}});
+    }
+    for (auto& [name, dictionary] : numbered) {
+      ledger.dictionaries[name] = std::move(dictionary);
+    }
+  }
+
+  /// Returns the files that feed them.
+  std::vector<FileStamp> PlanSegments() {
+    std::map<Day, DayRange> ranges;
+    std::map<uint32_t, std::map<Day, Day>> targets;
+    std::vector<FileStamp> files;
+    for (const auto& [stamp, periods] : cubed_.survey.files) {
+      const auto position =
+          static_cast<uint32_t>(std::ranges::lower_bound(facts().files, stamp) - facts().files.begin());
+      for (const Day period : periods) {
+        if (const std::optional<DayRange> range = intake_.target(stamp, period)) {
+          ranges[targets[position][period] = range->first] = *range;
+        }
+      }
+      if (targets.contains(position)) {
+        files.push_back(stamp);
+      }
+    }
+    if (!model_.schema.star.partition) {
+      ranges[DayRange().first] = {};
+      files = intake_.files;
+    }
+    for (const auto& [first, range] : ranges) {
+      plan_.segments.push_back({range.first, range.end, writer_.NewFolder()});
+      cubed_.segments.push_back({.range = range,
+                                 .unmatched_rows = std::vector<uint64_t>(model_.schema.star.joins.size()),
+                                 .dictionaries = dictionaries_,
+                                 .magnitudes = std::vector<double>(model_.schema.states.size())});
+    }
+    for (const auto& [position, periods] : targets) {
+      for (const auto& [period, first] : periods) {
+        plan_.targets[position][period] = NumberOf(first);
+      }
+    }
+    return files;
+  }
+
+  [[nodiscard]] uint32_t NumberOf(Day first) const {
+    return std::ranges::lower_bound(plan_.segments, first, {}, &PlannedSegment::first) - plan_.segments.begin();
+  }
+
+  /// It errs on the high side.
+  [[nodiscard]] IndexEstimate Estimate(const Index& index, uint64_t fact_rows) const {
+    double combinations = 1;
+    for (const DimensionId id : dependencies_->KeyOf(index.shape.dimensions)) {
+      combinations *= std::ranges::binary_search(index.extended, id) ? 1 : dictionaries_[Position(id)].size;
+    }
+    auto rows = static_cast<uint64_t>(std::min(combinations, static_cast<double>(fact_rows)));
+    if (const std::optional<IndexEstimate> sampled = EstimateIndex(model_.schema, index, options_.statistics)) {
+      rows = std::min(rows, sampled->rows);
+    }
+    ModelStatistics assumed{.rows = fact_rows, .index_rows = {{index.id, std::max<uint64_t>(rows, 1)}}};
+    for (const DimensionId id : index.shape.dimensions) {
+      assumed.cardinalities[model_.schema[id].value.sql] = dictionaries_[Position(id)].size;
+    }
+    return *EstimateIndex(model_.schema, index, &assumed);
+  }
+
+  /// Counts each index's shards, and deals them out to the reducers, the largest first.
+  void PlanShards() {
+    const Batch batch(AddressesOf(model_.indexes), plan_.cardinalities);
+    const ExtendedColumnCheck extended(model_, batch.targets);
+    std::vector<std::tuple<uint64_t, size_t, size_t>> by_size;  // A shard's rows, the segment and the index.
+    uint64_t cells = 0;
+    uint64_t shards = 0;
+    for (size_t number = 0; number < plan_.segments.size(); ++number) {
+      PlannedSegment& planned = plan_.segments[number];
+      const uint64_t fact_rows =
+          std::accumulate(period_rows_.lower_bound(planned.first), period_rows_.lower_bound(planned.end), uint64_t{0},
+                          [](uint64_t sum, const auto& period) { return sum + period.second; });
+      planned.reducers.resize(batch.targets.size());
+      for (size_t target = 0; target < batch.targets.size(); ++target) {
+        const auto& [index, order] = batch.targets[target];
+        const IndexEstimate estimate = Estimate(*index, fact_rows);
+        ModelSettings settings = model_.settings;
+        settings.shard_rows = ShardRows(model_.schema, *index, settings);
+        // All cells of an extended column's host must meet in one shard.
+        const std::vector<DimensionId> hosts = extended.HostsIn(target);
+        const bool is_whole =
+            !hosts.empty() && (hosts.size() > 1 || index->layout.shard_by.value_or(hosts[0]) != hosts[0]);
+        const uint32_t count =
+            planned.shards.emplace_back(is_whole ? 1 : FileCount(estimate.rows, estimate.bytes, settings));
+        by_size.emplace_back(estimate.rows / count, number, target);
+        cells += estimate.rows;
+        shards += count;
+        cubed_.segments[number].indexes.push_back({.id = index->id,
+                                                   .shape = index->shape,
+                                                   .is_table = index->is_table,
+                                                   .layout = LayoutIdentity(model_, *index),
+                                                   .copies = {{order, index->layout.shard_by, count}}});
+      }
+    }
+    plan_.reducers = std::min(std::max<uint64_t>(parallelism_, cells / kCellsPerReducer), shards);
+    std::ranges::sort(by_size, std::greater());
+    for (uint64_t next = 0; const auto& [rows, number, target] : by_size) {
+      plan_.segments[number].reducers[target] = next % plan_.reducers;
+      next += plan_.segments[number].shards[target];
+    }
+  }
+
+  void CubeSegments() {
+    std::map<std::string, size_t> positions;
+    for (const Index& index : model_.indexes) {
+      positions.emplace(index.id, positions.size());
+    }
+    for (TaskReport& report : RunRound("cubing on Spark")) {
+      for (Segment& part : report.segments) {
+        Segment& segment = cubed_.segments.at(NumberOf(part.range.first));
+        if (part.indexes.empty()) {
+          segment.AddRowsOf(part);
+        }
+        for (StoredIndex& shard : part.indexes) {
+          const size_t position = positions.at(shard.id);
+          AddShard(segment.indexes[position], std::move(shard));
+        }
+      }
+    }
+    DamageCheck check(context_.data.root());
+    uint64_t rows = 0;
+    for (const Segment& segment : cubed_.segments) {
+      for (const DataFile* file : segment.Files()) {
+        if (const std::optional<std::string> damage = check.Find(*file)) {
+          throw UserError(ErrorCode::kStorage, "A task on Spark wrote {}, but here {}. All machines must share {}.",
+                          file->path, *damage, plan_.root);
+        }
+      }
+      cubed_.survey.segments.push_back({segment.range, segment.fact_rows, segment.fact_files});
+      rows += segment.fact_rows;
+    }
+    options_.note(fmt::format("Spark cubed {} rows in {} splits, and shuffled {} to {} reducers.", FormatCount(rows),
+                              plan_.splits.size(), FormatBytes(sent_bytes_), plan_.reducers));
+  }
+
+  const SparkOptions& options_;
+  const BuildContext& context_;
+  const Model& model_;
+  SegmentWriter& writer_;
+  const Intake& intake_;
+  DriverProcess driver_;
+  std::shared_ptr<const Dependencies> dependencies_;
+  uint32_t parallelism_;
+  SparkPlan plan_;
+  std::vector<StoredDictionary> dictionaries_;
+  std::map<Day, uint64_t> period_rows_;
+  uint64_t sent_bytes_ = 0;
+  RemoteCuber::Cubed cubed_;
+};
+
+class SparkCuber final : public RemoteCuber {
+ public:
+  explicit SparkCuber(SparkOptions options) : options_(std::move(options)) {}
+
+  Cubed Cube(const BuildContext& context, SegmentWriter& writer, const Intake& intake,
+             std::span<const uint64_t> cardinalities, Ledger& ledger) override {
+    return SparkPass(options_, context, writer, intake).Run(cardinalities, ledger);
+  }
+
+ private:
+  SparkOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<RemoteCuber> MakeSparkCuber(SparkOptions options) {
+  return std::make_unique<SparkCuber>(std::move(options));
+}
+
+}  // namespace kyanite

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "build/remote_cuber.h"
+#include "catalog/statistics.h"
+
+namespace kyanite {
+
+struct SparkOptions {
+  std::string master;
+  std::string definition;  ///< The model's DefinitionText.
+  uint64_t task_memory = 0;
+  const ModelStatistics* statistics = nullptr;  ///< If current; they make for better counts of shards.
+  std::function<void(const std::string&)> note;
+};
+
+/// Starts a Spark application for each pass over the source.
+[[nodiscard]] std::unique_ptr<RemoteCuber> MakeSparkCuber(SparkOptions options);
+
+}  // namespace kyanite

@@ -1,0 +1,91 @@
+#include "spark/task.h"
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/text.h"
+#include "build/global_dictionary.h"
+#include "catalog/serialization.h"
+#include "model/definition_reader.h"
+#include "spark/task_context.h"
+#include "storage/disk_cache.h"
+
+namespace kyanite {
+namespace {
+
+// Percentages of a task's memory limit.
+constexpr uint64_t kDuckDb = 30;
+constexpr uint64_t kCells = 45;
+constexpr uint64_t kRuns = 15;
+
+constexpr uint64_t kDiskCacheBytes = 1 << 30;
+
+}  // namespace
+
+std::vector<FileStamp> TaskContext::SplitFiles() const {
+  std::vector<FileStamp> files;
+  for (const uint32_t position : plan.splits.at(options.split).files) {
+    files.push_back(facts().files[position]);
+  }
+  return files;
+}
+
+Table TaskContext::SplitOf(const Intake& intake) const {
+  const SourceSplit& split = plan.splits.at(options.split);
+  if (split.end_row == 0) {
+    return PartOf(facts(), source.star, intake);
+  }
+  Table rows = facts();
+  for (FileGroup& group : rows.groups) {
+    group.filter = fmt::format("file_row_number >= {} AND file_row_number < {}", split.first_row, split.end_row);
+  }
+  return {.select = rows.SelectFrom(intake.files, false)};
+}
+
+CubedFacts TaskContext::CubeSplit(const Intake& intake, const Batch& batch) const {
+  const Table part = SplitOf(intake);
+  StarSource own = source;
+  own.tables.front() = &part;
+  IndexList indexes(batch.targets.size());
+  std::ranges::transform(batch.targets, indexes.begin(), &Target::index);
+  const IndexShape needed = UnionOf(indexes);
+  return FactPass({model.schema, own, reader, pool, area, cell_limit, [](std::string_view, double) {}}, intake, needed)
+      .Cube(batch, Algorithm::kLayer);
+}
+
+void RunSparkTask(const TaskOptions& options) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // Spark stops a task by killing its Python.
+  const SparkPlan plan = SparkPlan::Parse(ReadPlanText());
+  UseDiskCache(options.scratch / "cache", kDiskCacheBytes);
+  std::vector<Table> tables(plan.tables.size());
+  std::ranges::transform(plan.tables, tables.begin(), Deserialize<Table>);
+  const auto find = [&tables](const Located& name) -> const Table& {
+    return *std::ranges::find_if(tables, [&name](const Table& table) { return SameName(table.name, name.text); });
+  };
+  const Database database({.threads = options.threads,
+                           .memory_limit = plan.memory_limit / 100 * kDuckDb,
+                           .spill_folder = options.scratch / "spill"});
+  const Definition definition = ReadDefinition(plan.definition, "the job's plan", "/");
+  const Model model = ResolveModel(definition.models.at(0), definition.time_zone.text, find, *database.MakeAnalyzer());
+  StarSource source{model.schema.star};
+  for (size_t number = 0; number < source.star.table_count(); ++number) {
+    source.tables.push_back(&find({source.star.table(number).name}));
+  }
+  for (const auto& [name, dictionary] : Deserialize<Ledger>(plan.ledger).dictionaries) {
+    source.value_ids[name] = DictionarySql(dictionary, plan.root);
+  }
+
+  const std::unique_ptr<SourceReader> reader = database.MakeSourceReader(definition.time_zone.text);
+  ThreadPool pool(options.threads);
+  SpillArea area(options.scratch, plan.memory_limit / 100 * kRuns);
+  RecordWriter output;
+  const TaskContext task{options, plan, model, source, *reader, pool, area, plan.memory_limit / 100 * kCells, output};
+  TaskReport report = plan.is_first_round() ? (options.reduces ? WriteDictionaries(task) : SurveySplit(task))
+                                            : (options.reduces ? WriteShards(task) : SendCells(task));
+  report.sent_bytes = output.sent_bytes();
+  output.SendReport(report.Text());
+}
+
+}  // namespace kyanite

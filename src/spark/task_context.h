@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "build/fact_pass.h"
+#include "spark/plan.h"
+#include "spark/records.h"
+#include "spark/task.h"
+#include "sql/database.h"
+
+namespace kyanite {
+
+/// What each kind of task works with.
+struct TaskContext {
+  const TaskOptions& options;
+  const SparkPlan& plan;
+  const Model& model;
+  StarSource source;  ///< With the plan's global dictionaries.
+  SourceReader& reader;
+  ThreadPool& pool;
+  SpillArea& area;
+  uint64_t cell_limit;
+  RecordWriter& output;
+
+  [[nodiscard]] const Table& facts() const { return *source.tables.front(); }
+  [[nodiscard]] std::vector<FileStamp> SplitFiles() const;
+  /// As PartOf, for the rows of this task's split.
+  [[nodiscard]] Table SplitOf(const Intake& intake) const;
+  /// Makes the runs of the batch's roots from the split.
+  [[nodiscard]] CubedFacts CubeSplit(const Intake& intake, const Batch& batch) const;
+};
+
+// The first round.
+[[nodiscard]] TaskReport SurveySplit(const TaskContext& task);
+[[nodiscard]] TaskReport WriteDictionaries(const TaskContext& task);
+
+// The second round.
+[[nodiscard]] TaskReport SendCells(const TaskContext& task);
+[[nodiscard]] TaskReport WriteShards(const TaskContext& task);
+
+}  // namespace kyanite

@@ -1,0 +1,199 @@
+#include "storage/files.h"
+
+#include <arrow/buffer.h>
+#include <arrow/filesystem/localfs.h>
+#include <arrow/filesystem/s3fs.h>
+#include <arrow/io/interfaces.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "base/error.h"
+#include "base/names.h"
+
+namespace kyanite {
+namespace {
+
+namespace afs = arrow::fs;
+
+/// The library's own strategies give up after two seconds, or pause for up to twenty.
+class PatientRetries final : public afs::S3RetryStrategy {
+ public:
+  bool ShouldRetry(const AWSErrorDetail& error, int64_t retries) override { return error.should_retry && retries < 23; }
+  int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/, int64_t retries) override {
+    return std::min<int64_t>(1000, int64_t{50} << retries);
+  }
+};
+
+void Check(const arrow::Status& status, std::string_view verb, const std::string& path) {
+  if (!status.ok()) {
+    throw UserError(ErrorCode::kStorage, "Cannot {} {}: {}", verb, path, status.message());
+  }
+}
+
+template <typename T>
+T Unwrap(arrow::Result<T> result, std::string_view verb, const std::string& path) {
+  Check(result.status(), verb, path);
+  return std::move(result).ValueUnsafe();
+}
+
+std::shared_ptr<afs::FileSystem> Connect(const std::string& origin) {
+  if (!origin.starts_with("s3://")) {
+    return Unwrap(afs::FileSystemFromUri(origin + "/"), "reach", origin);
+  }
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // A store that goes away must not end the process.
+  if (!afs::IsS3Initialized()) {
+    Check(afs::InitializeS3({afs::S3LogLevel::Off}), "reach", origin);  // Its log would show signed requests.
+  }
+  afs::S3Options options = Unwrap(afs::S3Options::FromUri(origin), "reach", origin);
+  options.retry_strategy = std::make_shared<PatientRetries>();
+  options.request_timeout = 30;
+  options.allow_delayed_open = true;
+  options.background_writes = false;
+  return Unwrap(afs::S3FileSystem::Make(options), "reach", origin);
+}
+
+struct Stores {
+  std::mutex mutex;
+  std::map<std::string, std::shared_ptr<afs::FileSystem>> by_origin;
+};
+
+Stores& AllStores() {
+  static Stores stores;
+  return stores;
+}
+
+struct Location {
+  std::shared_ptr<afs::FileSystem> store;
+  std::string prefix;  // That makes a whole path of one in the store.
+  std::string path;
+
+  explicit Location(const std::string& whole) {
+    if (!IsRemote(whole)) {
+      store = std::make_shared<afs::LocalFileSystem>();
+      path = AbsolutePath(whole);
+      return;
+    }
+    const std::string origin = whole.substr(0, whole.find('/', whole.find("://") + 3));
+    prefix = whole.starts_with("s3://") ? "s3://" : origin;
+    path = whole.substr(prefix.size(), whole.find_last_not_of('/') + 1 - prefix.size());
+    const std::scoped_lock lock(AllStores().mutex);
+    std::shared_ptr<afs::FileSystem>& known = AllStores().by_origin[origin];
+    store = known = known ? known : Connect(origin);
+  }
+
+  [[nodiscard]] afs::FileInfo Info() const { return Unwrap(store->GetFileInfo(path), "read", prefix + path); }
+
+  /// A listing and a single request tell the time to different precisions.
+  [[nodiscard]] FileStamp Stamp(const afs::FileInfo& file) const {
+    const std::chrono::nanoseconds time = file.mtime().time_since_epoch();
+    return {prefix + file.path(), static_cast<uint64_t>(file.size()),
+            (prefix.empty() ? time : std::chrono::floor<std::chrono::seconds>(time)).count()};
+  }
+};
+
+/// Has `write` fill a new file.
+template <typename Write>
+void Create(const std::string& path, Write write) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  if (!IsRemote(path)) {
+    const Location local(folder);
+    Check(local.store->CreateDir(local.path), "create", folder);
+  }
+  const std::shared_ptr<arrow::io::OutputStream> output = OpenOutput(path);
+  try {
+    write(*output);
+  } catch (...) {
+    std::ignore = output->Abort();
+    throw;
+  }
+  Check(output->Close(), "write", path);
+  SyncFile(path);
+  SyncFile(folder);
+}
+
+}  // namespace
+
+std::optional<FileStamp> StampOf(const std::string& path) {
+  if (!IsRemote(path)) {
+    return FileStamp::Of(path);
+  }
+  const Location location(path);
+  const afs::FileInfo file = location.Info();
+  return file.IsFile() ? std::optional(location.Stamp(file)) : std::nullopt;
+}
+
+bool FolderExists(const std::string& path) {
+  return Location(path).Info().IsDirectory();
+}
+
+std::vector<FileStamp> ListFiles(const std::string& folder) {
+  const Location location(folder);
+  afs::FileSelector all;
+  all.base_dir = location.path;
+  all.recursive = all.allow_not_found = true;
+  std::vector<FileStamp> files;
+  for (const afs::FileInfo& entry : Unwrap(location.store->GetFileInfo(all), "list", folder)) {
+    if (entry.IsFile()) {
+      files.push_back(location.Stamp(entry));
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> OpenInput(const std::string& path, std::optional<uint64_t> size) {
+  const Location location(path);
+  afs::FileInfo file(location.path, afs::FileType::File);
+  file.set_size(size ? static_cast<int64_t>(*size) : afs::kNoSize);
+  return Unwrap(location.store->OpenInputFile(file), "read", path);
+}
+
+std::shared_ptr<arrow::io::OutputStream> OpenOutput(const std::string& path) {
+  const Location location(path);
+  return Unwrap(location.store->OpenOutputStream(location.path), "write", path);
+}
+
+void SyncFile(const std::string& path) {
+  if (!IsRemote(path)) {
+    File::Sync(path);
+  }
+}
+
+void CopyFile(const std::string& from, const std::string& to) {
+  constexpr int64_t kPartBytes = 16 << 20;
+  const std::shared_ptr<arrow::io::RandomAccessFile> input = OpenInput(from);
+  Create(to, [&](arrow::io::OutputStream& output) {
+    for (auto part = Unwrap(input->Read(kPartBytes), "read", from); part->size() != 0;
+         part = Unwrap(input->Read(kPartBytes), "read", from)) {
+      Check(output.Write(part), "write", to);
+    }
+  });
+}
+
+void CreateEmptyFile(const std::string& path) {
+  Create(path, [](arrow::io::OutputStream& /*output*/) {});
+}
+
+void RemoveFile(const std::string& path) {
+  const Location location(path);
+  Check(location.store->DeleteFile(location.path), "delete", path);
+}
+
+void RemoveFolder(const std::string& path) {
+  const Location location(path);
+  Check(location.store->DeleteDir(location.path), "delete", path);
+}
+
+void CloseRemoteStores() {
+  AllStores().by_origin.clear();
+  if (afs::IsS3Initialized()) {
+    std::ignore = afs::FinalizeS3();
+  }
+}
+
+}  // namespace kyanite

@@ -1,0 +1,78 @@
+"""The catalog on PostgreSQL."""
+
+import json
+import os
+import subprocess
+
+import psycopg
+
+from tests.cluster.support import QUERIES, TOTAL, ClusterTest, answers, postgres, store
+from tools.cluster import free_port
+from tools.server import ADMIN, program
+
+
+class CatalogTest(ClusterTest):
+    def test_the_engines_own_tests_pass_on_postgresql(self):
+        suites = "Jobs.*:Safekeeping.*:Lifecycle.*:Snapshot.*:Segmented.*:ChangingLookup.*:Guest*"
+        done = subprocess.run(
+            [program().parent / "tests" / "engine_test", f"--gtest_filter={suites}", "--gtest_brief=1"],
+            env=os.environ | {"KYANITE_TEST_SERVER": postgres().url("")},
+            capture_output=True,
+            text=True,
+        )
+        self.assertEqual(done.returncode, 0, done.stdout[-5000:])
+        with psycopg.connect(postgres().url()) as server:
+            [(databases,)] = server.execute("SELECT count(*) FROM pg_database WHERE datname LIKE 'test%'")
+        self.assertGreater(databases, 50)
+
+    def test_a_home_moves_with_its_cubes_users_jobs_and_history(self):
+        home = self.embedded()
+        home.build(self.definition)
+        home.add_user(ADMIN, "admin")
+        expected = answers(home, QUERIES)
+        home.environment |= self.settings
+        self.assertIn("Copied the catalog", home.run("move-home"))
+        self.assertIn("has tables or users already", self.refusal(home, "move-home"))
+
+        node = self.node()
+        self.assertEqual(len(json.loads(node.run("history", "--format", "json"))["queries"]), len(QUERIES))
+        self.assertEqual(answers(node, QUERIES), expected)
+        self.assertIn("admin", node.run("user", "list"))
+        self.add_sales(2400, 2500)
+        self.assertEqual(json.loads(node.run("build", "--format", "json"))["job"], 2)
+        self.assert_right(node)
+
+        node.run("backup", "copy")
+        restored = self.embedded()
+        restored.home = node.folder / "copy"
+        self.assert_right(restored)
+
+    def test_a_catalog_and_a_storage_that_do_not_belong_together_lose_nothing(self):
+        node = self.node()
+        node.build(self.definition)
+        files = store().files(self.storage)
+        self.assertIn("are not in", self.refusal(self.node(KYANITE_STORAGE=""), "build"))
+        stranger = self.applied(self.node(KYANITE_CATALOG="", KYANITE_GRACE_SECONDS="1"))
+        self.assertIn("not this catalog's", self.refusal(stranger, "build"))
+        stranger.run("verify")
+        self.assertEqual(store().files(self.storage), files)
+        self.assert_right(node)
+
+    def test_no_secret_is_stored_or_shown(self):
+        node = self.node()
+        node.build(self.definition)
+        answers(node, [TOTAL])
+        dump = subprocess.run(["pg_dump", self.settings["KYANITE_CATALOG"]], capture_output=True, text=True).stdout
+        self.assertIn(TOTAL, dump)
+        url = self.settings["KYANITE_CATALOG"]
+        shown = [
+            self.refusal(self.node(KYANITE_CATALOG=wrong), "status")
+            for wrong in (url + "x", url + "?%", url.replace(f":{postgres().port}/", f":{free_port()}/"))
+        ]
+        shown.append(self.refusal(self.node(AWS_ACCESS_KEY_ID="other"), "build"))
+        for text in [dump, *shown]:
+            self.assertNotIn(store().secret, text)
+            self.assertNotIn(postgres().password, text)
+        self.assertIn("does not exist", shown[0])
+        self.assertIn("is no URL", shown[1])
+        self.assertIn("Connection refused", shown[2])

@@ -1,0 +1,132 @@
+"""Sources and index files on S3."""
+
+import gzip
+import json
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.cluster.proxy import UploadSpoiler
+from tests.cluster.support import QUERIES, TOTAL, ClusterTest, answers, slow, store
+from tools.server import eventually, program
+
+
+class StorageTest(ClusterTest):
+    def index_files(self):
+        return {url for url in store().files(self.storage) if "/_catalog/" not in url}
+
+    def assert_only_live_files_stay(self, node):
+        def live_and_stored():
+            return json.loads(node.run("verify", "--format", "json"))["files"], len(self.index_files())
+
+        eventually(lambda: len(set(live_and_stored())) == 1, 30)
+
+    def test_new_rows_are_answered_at_once_and_replaced_files_go_after_a_while(self):
+        node = self.node()
+        node.build(self.definition)
+        first = self.index_files()
+        self.add_sales(2400, 3000)
+        answer = json.loads(node.run("query", "--format", "json", TOTAL))
+        self.assertEqual((answer["stats"]["served_by"], answer["rows"][0][0]), ("mixed", 3000))
+        node.run("build")
+        self.assert_right(node)
+        self.assertLess(first, self.index_files())
+        self.assertEqual(list(node.home.rglob("*.parquet")), [])
+        self.assert_only_live_files_stay(self.node(KYANITE_GRACE_SECONDS="1"))
+        self.assert_right(self.node())
+
+    def test_folders_globs_and_formats_are_read_as_on_a_disk(self):
+        files = {
+            "hive/region=EU/a.csv.gz": gzip.compress(b"\xef\xbb\xbfid;name\r\n1;x\r\n"),
+            "hive/region=US/b [1].csv.gz": gzip.compress(b"id;name\n2;y\n"),
+            "hive/_SUCCESS": b"done",
+            "json/2024/01/a.jsonl": b'{"id": 3}\n',
+            "json/b.jsonl": b'{"id": 4}\n',
+            "json/notes.txt": b"not data",
+            "delta/_delta_log/0.json": b"{}",
+            "delta/a.parquet": b"PAR1",
+        }
+        for name, content in files.items():
+            store().put(f"{self.source}/{name}", content)
+        tables = "tables: [{{name: a, path: '{0}/hive/'}}, {{name: b, path: '{0}/json/**/*.jsonl'}}]"
+        node = self.applied(self.node(), tables.format(self.source))
+        queries = ["SELECT id, name, region FROM a ORDER BY id", "SELECT sum(id) FROM b"]
+        self.assertEqual(answers(node, queries, "source"), [[[1, "x", "EU"], [2, "y", "US"]], [[7]]])
+        for path, message in {"delta": "Delta Lake", "delta/*.parquet": "Delta Lake", "none": "No file found"}.items():
+            node.write("bad.yaml", f"tables: [{{name: c, path: '{self.source}/{path}'}}]")
+            self.assertIn(message, self.refusal(node, "apply", "bad.yaml"))
+
+    def test_init_takes_urls(self):
+        node = self.node()
+        node.build(node.run("init", self.source + "/sales", self.source + "/shops.parquet"))
+        self.assertEqual(answers(node, ["SELECT count(*) FROM sales"]), [[[2400]]])
+
+    def test_a_listing_of_several_pages_is_whole(self):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda n: store().put(f"{self.source}/many/{n}.csv", b"n\n%d\n" % n), range(1100)))
+        self.assertEqual(
+            answers(self.node(), [f"SELECT count(*) FROM glob('{self.source}/many/*')"], "auto"), [[[1100]]]
+        )
+
+    def test_the_disk_cache_serves_is_bounded_and_is_not_trusted(self):
+        node = self.node()
+        node.build(self.definition)
+        expected = answers(node, QUERIES)
+        for cached in (node.home / "cache").iterdir():
+            cached.write_bytes(bytes(cached.stat().st_size))
+        self.assertEqual(answers(node, QUERIES), expected)
+
+        small = self.node(KYANITE_CACHE_SIZE="40KB")
+        self.assertEqual(answers(small, QUERIES), expected)
+        kept, whole = (sum(file.stat().st_size for file in (site.home / "cache").iterdir()) for site in (small, node))
+        self.assertTrue(0 < kept <= 40_000 < whole, (kept, whole))
+
+        store().delete(self.storage)
+        self.assertEqual(answers(node, QUERIES), expected)
+
+    def test_a_damaged_object_is_refused_and_then_repaired(self):
+        self.node().build(self.definition)
+        for url in self.index_files():
+            if "dictionary" not in url and "snapshot" not in url and "values" not in url:
+                store().put(url, bytes(len(store().get(url))))
+        node = self.node()
+        self.assertIn("Run `kyanite build` to repair it", self.refusal(node, "query", "--route", "cube", TOTAL))
+        self.refusal(node, "verify")
+        node.run("build")
+        self.assert_right(node)
+
+    def test_uploads_that_are_cut_are_repeated(self):
+        with UploadSpoiler(store().port, passes=5, cuts=3) as spoiler:
+            self.node(**store().settings(spoiler.port)).build(self.definition)
+            self.assertTrue(spoiler.spoiled.is_set())
+        self.assert_right(self.node())
+
+    def test_an_upload_that_is_abandoned_half_way_changes_nothing(self):
+        node = self.node(KYANITE_LEASE_SECONDS="2", KYANITE_GRACE_SECONDS="1")
+        node.build(self.definition)
+        with UploadSpoiler(store().port, passes=12, cuts=100, stalls=True) as spoiler:
+            environment = node.environment | store().settings(spoiler.port)
+            with subprocess.Popen([program(), "refresh", "retail"], cwd=node.folder, env=environment) as refresh:
+                self.assertTrue(spoiler.spoiled.wait(120))
+                refresh.kill()
+        some = min(self.index_files())
+        store().put(some.rpartition("/")[0] + "/half.parquet", store().get(some)[:100])  # As some stores leave it.
+        self.assert_right(self.node())
+        eventually(lambda: "ERROR" in node.run("jobs"))
+        node.run("resume", "2")
+        self.assert_only_live_files_stay(node)
+        self.assert_right(self.node())
+
+    @slow
+    def test_a_build_and_queries_outlast_five_seconds_without_the_store(self):
+        self.add_sales(2400, 300_000)
+        node = self.applied(self.node())
+        for work in (lambda: node.run("build"), lambda: self.assert_right(self.node())):
+            with ThreadPoolExecutor() as pool:
+                working = pool.submit(work)
+                eventually(self.index_files)
+                store().stop()
+                time.sleep(5)
+                self.assertFalse(working.done())
+                store().start()
+                working.result()
