@@ -36,6 +36,7 @@ FAILURE = re.compile("kyanite failed <(.*?)> kyanite failed", re.DOTALL)
 def run_task(options: list[str], plan: bytes, records: Iterable[Record]) -> Iterator[Record]:
     """The program reads all of its input before it writes much, so one thread can do both."""
     kit = Path(SparkFiles.get(KIT))
+    (kit / "kyanite").chmod(0o755)  # Spark unpacks without modes.
     context = TaskContext.get()
     with tempfile.TemporaryDirectory(dir=SparkFiles.getRootDirectory()) as scratch, tempfile.TemporaryFile() as errors:
         command = [str(kit / "kyanite"), "spark-task", *options, f"--scratch={scratch}", f"--threads={context.cpus()}"]
@@ -101,7 +102,8 @@ def tasks_done(spark: SparkContext) -> int:
 def describe(error: Exception) -> str:
     if own := FAILURE.search(str(error)):
         return own[1]
-    return "\n".join([line for line in str(error).splitlines() if not line.startswith("\t")][:6])
+    causes = [line for line in str(error).splitlines() if line and not line[0].isspace()]  # Not the stack's frames.
+    return "\n".join(causes[:6])
 
 
 class Job:

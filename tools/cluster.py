@@ -238,10 +238,11 @@ class Balancer(Service):
     def __init__(self, folder: Path, ports: Sequence[int]) -> None:
         self.port = free_port()
         super().__init__(folder, [installed("bin/nginx"), "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"])
+        user = "user root root;" if os.geteuid() == 0 else ""  # Not every system has its default group.
         servers = "".join(f"server {HOST}:{port}; " for port in ports)
         folders = "".join(f"{kind}_temp_path {kind}; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
         (folder / "nginx.conf").write_text(
-            f"""daemon off; master_process off; pid pid; events {{}}
+            f"""daemon off; master_process off; {user} pid pid; events {{}}
             http {{
               access_log off; {folders}
               upstream kyanite {{ {servers} }}

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "sql/csv_options.h"
 #include "sql/source_files.h"
+#include "base/names.h"
+#include "storage/files.h"
 
 namespace kyanite {
 namespace {
@@ -20,18 +22,33 @@ namespace fs = std::filesystem;
 constexpr size_t kMostTables = 200;
 
 /// "sales" for sales.csv.gz, sales/, sales/*.csv and sales-*.csv.
-std::string NameOf(const fs::path& absolute) {
-  std::string text = absolute.lexically_normal();
-  if (!fs::exists(absolute)) {
-    text = text.substr(0, text.find_first_of("*?["));
-  }
+std::string NameOf(const std::string& absolute) {
+  const bool is_file = StampOf(absolute).has_value();
+  const std::string text =
+      is_file || FolderExists(absolute) ? absolute : absolute.substr(0, absolute.find_first_of("*?["));
   fs::path path = text;
   path = path.has_filename() ? path : path.parent_path();
-  if (fs::is_regular_file(absolute)) {
+  if (is_file) {
     path = Lower(path.extension().native()) == ".gz" || Lower(path.extension().native()) == ".zst" ? path.stem().stem()
                                                                                                    : path.stem();
   }
   return PlainName(path.filename().native());
+}
+
+/// Of the files and folders right inside it.
+std::set<std::string> NamesIn(const std::string& folder) {
+  std::set<std::string> names;
+  if (IsRemote(folder)) {
+    for (const FileStamp& file : ListFiles(folder)) {
+      const size_t start = folder.size() + (folder.ends_with('/') ? 0 : 1);
+      names.insert(file.path.substr(start, file.path.find('/', start) - start));
+    }
+    return names;
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    names.insert(entry.path().filename());
+  }
+  return names;
 }
 
 /// The column that a refusal of a CSV file's value names.
@@ -85,23 +102,22 @@ class Discoverer {
       : folder_(options.folder), csv_(options.csv), database_(database), sampler_(sampler), warnings_(warnings) {}
 
   void Add(const std::string& path) {
-    if (path.empty() || path.find('\0') != std::string::npos || path.find("://") != std::string::npos) {
-      throw UserError(ErrorCode::kBadRequest, "'{}' is not a local file, folder or glob.", path);
+    if (path.empty() || path.find('\0') != std::string::npos ||
+        (path.find("://") != std::string::npos && !IsRemote(path))) {
+      throw UserError(ErrorCode::kBadRequest, "'{}' is not a file, folder or glob that is local, on S3 or on HDFS.", path);
     }
-    if (!fs::is_directory(folder_ / path)) {
+    if (!IsFolder(path)) {
       AddEntry(path);
       return;
     }
     std::vector<std::string> entries;
     std::vector<std::string> others;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / path)) {
-      if (const std::string name = entry.path().filename(); name.front() != '_' && name.front() != '.') {
-        const std::string own = (fs::path(path) / name).lexically_normal();
+    for (const std::string& name : NamesIn(PathFrom(folder_, path))) {
+      if (!name.starts_with('_') && !name.starts_with('.')) {
+        const std::string own = PathFrom({}, fs::path(path) / name);
         (IsData(own) ? entries : others).push_back(own);
       }
     }
-    std::ranges::sort(entries);
-    std::ranges::sort(others);
     if (entries.size() > 1 ? AreAlike(entries) : others.empty() || entries.empty()) {
       AddFolder(path, entries, others);
       return;
@@ -114,10 +130,13 @@ class Discoverer {
   std::vector<DiscoveredTable> tables;
 
  private:
+  [[nodiscard]] bool IsFolder(const std::string& path) const { return FolderExists(PathFrom(folder_, path)); }
+
   /// With an absolute path.
   [[nodiscard]] TableDefinition DefinitionOf(const std::string& path) const {
     const Place place{fmt::format("{} '{}'>", kAppliedPlace, path)};
-    return {.name = {NameOf(folder_ / path), place}, .paths = {{(folder_ / path).lexically_normal(), place}}};
+    const std::string absolute = PathFrom(folder_, path);
+    return {.name = {NameOf(absolute), place}, .paths = {{absolute, place}}};
   }
 
   /// An error's text without the place, which is in no file.
@@ -134,7 +153,7 @@ class Discoverer {
     try {
       files = ListSourceFiles(definition);
     } catch (const UserError& error) {
-      if (error.code() == ErrorCode::kNotFound && !fs::exists(fs::symlink_status(folder_ / path))) {
+      if (error.code() == ErrorCode::kNotFound && !IsFolder(path) && !fs::exists(fs::symlink_status(folder_ / path))) {
         throw UserError(ErrorCode::kNotFound, "No file found at {}.", path);
       }
       return error.code() != ErrorCode::kNotFound;
@@ -180,7 +199,7 @@ class Discoverer {
   /// A glob leaves out the other files, if one can.
   void AddFolder(const std::string& path, std::span<const std::string> entries, std::span<const std::string> others) {
     const auto has_same_ending = [&](const std::string& entry) {
-      return !fs::is_directory(folder_ / entry) && fs::path(entry).extension() == fs::path(entries.front()).extension();
+      return !IsFolder(entry) && fs::path(entry).extension() == fs::path(entries.front()).extension();
     };
     const bool needs_glob = !others.empty() && !entries.empty() && std::ranges::all_of(entries, has_same_ending);
     AddEntry(needs_glob ? (fs::path(path) / ("*" + fs::path(entries.front()).extension().native())).native() : path);

@@ -58,7 +58,7 @@ class StorageTest(ClusterTest):
 
     def test_init_takes_urls(self):
         node = self.node()
-        node.build(node.run("init", self.source + "/sales", self.source + "/shops.parquet"))
+        node.build(node.run("init", self.source))
         self.assertEqual(answers(node, ["SELECT count(*) FROM sales"]), [[[2400]]])
 
     def test_a_listing_of_several_pages_is_whole(self):
