@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include <cmath>
-#include <numeric>
 #include "base/text.h"
 #include "build/estimates.h"
 #include "engine/commands.h"
+#include "engine/guess_statistics.h"
 #include "engine/model_names.h"
 #include "engine/project_models.h"
 #include "model/definition_reader.h"
@@ -81,54 +80,6 @@ void CheckRules(const Model& model, const ModelStatistics& statistics, PlanRepor
           fmt::join(NamesOf(model, levels), ", "), model.schema[level[0]].name, model.schema[level[1]].name));
     }
   }
-}
-
-/// Of the columns that it reads, multiplied. Nothing if one of their tables is not analyzed.
-std::optional<double> GuessCardinality(const Project& project, const Star& star, const Expression& value) {
-  double product = 1;
-  for (const StarColumn& read : value.columns) {
-    const auto& table = project.tables.at(Lower(star.table(read.table).name)).statistics;
-    if (!table) {
-      return std::nullopt;
-    }
-    const auto column = std::ranges::find(table->columns, read.name, &ColumnStatistics::name);
-    product *= static_cast<double>(column == table->columns.end() ? table->rows
-                                                                  : column->cardinality + (column->nulls != 0 ? 1 : 0));
-  }
-  return product;
-}
-
-/// Fills in what is not `known` as if tables' columns were independent, bounded by each table's rows.
-std::optional<ModelStatistics> GuessStatistics(const Project& project, const Model& model,
-                                               const ModelStatistics* known) {
-  const Star& star = model.schema.star;
-  std::vector<double> table_rows;
-  for (size_t table = 0; table < star.table_count(); ++table) {
-    const auto& statistics = project.tables.at(Lower(star.table(table).name)).statistics;
-    if (!statistics) {
-      return known != nullptr ? std::optional(*known) : std::nullopt;
-    }
-    table_rows.push_back(static_cast<double>(statistics->rows));
-  }
-  ModelStatistics guess = known != nullptr ? *known : ModelStatistics{.rows = static_cast<uint64_t>(table_rows[0])};
-  const auto rows = static_cast<double>(guess.rows);
-  std::vector<double> cardinalities;
-  for (const Dimension& dimension : model.schema.dimensions) {
-    const auto values = static_cast<uint64_t>(std::min(rows, *GuessCardinality(project, star, dimension.value)));
-    cardinalities.push_back(
-        static_cast<double>(guess.cardinalities.try_emplace(dimension.value.sql, values).first->second));
-  }
-  for (const Index& index : model.indexes) {
-    std::vector<double> products(table_rows.size(), 1);
-    for (const DimensionId id : index.shape.dimensions) {
-      const std::vector<uint32_t>& tables = model.schema[id].value.tables;
-      const size_t table = tables.size() == 1 ? tables.front() : 0;
-      products[table] = std::min(products[table] * cardinalities[Position(id)], table == 0 ? 1e18 : table_rows[table]);
-    }
-    const double cells = std::clamp(std::reduce(products.begin(), products.end(), 1.0, std::multiplies()), 1.0, 1e18);
-    guess.index_rows.try_emplace(index.id, std::llround(-cells * std::expm1(-rows / cells)));
-  }
-  return guess;
 }
 
 class IndexOrigins {
@@ -224,8 +175,7 @@ PlanReport PreviewModel(Home& home, const DefinitionFile& file) {
   }
   const auto analyzer = home.database().MakeAnalyzer();
   const Model model = Resolve(project, draft, *analyzer);
-  const std::optional<ModelStatistics> statistics =
-      GuessStatistics(project, model, CurrentStatistics(project, draft, model));
+  const std::optional<ModelStatistics> statistics = GuessStatistics(project, draft, model, *analyzer);
   return Report(project, draft, model, statistics ? &*statistics : nullptr, *analyzer);
 }
 
