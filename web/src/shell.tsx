@@ -3,6 +3,7 @@ import {
   Box,
   CircleUser,
   Database,
+  FolderPlus,
   Hammer,
   History,
   Lock,
@@ -23,9 +24,11 @@ import { ExplorePage } from './pages/explore/explore.tsx';
 import { HistoryPage } from './pages/history.tsx';
 import { JobsPage } from './pages/jobs.tsx';
 import { ModelsPage } from './pages/models/models.tsx';
+import { NewProjectDialog } from './pages/sources/add_table.tsx';
 import { SourcesPage } from './pages/sources/sources.tsx';
 import { UsersPage } from './pages/users/users.tsx';
 import { Button, Select } from './ui/controls.tsx';
+import { useDialog } from './ui/dialog.tsx';
 import { Empty, Failure, Fault } from './ui/display.tsx';
 import { store, useTheme } from './ui/hooks.ts';
 import { Link, navigate, pageAddress, useLocation } from './ui/location.tsx';
@@ -49,6 +52,7 @@ export function Shell({ signOut }: { signOut: () => Promise<void> }) {
   const current = pathname.replace(/\/$/, '') || (isAdmin ? '/models' : '/explore');
   const otherTheme = useTheme() === 'dark' ? 'light' : 'dark';
   const leaving = useMutation({ mutationFn: signOut });
+  const [dialog, open] = useDialog();
   const main = useRef<HTMLElement>(null);
 
   const link = ({ path, label, icon: Icon }: Omit<(typeof QUERY_PAGES)[number], 'Content'>) => (
@@ -80,6 +84,16 @@ export function Shell({ signOut }: { signOut: () => Promise<void> }) {
         {QUERY_PAGES.map(link)}
         {isAdmin && <hr />}
         {isAdmin && ADMIN_PAGES.map(link)}
+        {isAdmin && (
+          <button
+            type="button"
+            title="New project"
+            onClick={() => open((close) => <NewProjectDialog onClose={close} />)}
+          >
+            <FolderPlus />
+            <span>New project</span>
+          </button>
+        )}
         <div className="grow" />
         {link({ path: '/account', label: user.name, icon: CircleUser })}
         <button
@@ -101,6 +115,7 @@ export function Shell({ signOut }: { signOut: () => Promise<void> }) {
           <CurrentPage path={current} />
         </Boundary>
       </main>
+      {dialog}
     </div>
   );
 }

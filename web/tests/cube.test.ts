@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Outline } from '../src/api/types.ts';
-import { readModel, writeModel } from '../src/cube/definition.ts';
+import { commentsIn, readModel, writeModel } from '../src/cube/definition.ts';
 import { layOutDiagram } from '../src/cube/diagram.ts';
 import { bitNumbering, combinations, countBySize, countIndexes, rulesOf, whyPruned } from '../src/cube/groups.ts';
 import { type Group, type Model, withComputedColumn, withDimensions, withMeasure } from '../src/cube/model.ts';
@@ -185,4 +185,10 @@ void test('CSV keeps formulas as text and numbers as numbers', () => {
 void test('long numbers are shown and ordered without rounding', () => {
   assert.equal(formatDigits('-12345678901234567890.10'), '-12,345,678,901,234,567,890.10');
   assert.ok(compareCells('-9007199254740993', '-9007199254740992', true) < 0);
+});
+
+void test('comments are found wherever they stand, and a # in a value is none', () => {
+  const yaml = `# top\na: "x # no" # after\nb: [1, # within\n  c#d]\nc: |\n  # text\nd: |\n\n  # text\n# end`;
+  assert.deepEqual(commentsIn(yaml), ['# top', '# after', '# within', '# end']);
+  assert.deepEqual(commentsIn('|\n# text'), []);
 });

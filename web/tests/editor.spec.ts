@@ -29,12 +29,34 @@ test('YAML and the forms edit one definition, and a second saver overwrites noth
   expect(await stored()).toBe(original.replace('revenue', 'takings'));
   await submit(page);
   await button(page, 'Save').click();
+  await expect(field(page, 'Comments that are not saved')).toHaveValue('# few');
+  expect(await stored()).not.toContain('max_dimensions');
+  await submit(page);
   await expect.poll(stored).toContain('max_dimensions: 2');
 
   site.refusals.add(400);
   await expect(button(page, 'Build')).toBeVisible();
   await retype(editor, original.replace('sum(price)', 'sum(prize)'));
   await expect(page.getByRole('alert')).toContainText(/prize.*price/);
+});
+
+test('a new project starts with its first table, and takes over no other', async ({ page, site }) => {
+  await applyRetail(site);
+  await site.signIn(page, '/models');
+  await button(page, 'New project').click();
+  await field(page, 'Project name').fill('Default');
+  await field(page, 'Time zone').selectOption('Europe/Paris');
+  await field(page, 'Path').fill('shops.csv');
+  await button(page, 'Create').click();
+  await expect(page.getByRole('alert')).toHaveText('There is a project called default already.');
+  await field(page, 'Project name').fill('North/<b>');
+  await submit(page);
+  await expect(field(page, 'Project')).toHaveValue('north/<b>');
+  const tables = page.getByRole('navigation', { name: 'Tables' }).locator('.clip');
+  await expect(tables).toHaveText(['shops']);
+  expect(await site.call('GET', '/projects/north%2F<b>/schema')).toMatchObject({ time_zone: 'Europe/Paris' });
+  await field(page, 'Project').selectOption('default');
+  await expect(tables).toHaveText(['sales', 'shops']);
 });
 
 test('pasted names and counts with 1,000 dimensions, by keyboard', async ({ page, site }) => {

@@ -154,11 +154,26 @@ async function explore(page: Page) {
   await expect(page.getByRole('img', { name: 'Chart of mean_price' })).toBeVisible();
 }
 
+async function drag(page: Page) {
+  const shelf = (name: string) => page.getByRole('group', { name, exact: true });
+  const dimension = (name: string) => field(page, 'Fields').getByText(name, { exact: true });
+  const rows = page.locator('.pivot tbody tr');
+  await link(page, 'Explore').click();
+  await field(page, 'mean_price').check();
+  await dimension('country').dragTo(shelf('Columns'));
+  await expect(shelf('Columns').locator('.chip')).toHaveText(['country']);
+  await shelf('Columns').getByText('country').dragTo(shelf('Rows'));
+  await expect(shelf('Columns').locator('.chip')).toHaveCount(0);
+  await dimension('city').dragTo(shelf('Filters'));
+  await pick(page, 'Lyon');
+  await expectRows(rows, [['France', ...measures(({ city }) => city === 'Lyon')]]);
+}
+
 test('from an empty home to a drilled-down pivot table', async ({ page, site }) => {
   writeRetail(site);
 
   await site.signIn(page, '/');
-  for (const step of [addTables, designModel, designGroups, build, query, explore]) {
+  for (const step of [addTables, designModel, designGroups, build, query, explore, drag]) {
     await test.step(step.name, () => step(page));
     await expect(page.locator('main img')).toHaveCount(0);
   }

@@ -2,11 +2,13 @@
 // they changed, so comments and keys that no form shows are kept.
 
 import {
+  CST,
   type Document,
   isMap,
   isNode,
   isScalar,
   isSeq,
+  Lexer,
   parse,
   parseDocument,
   type SchemaOptions,
@@ -150,6 +152,14 @@ function patchMap(document: Document, node: unknown, before: object, after: obje
     map.items.sort((left, right) => order.indexOf(keyOf(left)) - order.indexOf(keyOf(right)));
   }
   return map;
+}
+
+/** With their #. One in quotes, or in a block of text, starts none. */
+export function commentsIn(yaml: string): string[] {
+  const tokens = [...new Lexer().lex(yaml)];
+  return tokens
+    .filter((token, at) => CST.tokenType(token) === 'comment' && tokens[at - 1] !== CST.SCALAR)
+    .map((token) => token.trim());
 }
 
 const STYLE = { lineWidth: 0, flowCollectionPadding: false };

@@ -22,9 +22,7 @@ export function AccountPage() {
       }
     >
       <Tokens name={user.name} />
-      <a className="muted" href="/licenses.txt">
-        Licences of the libraries in these pages
-      </a>
+      <a href="/licenses.txt">Licences of the libraries in these pages</a>
       {dialog}
     </Page>
   );

@@ -37,8 +37,8 @@ export function LoginPage({ onSignedIn }: { onSignedIn: () => void }) {
           Sign in
         </Button>
         <small>
-          The server printed the first admin's password when it first started. <code>kyanite user add</code> makes
-          another user.
+          The server printed the first admin's password at its first start. <code>kyanite user add</code> makes more
+          users.
         </small>
       </form>
     </main>

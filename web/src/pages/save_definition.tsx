@@ -2,6 +2,7 @@ import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { call, hasCode } from '../api/client.ts';
 import { useSession } from '../api/hooks.ts';
 import type { Applied } from '../api/types.ts';
+import { commentsIn } from '../cube/definition.ts';
 import { Dialog, useDialog } from '../ui/dialog.tsx';
 import { Notice } from '../ui/display.tsx';
 
@@ -11,8 +12,28 @@ export interface Saving {
   revisions: { tables?: Record<string, string>; models?: Record<string, string> };
 }
 
-/** Applies a definition, but asks first if that would retire built data. */
-export function useSaveDefinition(onSaved: (saving: Saving) => void) {
+function LostComments({ comments }: { comments: string[] }) {
+  if (comments.length === 0) return null;
+  return (
+    <>
+      <Notice tone="warn">A saved definition keeps no comments. Copy these first if you need them.</Notice>
+      <textarea
+        className="mono comments"
+        aria-label="Comments that are not saved"
+        readOnly
+        rows={Math.min(comments.length, 8)}
+        value={comments.join('\n')}
+      />
+    </>
+  );
+}
+
+/**
+ * Applies a definition, but asks first if that would retire built data or lose comments. `suggestedComments` came from
+ * the server, so nobody's writing is lost with them.
+ */
+export function useSaveDefinition(onSaved: (saving: Saving) => void, suggestedComments: string[] = []) {
+  const commentsOf = ({ yaml }: Saving) => commentsIn(yaml).filter((comment) => !suggestedComments.includes(comment));
   const address = `${useSession().base}/definition`;
   const client = useQueryClient();
   const [dialog, open] = useDialog();
@@ -39,13 +60,14 @@ export function useSaveDefinition(onSaved: (saving: Saving) => void) {
             {warning}
           </Notice>
         ))}
+        <LostComments comments={commentsOf(saving)} />
       </Dialog>
     ));
 
   async function check(saving: Saving) {
     try {
       const { warnings } = await call<Applied>('POST', address, { ...saving, dry_run: true });
-      if (warnings.length > 0) ask(saving, warnings, false);
+      if (warnings.length > 0 || commentsOf(saving).length > 0) ask(saving, warnings, false);
       else await apply(saving, false);
     } catch (error) {
       if (!hasCode(error, 'data_loss')) throw error;

@@ -34,6 +34,7 @@ export function formatMilliseconds(milliseconds: number | null | undefined): str
 }
 
 export function formatPercent(share: number | null | undefined): string {
+  if (share != null && share > 0 && share < 0.0001) return '<0.01%';
   return share == null ? ABSENT : `${threeDigits.format(share * 100)}%`;
 }
 

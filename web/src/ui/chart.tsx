@@ -10,7 +10,7 @@ import {
   PointElement,
   Tooltip,
 } from 'chart.js';
-import { useEffect, useRef } from 'react';
+import { type KeyboardEvent, useEffect, useRef } from 'react';
 import { formatCompact } from '../text/format.ts';
 import { useTheme } from './hooks.ts';
 
@@ -41,13 +41,25 @@ interface ChartProps {
   data: ChartData;
   stacked?: boolean;
   formatTick?: (value: number) => string;
-  /** Gets the position of the label that was clicked. */
+  /** Gets the position of the label that was clicked, or chosen with Enter. */
   onPick?: (position: number) => void;
+}
+
+/** Shows the tooltip of the label at `index`; with none there, hides it. */
+function point(canvas: HTMLCanvasElement, index: number) {
+  const drawing = Drawing.getChart(canvas);
+  if (!drawing) return;
+  const elements = drawing.data.datasets.flatMap(({ data }, datasetIndex) =>
+    data[index] != null && drawing.isDatasetVisible(datasetIndex) ? [{ datasetIndex, index }] : [],
+  );
+  drawing.tooltip?.setActiveElements(elements, { x: 0, y: 0 });
+  drawing.update();
 }
 
 export function Chart({ label, kind, data, stacked = false, formatTick = formatCompact, onPick }: ChartProps) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const theme = useTheme();
+  const pointed = useRef(-1);
 
   useEffect(() => {
     const element = canvas.current;
@@ -111,12 +123,36 @@ export function Chart({ label, kind, data, stacked = false, formatTick = formatC
         plugins: { legend: { align: 'end', labels: { color: text, boxWidth: 9, boxHeight: 9 } } },
       },
     });
+    pointed.current = -1;
     return () => drawing.destroy();
   }, [kind, data, stacked, formatTick, onPick, theme]);
 
+  function onKeyDown(event: KeyboardEvent<HTMLCanvasElement>) {
+    const at = pointed.current;
+    if (event.key === 'Enter' && at >= 0) onPick?.(at);
+    const filled = [...data.labels.keys()].filter((other) => data.series.some(({ values }) => values[other] != null));
+    const next = {
+      ArrowLeft: filled.findLast((other) => other < at),
+      ArrowRight: filled.find((other) => other > at),
+      Home: filled[0],
+      End: filled.at(-1),
+    }[event.key];
+    if (next === undefined) return;
+    event.preventDefault();
+    pointed.current = next;
+    point(event.currentTarget, next);
+  }
+
   return (
     <div className="chart">
-      <canvas ref={canvas} role="img" aria-label={label} />
+      <canvas
+        ref={canvas}
+        role="img"
+        aria-label={label}
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+        onBlur={({ currentTarget }) => point(currentTarget, -1)}
+      />
     </div>
   );
 }

@@ -15,6 +15,8 @@ import type { Choice } from '../../ui/name_picker.tsx';
 export interface Draft {
   yaml: string;
   revision: string;
+  /** Those that came with an inferred model. */
+  suggestedComments?: string[];
 }
 
 function draftKey(project: string, model: string): string {
@@ -66,7 +68,8 @@ export function useDesign(yaml: string, stored: Table[], setYaml: (yaml: string)
       const model = spelledAlike(written, scope);
       return { model, scope, tables, count: countIndexes(model) };
     } catch (error) {
-      return error as Error;
+      // The parser's excerpt of the text needs a font of fixed width, and the line's number says as much.
+      return new Error((error as Error).message.replace(/:\n\n.*/s, '.'));
     }
   }, [yaml, stored]);
   return read instanceof Error ? read : { ...read, change: (model) => setYaml(writeModel(yaml, read.model, model)) };
@@ -93,6 +96,7 @@ export function usePreview(yaml: string, count: IndexCount | undefined) {
     plan: enabled ? query.data : undefined,
     error: enabled ? query.error : null,
     isBehind: settled !== yaml || query.isPlaceholderData,
+    isLoading: query.isLoading,
   };
 }
 

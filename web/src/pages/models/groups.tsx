@@ -6,6 +6,7 @@ import { without } from '../../text/lists.ts';
 import { Button, classes, IconButton } from '../../ui/controls.tsx';
 import { useDialog } from '../../ui/dialog.tsx';
 import { Badge, Chips, Empty, Notice } from '../../ui/display.tsx';
+import { changedAddress, Link } from '../../ui/location.tsx';
 import { type Choice, NamePicker, plainChoices } from '../../ui/name_picker.tsx';
 import { AdvancedSettings, CapInput, Setting } from './advanced.tsx';
 import { cardinalityText, columnChoices, type Design, type Preview } from './draft.ts';
@@ -69,16 +70,28 @@ export function GroupsTab({ design, preview }: { design: Design; preview: Previe
           <div>{add}</div>
         ) : (
           <section className="card">
-            <Empty icon={Layers} title="No aggregate groups" action={add}>
+            <Empty
+              icon={Layers}
+              title="No aggregate groups"
+              action={
+                model.dimensions.length > 0 ? (
+                  add
+                ) : (
+                  <Link className="button primary" href={changedAddress({ tab: 'design' })}>
+                    Go to design
+                  </Link>
+                )
+              }
+            >
               {model.dimensions.length === 0
-                ? 'Choose dimensions under Design first.'
+                ? 'A group is made of dimensions, so choose those first.'
                 : 'One index of all dimensions is enough to be right. A group adds smaller ones, which are quicker to read.'}
             </Empty>
           </section>
         )}
         <AdvancedSettings {...design} />
       </div>
-      <Summary design={design} preview={preview} at={current} />
+      <Summary design={design} preview={preview} at={current} setAt={setChosen} />
       {dialog}
     </div>
   );

@@ -9,6 +9,7 @@ import { Scope, spelledAlike } from '../../cube/scope.ts';
 import { counted, formatBytes, formatCount, formatMoment, formatPercent } from '../../text/format.ts';
 import { sum } from '../../text/lists.ts';
 import { Button, SearchBox, Select } from '../../ui/controls.tsx';
+import { Dialog, useDialog } from '../../ui/dialog.tsx';
 import { Await, Badge, Card, Chips, Fault, Figures, useFirst } from '../../ui/display.tsx';
 
 const STATES = { built: ['good', 'Built'], partial: ['warn', 'In part'], unbuilt: ['plain', 'Not built'] } as const;
@@ -62,6 +63,7 @@ export function IndexesTab({ model, tables, isEdited }: { model: StoredModel; ta
 function IndexTable({ indexes, stored, tables }: { indexes: PlannedIndex[]; stored: StoredModel; tables: Table[] }) {
   const [search, setSearch] = useState('');
   const [order, setOrder] = useState<keyof typeof ORDERS>();
+  const [dialog, open] = useDialog();
   const model = useMemo(() => {
     const written = readModel(stored.yaml);
     return spelledAlike(written, new Scope(written, tables));
@@ -101,8 +103,16 @@ function IndexTable({ indexes, stored, tables }: { indexes: PlannedIndex[]; stor
         <tbody>
           {shown.map((index) => (
             <tr key={index.id}>
-              <td className="mono muted fit">{index.id}</td>
-              <td title={`Measures: ${['count(*)', ...index.measures].join(', ')}`}>
+              <td className="fit">
+                <button
+                  type="button"
+                  className="text-button link mono"
+                  onClick={() => open((close) => <IndexDialog index={index} onClose={close} />)}
+                >
+                  {index.id}
+                </button>
+              </td>
+              <td>
                 {index.dimensions.length > 0 ? <Chips names={index.dimensions} /> : <span className="faint">None</span>}
               </td>
               <td className="fit">{originOf(index)}</td>
@@ -115,19 +125,32 @@ function IndexTable({ indexes, stored, tables }: { indexes: PlannedIndex[]; stor
               <td className="number fit">
                 {index.bytes === null ? estimated(formatBytes, index.estimated_bytes) : formatBytes(index.bytes)}
               </td>
-              <td
-                className="number fit"
-                title={index.last_hit_at === null ? undefined : `Last at ${formatMoment(index.last_hit_at)}`}
-              >
-                {formatCount(index.hits)}
-              </td>
+              <td className="number fit">{formatCount(index.hits)}</td>
             </tr>
           ))}
         </tbody>
       </table>
       {shown.length === 0 && <p className="blank">No index matches.</p>}
       {more}
+      {dialog}
     </Card>
+  );
+}
+
+function IndexDialog({ index, onClose }: { index: PlannedIndex; onClose: () => void }) {
+  return (
+    <Dialog title={`Index ${index.id}`} onClose={onClose}>
+      <h3>Columns</h3>
+      {index.dimensions.length > 0 ? <Chips names={index.dimensions} /> : <span className="faint">None</span>}
+      <h3>Measures</h3>
+      <Chips names={['count(*)', ...index.measures]} />
+      <Figures
+        figures={[
+          ['Hits', formatCount(index.hits)],
+          ['Last hit', formatMoment(index.last_hit_at)],
+        ]}
+      />
+    </Dialog>
   );
 }
 
@@ -139,6 +162,14 @@ function Recommended({ address, isEdited }: { address: string; isEdited: boolean
   );
   const all = query.data?.recommendations ?? [];
   const [shown, more] = useFirst(all, 5);
+  const [dialog, open] = useDialog();
+  const show = (description: string, yaml: string) =>
+    open((close) => (
+      <Dialog title="Recommendation" onClose={close}>
+        <p>{description}</p>
+        {yaml && <pre className="code">{yaml}</pre>}
+      </Dialog>
+    ));
   const acceptButton = (label: string, ids: string[]) => (
     <Button
       icon={CheckIcon}
@@ -172,7 +203,9 @@ function Recommended({ address, isEdited }: { address: string; isEdited: boolean
       <Await query={query}>
         {() =>
           all.length === 0 ? (
-            <p className="blank">None. They come from past queries that the cube missed, or could answer faster.</p>
+            query.data?.notes.length === 0 && (
+              <p className="blank">None. They come from past queries that the cube missed, or could answer faster.</p>
+            )
           ) : (
             <table>
               <tbody>
@@ -181,7 +214,11 @@ function Recommended({ address, isEdited }: { address: string; isEdited: boolean
                     <td className="fit">
                       <Badge tone={kind === 'removal' ? 'warn' : 'info'}>{capitalized(kind)}</Badge>
                     </td>
-                    <td title={yaml}>{description}</td>
+                    <td>
+                      <button type="button" className="text-button" onClick={() => show(description, yaml)}>
+                        {description}
+                      </button>
+                    </td>
                     <td className="number muted fit">
                       {queries_helped > 0 && `Helps ${counted(queries_helped, 'query', 'queries')}`}
                     </td>
@@ -203,6 +240,7 @@ function Recommended({ address, isEdited }: { address: string; isEdited: boolean
           {note}
         </footer>
       ))}
+      {dialog}
     </Card>
   );
 }

@@ -51,7 +51,21 @@ export function ModelPage({ name }: { name: string }) {
   return (
     <Page title={name} parent={parentLink()}>
       <Await query={models}>
-        {() => <Await query={tables}>{() => <Empty icon={Box} title={`There is no model ${name}`} />}</Await>}
+        {() => (
+          <Await query={tables}>
+            {() => (
+              <Empty
+                icon={Box}
+                title={`There is no model ${name}`}
+                action={
+                  <Link className="button" href={pageAddress('/models')}>
+                    Go to models
+                  </Link>
+                }
+              />
+            )}
+          </Await>
+        )}
       </Await>
     </Page>
   );
@@ -65,7 +79,7 @@ interface EditorProps {
   tables: Table[];
 }
 
-function Editor({ name, stored, shown: { yaml, revision }, isEdited, tables }: EditorProps) {
+function Editor({ name, stored, shown: { yaml, revision, suggestedComments }, isEdited, tables }: EditorProps) {
   const { project } = useSession();
   const tabs = stored ? [...EDITING_TABS, ...BUILT_TABS] : EDITING_TABS;
   const asked = useLocation().searchParams.get('tab');
@@ -75,9 +89,9 @@ function Editor({ name, stored, shown: { yaml, revision }, isEdited, tables }: E
     if (readDraft(project, name)?.yaml !== saved.yaml) return;
     storeDraft(project, name, undefined);
     navigate(changedAddress({ model: readModel(saved.yaml).name }), 'replaceState');
-  });
+  }, suggestedComments);
   const setYaml = (text: string) => {
-    storeDraft(project, name, text === stored?.yaml ? undefined : { yaml: text, revision });
+    storeDraft(project, name, text === stored?.yaml ? undefined : { yaml: text, revision, suggestedComments });
     save.reset();
   };
   const design = useDesign(yaml, tables, setYaml);
@@ -126,6 +140,7 @@ function Editor({ name, stored, shown: { yaml, revision }, isEdited, tables }: E
         <section className="card fill">
           <CodeEditor label="Model definition" language={YAML} value={yaml} onChange={setYaml} />
           <Fault error={isReadable ? preview.error : design} />
+          <footer className="muted">The forms edit this same text. Comments last until you save.</footer>
         </section>
       )}
       {!isReadable && isEditing && tab !== 'yaml' && (

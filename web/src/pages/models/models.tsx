@@ -4,7 +4,7 @@ import { stringify } from 'yaml';
 import { call } from '../../api/client.ts';
 import { useModels, useSchema, useSession, useTables } from '../../api/hooks.ts';
 import type { Schema, StoredModel } from '../../api/types.ts';
-import { modelAlone } from '../../cube/definition.ts';
+import { commentsIn, modelAlone } from '../../cube/definition.ts';
 import { formatBytes, formatCount, formatMoment } from '../../text/format.ts';
 import { sameName, toggled } from '../../text/lists.ts';
 import { Button, Check, SelectField, TextField } from '../../ui/controls.tsx';
@@ -133,7 +133,11 @@ function NewModelDialog({ schema, taken, onClose }: { schema: Schema; taken: str
           tables: [fact, ...lookups.filter((table) => !unwanted.includes(table))],
         })
       : { yaml: stringify({ models: [{ name, fact }] }) };
-    storeDraft(project, name, { yaml: modelAlone(yaml, name, schema.time_zone), revision: '' });
+    storeDraft(project, name, {
+      yaml: modelAlone(yaml, name, schema.time_zone),
+      revision: '',
+      suggestedComments: commentsIn(yaml),
+    });
     navigate(pageAddress('/models', { model: name }));
   }
 

@@ -1,5 +1,5 @@
 import { CalendarRange, Hammer, Merge, RefreshCw, Snowflake, Trash2 } from 'lucide-react';
-import { useState } from 'react';
+import { type KeyboardEvent, useState } from 'react';
 import { call, path } from '../../api/client.ts';
 import { useAction, useGet, useSession } from '../../api/hooks.ts';
 import type { Segment, Status, StoredModel } from '../../api/types.ts';
@@ -98,6 +98,16 @@ export function SegmentsTab({ model }: { model: StoredModel }) {
   );
 }
 
+/** The track is one stop for Tab, however many segments it has. */
+function focusNeighbour(event: KeyboardEvent) {
+  const buttons = [...event.currentTarget.querySelectorAll('button')];
+  const at = buttons.findIndex((button) => button === event.target);
+  const next = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: buttons.length - 1 }[event.key];
+  if (next === undefined) return;
+  event.preventDefault();
+  buttons[next]?.focus();
+}
+
 function Timeline({
   segments,
   range,
@@ -107,6 +117,7 @@ function Timeline({
   range: Range;
   setRange: (range: Range) => void;
 }) {
+  const [focused, setFocused] = useState(0);
   const dated = segments.flatMap((segment) =>
     segment.from !== null && segment.to !== null ? [{ segment, from: segment.from, to: segment.to }] : [],
   );
@@ -127,15 +138,21 @@ function Timeline({
     <div className="timeline">
       <div className="row">
         {dated.length > 0 && (
-          <div className={classes('track', dated.length > 100 && 'dense')}>
-            {dated.map(({ segment, from, to }) => (
+          <div
+            className={classes('track', dated.length > 100 && 'dense')}
+            role="toolbar"
+            aria-label="Segments in time"
+            onKeyDown={focusNeighbour}
+          >
+            {dated.map(({ segment, from, to }, at) => (
               <button
                 key={from}
                 type="button"
                 className={`segment ${segment.state}`}
                 style={{ left: percent(Date.parse(from) - start), width: percent(Date.parse(to) - Date.parse(from)) }}
                 title={describe(segment)}
-                tabIndex={dated.length > 24 ? -1 : undefined}
+                tabIndex={at === Math.min(focused, dated.length - 1) ? 0 : -1}
+                onFocus={() => setFocused(at)}
                 aria-pressed={isWithin(segment, range)}
                 onClick={(event) => choose({ from, to }, event.shiftKey)}
               />

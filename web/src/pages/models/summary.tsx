@@ -1,11 +1,11 @@
 import { ChartColumn } from 'lucide-react';
-import { useMemo, useState } from 'react';
+import { type KeyboardEvent, useMemo, useState } from 'react';
 import { useAnalyze } from '../../api/hooks.ts';
 import { countBySize, type Rules, rulesOf, whyPruned } from '../../cube/groups.ts';
 import { emptyGroup, type Group } from '../../cube/model.ts';
 import { ABSENT, formatBytes, formatCompact, formatCount, formatPercent } from '../../text/format.ts';
 import { sum } from '../../text/lists.ts';
-import { Button, classes } from '../../ui/controls.tsx';
+import { Button, classes, Select } from '../../ui/controls.tsx';
 import { Fault, Figures, Notice } from '../../ui/display.tsx';
 import type { Design, Preview } from './draft.ts';
 
@@ -16,17 +16,21 @@ const MAX_BANDS = 14;
 /** What the groups come to, beside the lattice of the one at `at`. */
 export function Summary({
   design: { model, count },
-  preview: { plan, isBehind },
+  preview: { plan, isBehind, isLoading },
   at,
+  setAt,
 }: {
   design: Design;
   preview: Preview;
   at: number;
+  setAt: (at: number) => void;
 }) {
   const analyze = useAnalyze();
   const group = model.aggregate_groups[at];
   const rules = useMemo(() => group && rulesOf(group, model), [group, model]);
-  const estimate = (text: string) => <span className={classes(isBehind && 'faint')}>{text}</span>;
+  const estimate = (text: string) => (
+    <span className={classes((isBehind || isLoading) && 'faint')}>{isLoading ? '…' : text}</span>
+  );
   return (
     <aside className="summary stack" aria-label="Plan">
       <section className="card">
@@ -37,15 +41,26 @@ export function Summary({
             ['Expansion', estimate(formatPercent(plan?.estimated_expansion_rate))],
           ]}
         />
-        {group && rules && group.include.length > 0 && (
+        {group && rules && (
           <figure className="lattice">
             <figcaption>
-              <b>Lattice of group {at + 1}</b>
+              {model.aggregate_groups.length > 1 ? (
+                <Select
+                  aria-label="Lattice shown"
+                  options={model.aggregate_groups.map((_, other) => [String(other), `Lattice of group ${other + 1}`])}
+                  value={String(at)}
+                  onChange={(other) => setAt(Number(other))}
+                />
+              ) : (
+                <b>Lattice</b>
+              )}
               <span className="legend">
                 <i className="kept" /> Kept <i /> Pruned
               </span>
             </figcaption>
-            {group.include.length <= MAX_DRAWN_DIMENSIONS ? (
+            {group.include.length === 0 ? (
+              <small>The group has no dimensions.</small>
+            ) : group.include.length <= MAX_DRAWN_DIMENSIONS ? (
               <Lattice key={JSON.stringify(group)} group={group} rules={rules} />
             ) : (
               <Bands rules={rules} />
@@ -78,6 +93,24 @@ export function Summary({
   );
 }
 
+interface Dot {
+  x: number;
+  names: string[];
+}
+
+/** Where a key leads from `from`, among dots that are in reading order. */
+function dotAfter<Each extends Dot>(key: string, from: Each, dots: Each[]): Each | undefined {
+  const nearestWith = (size: number) =>
+    dots
+      .filter(({ names }) => names.length === size)
+      .sort((left, right) => Math.abs(left.x - from.x) - Math.abs(right.x - from.x))[0] ?? from;
+  if (key === 'ArrowLeft') return dots[dots.indexOf(from) - 1] ?? from;
+  if (key === 'ArrowRight') return dots[dots.indexOf(from) + 1] ?? from;
+  if (key === 'ArrowUp') return nearestWith(from.names.length + 1);
+  if (key === 'ArrowDown') return nearestWith(from.names.length - 1);
+  return undefined;
+}
+
 /** Every combination, the widest at the top, with a line to each that it rolls up into. */
 function Lattice({ group, rules }: { group: Group; rules: Rules }) {
   const [pointed, setPointed] = useState<number>();
@@ -90,26 +123,36 @@ function Lattice({ group, rules }: { group: Group; rules: Rules }) {
   });
   const levels = Map.groupBy(combinations, ({ names }) => names.length);
   const spacing = Math.min(60, WIDTH / Math.max(...[...levels.values()].map((level) => level.length)));
-  const nodes = combinations.map((combination) => {
-    const level = levels.get(combination.names.length) ?? [];
-    return {
+  const nodes = [...levels.values()].flatMap((level) =>
+    level.map((combination, at) => ({
       ...combination,
-      x: WIDTH / 2 + (level.indexOf(combination) - (level.length - 1) / 2) * spacing,
+      x: WIDTH / 2 + (at - (level.length - 1) / 2) * spacing,
       y: (size - combination.names.length + 0.5) * rowHeight,
-    };
-  });
+    })),
+  );
   const edges = nodes.flatMap((upper) =>
     nodes
       .filter((lower) => lower.names.length === upper.names.length - 1 && (lower.bits & upper.bits) === lower.bits)
       .map((lower) => ({ upper, lower })),
   );
   const shown = nodes.find(({ bits }) => bits === pointed);
+  function move(event: KeyboardEvent) {
+    const from = shown ?? nodes[0];
+    const next = from && dotAfter(event.key, from, nodes);
+    if (!next) return;
+    event.preventDefault();
+    setPointed(next.bits);
+  }
   return (
     <>
       <svg
         viewBox={`0 0 ${WIDTH} ${size * rowHeight}`}
         role="img"
         aria-label={`${nodes.filter((node) => !node.pruned).length} of ${nodes.length} combinations are kept`}
+        tabIndex={0}
+        onFocus={() => setPointed(pointed ?? nodes[0]?.bits)}
+        onBlur={() => setPointed(undefined)}
+        onKeyDown={move}
         onPointerLeave={() => setPointed(undefined)}
       >
         {edges.map(({ upper, lower }) => (
@@ -133,10 +176,10 @@ function Lattice({ group, rules }: { group: Group; rules: Rules }) {
           />
         ))}
       </svg>
-      <small>
+      <small aria-live="polite">
         {shown
-          ? `${shown.names.join(', ')}${shown.pruned ? `: pruned, since ${shown.pruned}` : ''}`
-          : 'Each dot is a combination of dimensions. Point at one to see which, and why it is pruned.'}
+          ? `${shown.names.join(', ')}${shown.pruned ? `: pruned, since ${shown.pruned}` : ': kept'}`
+          : 'Each dot is a combination. Point at one, or use the arrow keys, to see why it is pruned.'}
       </small>
     </>
   );

@@ -1,9 +1,10 @@
 import { useState } from 'react';
 import { stringify } from 'yaml';
-import { call, hasCode } from '../../api/client.ts';
+import { call, hasCode, path } from '../../api/client.ts';
 import { useAction, useSchema, useSession } from '../../api/hooks.ts';
 import { SelectField, TextField } from '../../ui/controls.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
+import { navigate, pageAddress } from '../../ui/location.tsx';
 
 const FORMATS = [
   ['', 'From the extension'],
@@ -24,16 +25,16 @@ const HEADERS = [
   ['yes', 'Yes'],
   ['no', 'No'],
 ] as const;
+const TIME_ZONES = [...new Set(['UTC', ...Intl.supportedValuesOf('timeZone')])];
 
 /** The last part of a path that is no pattern, without its extensions. */
-function nameFrom(path: string): string {
-  const last = path.split('/').findLast((part) => part !== '' && !/[*?[]/.test(part)) ?? '';
+function nameFrom(pattern: string): string {
+  const last = pattern.split('/').findLast((part) => part !== '' && !/[*?[]/.test(part)) ?? '';
   return last.replace(/\..*/, '').replace(/[^\p{L}\p{N}]+/gu, '_');
 }
 
-export function AddTableDialog({ onAdded, onClose }: { onAdded: (name: string) => void; onClose: () => void }) {
-  const { base } = useSession();
-  const timeZone = useSchema().data?.time_zone;
+/** The fields that describe a table, and `add`, which adds it to the project at `base`. */
+function useTableForm() {
   const [form, setForm] = useState({ path: '', name: '', format: '', delimiter: '', header: '', nullText: '' });
   const bind = (key: keyof typeof form) => ({
     value: form[key],
@@ -43,7 +44,7 @@ export function AddTableDialog({ onAdded, onClose }: { onAdded: (name: string) =
   const isCsv =
     form.format === 'csv' || (form.format === '' && /\.(csv|tsv|txt|psv|tbl)(\.gz|\.zst)?$/i.test(form.path));
 
-  const add = useAction(async () => {
+  const add = useAction(async ({ base, timeZone }: { base: string; timeZone: string | undefined }) => {
     const csv = {
       delimiter: form.delimiter || undefined,
       header: form.header ? form.header === 'yes' : undefined,
@@ -63,17 +64,9 @@ export function AddTableDialog({ onAdded, onClose }: { onAdded: (name: string) =
         : error;
     }
   });
-  async function run() {
-    await add.mutateAsync();
-    onAdded(name);
-  }
 
-  return (
-    <Dialog
-      title="Add a table"
-      onClose={onClose}
-      submit={{ label: 'Add table', run, disabled: timeZone === undefined }}
-    >
+  const fields = (
+    <>
       <TextField
         label="Path"
         hint="A file, a folder or a pattern on the server."
@@ -93,6 +86,53 @@ export function AddTableDialog({ onAdded, onClose }: { onAdded: (name: string) =
           <TextField label="Text for NULL" placeholder="Empty" {...bind('nullText')} />
         </div>
       )}
+    </>
+  );
+  return { name, fields, add: add.mutateAsync };
+}
+
+export function AddTableDialog({ onAdded, onClose }: { onAdded: (name: string) => void; onClose: () => void }) {
+  const { base } = useSession();
+  const timeZone = useSchema().data?.time_zone;
+  const table = useTableForm();
+  async function run() {
+    await table.add({ base, timeZone });
+    onAdded(table.name);
+  }
+  return (
+    <Dialog
+      title="Add a table"
+      onClose={onClose}
+      submit={{ label: 'Add table', run, disabled: timeZone === undefined }}
+    >
+      {table.fields}
+    </Dialog>
+  );
+}
+
+/** A project exists for as long as it has a table, so it starts with one. */
+export function NewProjectDialog({ onClose }: { onClose: () => void }) {
+  const [project, setProject] = useState('');
+  const [timeZone, setTimeZone] = useState('UTC');
+  const table = useTableForm();
+  async function run() {
+    // The server keeps names with their ASCII letters in lower case.
+    const name = project.trim().replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+    if (/^\.{0,2}$/.test(name)) throw new Error('A project needs a name, other than . and ..');
+    const { projects } = await call<{ projects: { name: string }[] }>('GET', '/projects');
+    if (projects.some((other) => other.name === name)) throw new Error(`There is a project called ${name} already.`);
+    await table.add({ base: path`/projects/${name}`, timeZone });
+    navigate(pageAddress('/sources', { project: name }));
+  }
+  return (
+    <Dialog title="New project" onClose={onClose} submit={{ label: 'Create', run }}>
+      <p className="muted">A project has its own tables, models and grants.</p>
+      <div className="fields">
+        <TextField label="Project name" required value={project} onChange={setProject} />
+        <SelectField label="Time zone" options={TIME_ZONES} value={timeZone} onChange={setTimeZone} />
+      </div>
+      <h3>Its first table</h3>
+      {table.fields}
     </Dialog>
   );
 }
