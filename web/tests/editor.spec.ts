@@ -24,6 +24,15 @@ test('YAML and the forms edit one definition, and a second saver overwrites noth
   await site.apply(original.replace('revenue', 'takings'));
   site.refusals.add(409);
   await button(page, 'Save').click();
+  await link(page, 'Aggregate groups').click();
+  await page.getByText('Table indexes').scrollIntoViewIfNeeded();
+  const isUncovered = (figure: Element) => {
+    const { x, y } = figure.getBoundingClientRect();
+    return figure.contains(document.elementFromPoint(x + 1, y + 1));
+  };
+  await expect(button(page, 'Compare')).toBeInViewport();
+  expect(await field(page, 'Indexes').evaluate(isUncovered)).toBe(true);
+  await link(page, 'YAML').click();
   await button(page, 'Compare').click();
   await expect(page.getByRole('region', { name: 'Theirs' }).locator('mark')).toContainText('takings');
   expect(await stored()).toBe(original.replace('revenue', 'takings'));

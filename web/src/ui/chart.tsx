@@ -70,6 +70,8 @@ export function Chart({ label, kind, data, stacked = false, formatTick = formatC
     };
     const [text, line] = [colorOf('muted'), colorOf('line')];
     Drawing.defaults.font.family = getComputedStyle(element).fontFamily;
+    // A bar without its label says nothing, while those of a line or a trend can be guessed from their neighbours.
+    const namesEachBar = kind === 'bar' && !stacked;
     const drawing = new Drawing(element, {
       type: kind,
       data: {
@@ -101,11 +103,7 @@ export function Chart({ label, kind, data, stacked = false, formatTick = formatC
             stacked,
             grid: { display: false },
             border: { color: line },
-            ticks: {
-              color: text,
-              autoSkipPadding: 16,
-              maxRotation: data.labels.length > 12 && !stacked && kind === 'bar' ? 60 : 0,
-            },
+            ticks: { color: text, autoSkipPadding: namesEachBar ? 2 : 16, maxRotation: namesEachBar ? 60 : 0 },
           },
           y: {
             stacked,

@@ -116,12 +116,14 @@ interface PageProps {
   status?: ReactNode;
   actions?: ReactNode;
   tabs?: ReactNode;
+  /** They stay in sight above the content, and cover none of it. */
+  notices?: ReactNode;
   /** The content reaches the edges, and scrolls its own parts. */
   flush?: boolean;
   children: ReactNode;
 }
 
-export function Page({ title, parent, status, actions, tabs, flush, children }: PageProps) {
+export function Page({ title, parent, status, actions, tabs, notices, flush, children }: PageProps) {
   return (
     <>
       <title>{`${title} · Kyanite`}</title>
@@ -132,6 +134,7 @@ export function Page({ title, parent, status, actions, tabs, flush, children }: 
         <div className="actions">{actions}</div>
       </header>
       {tabs}
+      {notices}
       <div className={classes('page-body', flush && 'flush')}>{children}</div>
     </>
   );
@@ -207,7 +210,7 @@ export function Chips({
             <span className="clip" title={name}>
               {name}
             </span>
-            {detail?.(name) && <small title="Distinct values">{detail(name)}</small>}
+            {detail?.(name) && <small title="Distinct values in its table">{detail(name)}</small>}
           </span>
         </span>
       ))}

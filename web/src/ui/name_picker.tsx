@@ -61,7 +61,7 @@ export function NamePicker({ title, hint, choices, chosen, least = 0, ordered, o
         {mode === 'list' ? (
           <SearchBox label="Find a name" value={search} onChange={setSearch} />
         ) : (
-          <span className="muted grow">Names apart by commas, spaces or lines</span>
+          <span className="muted grow">Separate names with commas, spaces or lines</span>
         )}
         <Segmented
           label="How to choose"

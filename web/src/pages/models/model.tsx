@@ -119,14 +119,8 @@ function Editor({ name, stored, shown: { yaml, revision, suggestedComments }, is
   ) : (
     <StoredActions name={name} build={build} />
   );
-  return (
-    <Page
-      title={name}
-      parent={parentLink()}
-      status={isEdited ? <Badge tone="info">Unsaved</Badge> : stored && <Freshness model={stored} />}
-      actions={actions}
-      tabs={<Tabs tabs={tabs} current={tab} />}
-    >
+  const notices = (
+    <>
       <JobNotice model={stored?.name ?? name} />
       {isOvertaken && <Conflict name={name} mine={yaml} theirs={stored} />}
       <Fault
@@ -136,6 +130,17 @@ function Editor({ name, stored, shown: { yaml, revision, suggestedComments }, is
           (tab === 'yaml' ? null : preview.error)
         }
       />
+    </>
+  );
+  return (
+    <Page
+      title={name}
+      parent={parentLink()}
+      status={isEdited ? <Badge tone="info">Unsaved</Badge> : stored && <Freshness model={stored} />}
+      actions={actions}
+      tabs={<Tabs tabs={tabs} current={tab} />}
+      notices={notices}
+    >
       {tab === 'yaml' && (
         <section className="card fill">
           <CodeEditor label="Model definition" language={YAML} value={yaml} onChange={setYaml} />
