@@ -11,7 +11,20 @@ from pathlib import Path
 
 import duckdb
 
-from bench import advisor, layout, measures, overheads, planning, retail, routing, scaling, segments, serving, ssb
+from bench import (
+    advisor,
+    layout,
+    measures,
+    overheads,
+    planning,
+    retail,
+    routing,
+    scaling,
+    segments,
+    serving,
+    spark,
+    ssb,
+)
 from bench.settings import Settings
 from tools.paths import RELEASE
 
@@ -28,6 +41,7 @@ BENCHMARKS: dict[str, Callable[[Settings], None]] = {
     "serving": serving.run,
     "crowd": serving.run_crowd,
     "advisor": advisor.run,
+    "spark": spark.run,
 }
 
 
