@@ -56,6 +56,7 @@ test('an analyst sees only what is granted, and no control of an admin', async (
   await site.signIn(page, '/models', 'reader', 'a long password');
   await expect(page.getByRole('heading')).toHaveText('This page is for admins');
   await expect(page.getByRole('link')).toHaveText(['Explore', 'SQL', 'History', 'reader']);
+  await expect(page.getByRole('button')).toHaveText(['Skip to the page', 'Dark theme', 'Sign out']);
 
   await link(page, 'Explore').click();
   await expect(page.locator('.field-row')).toHaveText(['buyers', 'count(*)', CHANNEL]);

@@ -3,10 +3,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import type { Answer, StoredModel } from '../src/api/types.ts';
 import { applyRetail, SALES, writeSales, writeShops } from './retail.ts';
-import { button, field, link, retype, submit, test } from './site.ts';
+import { button, field, link, pick, retype, submit, test } from './site.ts';
 
 test('YAML and the forms edit one definition, and a second saver overwrites nothing', async ({ page, site }) => {
   await applyRetail(site);
@@ -47,6 +47,37 @@ test('YAML and the forms edit one definition, and a second saver overwrites noth
   await expect(button(page, 'Build')).toBeVisible();
   await retype(editor, original.replace('sum(price)', 'sum(prize)'));
   await expect(page.getByRole('alert')).toContainText(/prize.*price/);
+});
+
+test('groups and the advanced settings are saved as their forms show them', async ({ page, site }) => {
+  await applyRetail(site);
+  await site.signIn(page, '/models?model=retail&tab=groups');
+  await button(page, 'Analyze').click();
+  await page.getByRole('combobox', { name: 'Shard column' }).selectOption({ label: 'country (2 distinct)' });
+  await button(page, 'Edit sort order').click();
+  await pick(page, 'city', 'region');
+  await button(page, 'Add group').click();
+  await pick(page, 'country', 'city');
+  await button(page.getByRole('region', { name: 'Group 1' }), 'Delete group').click();
+  await button(page, 'Edit measures of the group').click();
+  await pick(page, 'buyers');
+  await field(page, 'Maximum combination of the group').fill('1');
+  await expect(field(page, 'Indexes')).toHaveText('3');
+  await field(page, "Add the index of all groups' dimensions").uncheck();
+  await expect(field(page, 'Indexes')).toHaveText('2');
+  await button(page, 'Save').click();
+  await expect(button(page, 'Build')).toBeVisible();
+  const { yaml } = (await site.call('GET', '/projects/default/models/retail')) as StoredModel;
+  expect(parse(yaml)).toMatchObject({
+    models: [
+      {
+        aggregate_groups: [{ include: ['country', 'city'], measures: ['revenue'], max_dimensions: 1 }],
+        base_index: false,
+        shard_by: ['country'],
+        sort_by: ['city', 'region'],
+      },
+    ],
+  });
 });
 
 test('a new project starts with its first table, and takes over no other', async ({ page, site }) => {
