@@ -49,6 +49,9 @@ class SegmentBuilder {
   /// One segment with the rows of all, from their indexes alone. They cover all of the model's.
   [[nodiscard]] Segment Merge(std::span<const SegmentPointer> segments, DayRange range);
 
+  /// Then AddFromSource builds all indexes of any segments anew.
+  [[nodiscard]] bool is_remote() const { return context_.remote != nullptr; }
+
  private:
   struct Pass;
 

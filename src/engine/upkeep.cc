@@ -222,7 +222,8 @@ void CompleteSegments(ModelDraft& draft) {
   const Backlog backlog = draft.MakeBacklog();
   const std::vector<SegmentPointer> segments = draft.segments();
   // Segments that share their dictionaries and lack the same indexes take one pass over the source.
-  std::map<std::pair<IndexList, std::vector<std::string>>, std::vector<SegmentPointer>> passes;
+  using Pass = std::pair<IndexList, std::vector<std::string>>;
+  std::map<Pass, std::vector<SegmentPointer>> passes;
   for (size_t number = 0; number < segments.size(); ++number) {
     SegmentPointer segment = segments[number];
     if (backlog.standings()[number].stale || !segment->range.Overlaps(draft.request().range)) {
@@ -245,7 +246,8 @@ void CompleteSegments(ModelDraft& draft) {
     } else if (!from_source.empty()) {
       std::vector<std::string> dictionaries(segment->dictionaries.size());
       std::ranges::transform(segment->dictionaries, dictionaries.begin(), &DataFile::path);
-      passes[{std::move(from_source), std::move(dictionaries)}].push_back(segment);
+      const bool is_rebuilt = draft.builder().is_remote();  // All such segments take one pass.
+      passes[is_rebuilt ? Pass() : Pass(std::move(from_source), std::move(dictionaries))].push_back(segment);
     }
   }
   for (const auto& [key, lacking] : passes) {

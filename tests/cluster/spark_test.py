@@ -28,9 +28,9 @@ class SparkTest(ClusterTest):
 
     def test_every_measure_comes_out_as_in_a_local_build(self):
         self.add_sales(2400, 2700)
-        self.add_sales(2700, 9000)  # Large enough to be cut in two.
+        self.add_sales(2700, 20_000)  # Large enough to be cut in two.
         node = self.applied(self.node())
-        self.assertRegex(node.run("build", *on_spark()), r"Spark cubed 9,000 rows in [3-9] splits")
+        self.assertRegex(node.run("build", *on_spark()), r"Spark cubed 20,000 rows in [3-9] splits")
         self.assertIn("cubing on Spark", [step["name"] for step in last_job(node)["steps"]])
         self.assert_right(node)
         self.assert_as_built_locally(node)
