@@ -590,7 +590,7 @@ components:
       description: Needs either `paths` or `tables`.
       required: []
       properties:
-        paths: {type: array, items: *text, description: "Files, folders or globs on the server; each gives a table"}
+        paths: {type: array, items: *text, description: "Files, folders or globs on the server, S3 or HDFS; each gives a table"}
         folder: {type: string, description: Where relative paths start; by default the server's working folder}
         tables: {type: array, items: *text, description: Tables of the project. The answer then has only models.}
         fact: *text
