@@ -21,6 +21,17 @@ bool HasCredentials(std::string_view url) {
   return rest.substr(0, rest.find('/')).find_first_of(url.starts_with("s3") ? ":@" : "@") != std::string_view::npos;
 }
 
+void RemoveCredentials(std::string& text) {
+  for (const std::string_view scheme : {"s3://", "hdfs://"}) {
+    for (size_t start = text.find(scheme); start != std::string::npos; start = text.find(scheme, start + 1)) {
+      const std::string_view url = std::string_view(text).substr(start, text.find_first_of(" \n'\"", start) - start);
+      if (const size_t at = url.rfind('@'); at != std::string_view::npos && HasCredentials(url)) {
+        text.erase(start + scheme.size(), at + 1 - scheme.size());
+      }
+    }
+  }
+}
+
 std::string PathFrom(const std::filesystem::path& folder, const std::string& path) {
   return IsRemote(path) ? path : (folder / path).lexically_normal().string();
 }

@@ -14,6 +14,8 @@ namespace kyanite {
 
 /// Whether such a URL names a user or a password.
 [[nodiscard]] bool HasCredentials(std::string_view url);
+/// Takes them out of every such URL in a text.
+void RemoveCredentials(std::string& text);
 
 /// A URL as it is, and any other path from `folder`, without its dots.
 [[nodiscard]] std::string PathFrom(const std::filesystem::path& folder, const std::string& path);

@@ -42,7 +42,8 @@ FactPass::FactPass(PassContext context, const Intake& intake, const IndexShape& 
       encoder_(context_.schema, context_.source, needed, context_.reader, select_) {
   if (encoder_.bytes() > context_.cell_limit / 2) {
     throw UserError(ErrorCode::kLimitExceeded,
-                    "The lookups' keys and dimensions take {}, too much of the memory limit. Raise --memory-limit.",
+                    "The lookups' keys and dimensions take {}, too much of the memory limit. Raise --memory-limit, or "
+                    "on Spark --task-memory.",
                     FormatBytes(encoder_.bytes()));
   }
 }

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include "base/error.h"
+#include "base/names.h"
 #include "base/pause.h"
 #include "base/text.h"
 #include "catalog/serialization.h"
@@ -106,8 +107,10 @@ QueryHistory::~QueryHistory() {
 }
 
 void QueryHistory::Add(QueryRecord record) {
-  Cut(record.sql);
-  Cut(record.reason);
+  for (std::string* text : {&record.sql, &record.reason}) {
+    Cut(*text);
+    RemoveCredentials(*text);
+  }
   const std::scoped_lock lock(mutex_);
   if (pending_.size() < kMaxRecords) {
     pending_.push_back(std::move(record));

@@ -31,6 +31,8 @@
 namespace kyanite {
 namespace {
 
+constexpr const char* kSparkTask = "spark-task";
+
 constexpr int kMaxThreads = 4096;
 
 /// Declares the commands and holds what they are given. CLI11 keeps references into it.
@@ -99,7 +101,9 @@ class CommandLine {
       std::vector<std::string> names;
       names.reserve(actions_.size());
       for (const auto& [name, action] : actions_) {
-        names.push_back(name);
+        if (name != kSparkTask) {
+          names.push_back(name);
+        }
       }
       PrintError(fmt::format("Unknown command '{}'.{}", unknown.front(), Suggest(unknown.front(), names)));
     } else {
@@ -328,7 +332,7 @@ class CommandLine {
 
   /// Only Spark's driver calls it.
   void AddSparkTask() {
-    CLI::App& command = *AddCommand("spark-task", "", [this] { RunSparkTask(task_); }).group("");
+    CLI::App& command = *AddCommand(kSparkTask, "", [this] { RunSparkTask(task_); }).group("");
     command.add_flag("--reduce", task_.reduces);
     command.add_option("--split", task_.split);
     command.add_option("--threads", task_.threads);

@@ -45,7 +45,7 @@ struct Home::Parts {
         leases(cluster.catalog.empty() ? OpenFileLeases(options.home / "locks")
                                        : OpenPostgresLeases(cluster.catalog, cluster.lease)),
         data(cluster.storage.empty() ? options.home / "data" : std::filesystem::path(cluster.storage),
-             options.home / "scratch"),
+             options.home / "scratch", !cluster.catalog.empty() && !cluster.storage.empty()),
         pool(options.threads.value_or(AvailableCores())),
         cache(memory_limit / 100 * kBlockCache),
         history(cluster.catalog.empty() ? OpenSqlite(options.home / "queries.sqlite", false)

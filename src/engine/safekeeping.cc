@@ -32,7 +32,7 @@ bool CopyFiles(const DataFolder& from, const std::set<std::string>& paths, const
       return;
     }
     CopyFile(source, to / files[number].path);
-    if (!from.is_remote() && !IsRemote(to.native())) {
+    if (!IsRemote(source.native()) && !IsRemote(to.native())) {
       fs::last_write_time(to / files[number].path, fs::last_write_time(source));
     }
   });
@@ -102,6 +102,9 @@ VerifyReport VerifyFiles(Home& home, const std::optional<std::string>& only, con
 }
 
 uint64_t BackUp(Home& home, const fs::path& folder) {
+  if (IsRemote(folder.native())) {
+    throw UserError(ErrorCode::kBadRequest, "A backup goes into a local folder, not to a URL.");
+  }
   const fs::path unfinished = folder / "unfinished.sqlite";
   try {
     if (fs::exists(folder) && !fs::is_empty(folder) && !fs::exists(unfinished)) {  // That is a backup that failed.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <functional>
 #include <set>
 #include <sstream>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "storage/files.h"
+#include "storage/integrity.h"
 
 namespace kyanite {
 namespace {
@@ -33,8 +35,17 @@ std::string StemOf(const std::string& model) {
   return label + '-';
 }
 
-/// Notes since when each of the files has been out of use, and returns those for which that is `grace` ago.
-std::set<std::string> Overdue(Catalog& catalog, const std::set<std::string>& unused, std::chrono::seconds grace) {
+void CreateFolder(const fs::path& folder) {
+  std::error_code error;
+  if (fs::create_directories(folder, error); error) {
+    throw UserError(ErrorCode::kStorage, "Cannot create {}: {}", folder.string(), error.message());
+  }
+}
+
+/// Notes since when each of the files has been out of use, and returns those for which that is `grace` ago. The time
+/// does not start for one that `is_busy`, which a job may yet publish.
+std::set<std::string> Overdue(Catalog& catalog, const std::set<std::string>& unused, std::chrono::seconds grace,
+                              const std::function<bool(const std::string&)>& is_busy) {
   std::set<std::string> overdue;
   catalog.UpdateStorageNote("unused", [&](std::string& note) {
     std::map<std::string, int64_t> since;
@@ -45,6 +56,9 @@ std::set<std::string> Overdue(Catalog& catalog, const std::set<std::string>& unu
     }
     const int64_t now = std::time(nullptr);
     for (const std::string& path : unused) {
+      if (is_busy(path) && !since.contains(path)) {
+        continue;
+      }
       const int64_t own = since.try_emplace(path, now).first->second;
       note += fmt::format("{} {}\n", own, path);
       if (now - own > grace.count()) {
@@ -57,20 +71,26 @@ std::set<std::string> Overdue(Catalog& catalog, const std::set<std::string>& unu
 
 }  // namespace
 
-DataFolder::DataFolder(fs::path root, const fs::path& scratch)
-    : root_(std::move(root)), is_remote_(IsRemote(root_.native())), local_(is_remote_ ? scratch : root_) {}
+DataFolder::DataFolder(const fs::path& root, const fs::path& scratch, bool is_shared)
+    : root_(is_shared ? fs::path(PathFrom(fs::current_path(), root)) : root),
+      is_remote_(is_shared || IsRemote(root_.native())),
+      local_(is_remote_ ? scratch : root_) {}
 
 DataFolder::BuildFolder DataFolder::Create(const std::string& model) const {
-  return is_remote_ ? BuildFolder{StemOf(model) + UniqueSuffix()} : CreateLocal(model);
+  if (!is_remote_) {
+    return CreateLocal(model);
+  }
+  std::string name = StemOf(model) + UniqueSuffix();
+  if (!IsRemote(root_.native())) {
+    CreateFolder(root_ / name);
+  }
+  return {std::move(name)};
 }
 
 DataFolder::BuildFolder DataFolder::CreateLocal(const std::string& model) const {
   while (true) {
     const std::string name = StemOf(model) + UniqueSuffix();
-    std::error_code error;
-    if (fs::create_directories(local_ / name, error); error) {
-      throw UserError(ErrorCode::kStorage, "Cannot create {}: {}", (local_ / name).string(), error.message());
-    }
+    CreateFolder(local_ / name);
     // Until it is locked, another process may collect the empty folder.
     if (std::optional<File> lock = File::Open(local_ / name)) {
       lock->LockShared();
@@ -150,15 +170,19 @@ uint64_t DataFolder::CollectRemote(Catalog& catalog, std::chrono::seconds grace)
     const std::string folder = fs::path(path).parent_path();
     if (IsBuildFolder(folder) && folder.find('/') == std::string::npos) {
       by_folder[folder].push_back(path);
-      if (!referenced.contains(path) && path.find_first_of(" \n") == std::string::npos) {
+      const std::string subject = path.substr(0, path.rfind(kSuspectMark));
+      if (!referenced.contains(subject) && path.find_first_of(" \n") == std::string::npos) {
         unused.insert(path);
       }
     }
   }
-  const std::set<std::string> overdue = Overdue(catalog, unused, grace);
+  const auto is_busy = [&busy](const std::string& path) {
+    return busy.contains(path.substr(0, std::min(path.find('/'), path.size()) - kUniqueDigits));
+  };
+  const std::set<std::string> overdue = Overdue(catalog, unused, grace, is_busy);
   uint64_t deleted = 0;
   for (auto& [folder, paths] : by_folder) {
-    if (busy.contains(folder.substr(0, folder.size() - kUniqueDigits))) {
+    if (is_busy(folder)) {
       continue;
     }
     if (std::erase_if(paths, [&overdue](const std::string& path) { return !overdue.contains(path); }) == 0) {

@@ -28,8 +28,10 @@ class DataFolder {
   };
   using Pins = std::vector<std::shared_ptr<const File>>;
 
-  /// `root` may be a URL. `scratch` then takes the files that will not be published.
-  explicit DataFolder(std::filesystem::path root, const std::filesystem::path& scratch = {});
+  /// `root` counts as remote if it is a URL, or `is_shared` with other machines, which may not see this one's locks.
+  /// `scratch` then takes the files that will not be published.
+  explicit DataFolder(const std::filesystem::path& root, const std::filesystem::path& scratch = {},
+                      bool is_shared = false);
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
   [[nodiscard]] bool is_remote() const { return is_remote_; }

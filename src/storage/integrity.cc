@@ -14,8 +14,6 @@
 namespace kyanite {
 namespace {
 
-constexpr const char* kMarkSuffix = ".suspect";
-
 void MarkSuspect(const std::string& path) {
   // It may be gone, or its storage read-only.
   if (std::error_code ignored; !IsRemote(path)) {
@@ -24,7 +22,7 @@ void MarkSuspect(const std::string& path) {
   }
   ForgetCached(path);
   try {
-    CreateEmptyFile(path + kMarkSuffix);
+    CreateEmptyFile(path + kSuspectMark);
   } catch (const UserError&) {
     return;
   }
@@ -87,7 +85,7 @@ std::optional<std::string> DamageCheck::Find(const DataFile& file) {
     const auto found = std::ranges::lower_bound(listing, wanted, {}, &FileStamp::path);
     return found != listing.end() && found->path == wanted ? std::optional(*found) : std::nullopt;
   };
-  return Judge(path, file, find(path), find(path.native() + kMarkSuffix).has_value());
+  return Judge(path, file, find(path), find(path.native() + kSuspectMark).has_value());
 }
 
 std::optional<std::string> VerifyFile(const std::filesystem::path& root, const DataFile& file) {

@@ -19,6 +19,9 @@ struct XXH3_state_s;
 
 namespace kyanite {
 
+/// After the name of a remote file, it names an empty one that says that a reader found the file damaged.
+inline constexpr const char* kSuspectMark = ".suspect";
+
 struct DataFile;
 
 /// As in DataFile.

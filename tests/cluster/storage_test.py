@@ -3,8 +3,10 @@
 import gzip
 import json
 import subprocess
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from tests.cluster.proxy import UploadSpoiler
 from tests.cluster.support import QUERIES, TOTAL, ClusterTest, answers, slow, store
@@ -61,6 +63,28 @@ class StorageTest(ClusterTest):
         node.build(node.run("init", self.source))
         self.assertEqual(answers(node, ["SELECT count(*) FROM sales"]), [[[2400]]])
 
+    def test_a_url_with_credentials_or_options_is_refused_and_the_history_lacks_them(self):
+        node = self.node()
+        node.build(self.definition)
+        secret = self.source.replace("s3://", "s3://key:top/secret@") + "/shops.parquet"
+        self.assertIn("neither credentials nor options", self.refusal(node, "init", secret))
+        self.assertIn("neither credentials nor options", self.refusal(node, "init", "s3://bucket?region=x/a.csv"))
+        self.assertIn("neither credentials nor options", self.refusal(node, "query", f"FROM '{secret}'"))
+        history = node.run("history", "--format", "json")
+        self.assertIn(self.source + "/shops.parquet", history)
+        self.assertNotIn("secret", history)
+
+    def test_in_a_folder_that_nodes_share_files_outlast_the_grace_time(self):
+        shared = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        node = self.node(KYANITE_STORAGE=str(shared))
+        node.build(self.definition)
+        first = set(shared.rglob("*.parquet"))
+        node.run("refresh", "retail")
+        self.assertLess(first, set(shared.rglob("*.parquet")))
+        hasty = self.node(KYANITE_STORAGE=str(shared), KYANITE_GRACE_SECONDS="1")
+        eventually(lambda: hasty.run("verify") and first.isdisjoint(shared.rglob("*.parquet")), 30)
+        self.assert_right(hasty)
+
     def test_a_listing_of_several_pages_is_whole(self):
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda n: store().put(f"{self.source}/many/{n}.csv", b"n\n%d\n" % n), range(1100)))
@@ -91,7 +115,10 @@ class StorageTest(ClusterTest):
                 store().put(url, bytes(len(store().get(url))))
         node = self.node()
         self.assertIn("Run `kyanite build` to repair it", self.refusal(node, "query", "--route", "cube", TOTAL))
-        self.refusal(node, "verify")
+        hasty = self.node(KYANITE_GRACE_SECONDS="1")
+        for _ in range(2):  # Collecting garbage keeps the marks that the repair goes by.
+            self.refusal(hasty, "verify")
+            time.sleep(2)
         node.run("build")
         self.assert_right(node)
 

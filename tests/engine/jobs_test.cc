@@ -114,6 +114,7 @@ TEST_F(Safekeeping, VerifyCollectsFilesThatNothingRefersTo) {
   Write("home/data/retail-0123456789abcdef/left.parquet", "x");
   EXPECT_EQ(engine().Verify(std::nullopt, {}).collected_files, 1);
   EXPECT_THAT([&] { engine().Backup(folder() / "sales"); }, IsRefused(ErrorCode::kConflict, "not empty"));
+  EXPECT_THAT([&] { engine().Backup("s3://bucket/saved"); }, IsRefused(ErrorCode::kBadRequest, "local folder"));
 }
 
 }  // namespace
