@@ -25,8 +25,10 @@ dependencies:
   - libhwy=1.4
   - libabseil=20260526
   - xxhash=0.8
+  - mimalloc=3.2
   - croaring=4.7
   - libsqlite=3
+  - libpq=18
   - cli11=2
   - yaml-cpp=0.8
   - nlohmann_json=3

@@ -34,5 +34,6 @@ set_target_properties(external::httplib PROPERTIES
   INTERFACE_COMPILE_DEFINITIONS CPPHTTPLIB_OPENSSL_SUPPORT)
 
 import_library(edit editline/readline.h)
+import_library(mimalloc mimalloc.h)
 import_library(xxhash xxhash.h)
 import_library(duckdb duckdb/main/client_context.hpp $ENV{CONDA_PREFIX}/include/duckdb-internal)

@@ -1,1 +1,1 @@
-kyanite_library(LINKS fmt::fmt Threads::Threads USES external::xxhash)
+kyanite_library(LINKS fmt::fmt Threads::Threads USES external::xxhash external::mimalloc)

@@ -36,6 +36,8 @@ class CellTable {
 
  private:
   [[nodiscard]] CellWords WordsOf(size_t state) const { return {words_.data() + offsets_[state], stride_, cells_}; }
+  /// Merges the first few columns of `states` that are plain sums, and makes those null. Others may be null already.
+  void MergeSums(std::span<const Column*> states, size_t first, Slots slots);
 
   std::vector<std::unique_ptr<Accumulator>> accumulators_;
   std::vector<size_t> offsets_;

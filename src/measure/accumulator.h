@@ -33,7 +33,11 @@ class Accumulator {
   /// Memory held besides the words.
   [[nodiscard]] virtual size_t side_bytes() const { return 0; }
 
-  /// Takes in source rows: row i of `arguments` goes to cell `slots[i]`.
+  /// Whether Merge adds 64-bit integers to the cell's one word, as long as that does not overflow. A table then does it
+  /// for several accumulators at once.
+  [[nodiscard]] virtual bool adds_integers() const { return false; }
+
+  /// Takes in source rows: row i of `arguments` goes to cell `slots[i]`. The count of rows merges ones instead.
   virtual void Add(Arguments arguments, Slots slots, CellWords cells) { Merge(*arguments.front(), 0, slots, cells); }
   /// Takes in states that Encode gave: row `first + i` goes to cell `slots[i]`.
   virtual void Merge(const Column& states, size_t first, Slots slots, CellWords cells) = 0;

@@ -6,17 +6,16 @@
 namespace kyanite {
 namespace {
 
-/// The first state of every cell, so it fetches the cell into the cache for the others.
 class RowCount final : public Accumulator {
  public:
   [[nodiscard]] size_t words() const override { return 1; }
-
-  void Add(Arguments /*arguments*/, Slots slots, CellWords cells) override {
-    Count(slots, cells, [](size_t) { return 1; });
-  }
+  [[nodiscard]] bool adds_integers() const override { return true; }
 
   void Merge(const Column& states, size_t first, Slots slots, CellWords cells) override {
-    Count(slots, cells, [counts = states.values<int64_t>().data() + first](size_t row) { return counts[row]; });
+    const int64_t* counts = states.values<int64_t>().data() + first;
+    for (size_t row = 0; row < slots.size(); ++row) {
+      cells[slots[row]] += counts[row];
+    }
   }
 
   [[nodiscard]] Column Encode(Slots slots, CellWords cells) const override {
@@ -24,20 +23,6 @@ class RowCount final : public Accumulator {
     counts.values<int64_t>().resize(slots.size());
     std::ranges::transform(slots, counts.values<int64_t>().begin(), [cells](uint32_t slot) { return cells[slot]; });
     return counts;
-  }
-
- private:
-  template <typename Weight>
-  static void Count(Slots slots, CellWords cells, Weight weight) {
-    constexpr size_t kLookAhead = 64;
-    size_t row = 0;
-    for (; row + kLookAhead < slots.size(); ++row) {
-      __builtin_prefetch(&cells[slots[row + kLookAhead]], 1);
-      cells[slots[row]] += weight(row);
-    }
-    for (; row < slots.size(); ++row) {
-      cells[slots[row]] += weight(row);
-    }
   }
 };
 

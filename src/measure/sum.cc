@@ -21,6 +21,7 @@ class ExactSum final : public Accumulator {
 
   [[nodiscard]] size_t words() const override { return 1; }
   [[nodiscard]] size_t side_bytes() const override { return carries_.capacity() * sizeof(Int128); }
+  [[nodiscard]] bool adds_integers() const override { return true; }
 
   void Merge(const Column& states, size_t first, Slots slots, CellWords cells) override {
     if (states.storage() == Storage::kInt64) {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include <malloc.h>
+#include "base/allocator.h"
 #include "base/names.h"
 #include "base/pause.h"
 #include "base/text.h"
@@ -125,7 +125,7 @@ void JobQueue::Work(const std::stop_token& stop) {
     } catch (const std::exception& error) {
       Log(fmt::format("job {} ended: {}", job.id(), error.what()));
     }
-    malloc_trim(0);  // A build leaves much freed memory in the allocator.
+    ReturnFreedMemory();
     lock.lock();
     jobs_.pop_front();
   }
