@@ -4,12 +4,6 @@
 
 namespace kyanite {
 
-std::optional<std::string> HttpRequest::Query(const std::string& name) const {
-  const auto found = query.lower_bound(name);
-  return found == query.end() || found->first != name || found->second.empty() ? std::nullopt
-                                                                               : std::optional(found->second);
-}
-
 std::string HttpRequest::Header(const std::string& lower_case_name) const {
   const auto found = headers.find(lower_case_name);
   return found == headers.end() ? "" : found->second;

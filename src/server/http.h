@@ -29,8 +29,6 @@ struct HttpRequest {
   std::function<bool()> is_abandoned;  ///< Whether the client has gone.
   UserPointer user;                    ///< Null on a route for anyone.
 
-  /// The first value; nothing if it is absent or empty.
-  [[nodiscard]] std::optional<std::string> Query(const std::string& name) const;
   /// Each is empty if absent.
   [[nodiscard]] std::string Header(const std::string& lower_case_name) const;
   [[nodiscard]] std::string Cookie(std::string_view name) const;
@@ -49,7 +47,7 @@ enum class Audience : uint8_t { kAnyone, kUser, kAdmin };
 
 struct HttpRoute {
   std::string method;
-  std::string pattern;  ///< The whole path. {name} stands for one segment, and a last {name...} for all that are left.
+  std::string pattern;  ///< The whole path. {name} stands for one segment.
   Audience audience = Audience::kAdmin;
   std::function<HttpResponse(const HttpRequest&)> handle;
 };

@@ -20,10 +20,6 @@ std::optional<Captures> Match(std::string_view pattern, const std::vector<std::s
   auto segment = segments.begin();
   for (const auto range : std::views::split(pattern.substr(1), '/')) {
     const std::string_view part(range.begin(), range.end());
-    if (part.ends_with("...}")) {
-      captures.emplace(part.substr(1, part.size() - 5), fmt::to_string(fmt::join(segment, segments.end(), "/")));
-      return captures;
-    }
     if (segment == segments.end() || (part.starts_with('{') ? segment->empty() : part != *segment)) {
       return std::nullopt;
     }
