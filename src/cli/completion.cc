@@ -123,7 +123,9 @@ class Suggestions {
 
   void AddCommandsAndArgument(const Position& position) {
     for (const CLI::App* const command : position.command->get_subcommands({})) {
-      Add(command->get_name(), command->get_description());
+      if (!command->get_group().empty()) {  // The others are hidden.
+        Add(command->get_name(), command->get_description());
+      }
     }
     size_t taken = 0;
     for (const CLI::Option* const option : position.command->get_options()) {
