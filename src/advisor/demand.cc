@@ -332,12 +332,4 @@ void AddForeseenDemands(std::vector<Demand>& demands) {
   }
 }
 
-std::string FreeName(const std::string& stem, const std::function<bool(const std::string&)>& is_taken) {
-  std::string name = stem;
-  for (int number = 2; is_taken(name); ++number) {
-    name = fmt::format("{}_{}", stem, number);
-  }
-  return name;
-}
-
 }  // namespace kyanite

@@ -70,9 +70,6 @@ class WideModel {
 /// of what has not been seen yet.
 void AddForeseenDemands(std::vector<Demand>& demands);
 
-/// `stem`, with a number after it if `is_taken` says so.
-[[nodiscard]] std::string FreeName(const std::string& stem, const std::function<bool(const std::string&)>& is_taken);
-
 /// The ids of both, ascending.
 template <typename Id>
 [[nodiscard]] std::vector<Id> United(const std::vector<Id>& left, const std::vector<Id>& right) {

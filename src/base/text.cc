@@ -45,6 +45,14 @@ std::string Lower(std::string_view text) {
   return lower;
 }
 
+std::string Upper(std::string_view text) {
+  std::string upper(text);
+  std::ranges::transform(upper, upper.begin(), [](char letter) {
+    return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  });
+  return upper;
+}
+
 bool SameName(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, LowerLetter, LowerLetter);
 }
@@ -53,6 +61,14 @@ std::string Suggest(std::string_view name, std::span<const std::string> candidat
   const auto nearest = std::ranges::min_element(
       candidates, {}, [name](const std::string& candidate) { return EditDistance(name, candidate); });
   return nearest == candidates.end() ? "" : fmt::format(" Did you mean '{}'?", *nearest);
+}
+
+std::string FreeName(const std::string& stem, const std::function<bool(const std::string&)>& is_taken) {
+  std::string name = stem;
+  for (int number = 2; is_taken(name); ++number) {
+    name = fmt::format("{}_{}", stem, number);
+  }
+  return name;
 }
 
 std::string QuoteName(std::string_view text) {

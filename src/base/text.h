@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,9 +11,14 @@ namespace kyanite {
 /// ASCII lower case: how SQL compares names.
 [[nodiscard]] std::string Lower(std::string_view text);
 [[nodiscard]] bool SameName(std::string_view left, std::string_view right);
+/// ASCII upper case, as Kylin has bare names.
+[[nodiscard]] std::string Upper(std::string_view text);
 
 /// " Did you mean 'x'?" for the candidate nearest to `name`; empty when there are no candidates.
 [[nodiscard]] std::string Suggest(std::string_view name, std::span<const std::string> candidates);
+
+/// `stem`, with a number after it if `is_taken` says so.
+[[nodiscard]] std::string FreeName(const std::string& stem, const std::function<bool(const std::string&)>& is_taken);
 
 /// `text` as an SQL identifier, and as an SQL string literal.
 [[nodiscard]] std::string QuoteName(std::string_view text);

@@ -283,12 +283,4 @@ Respelling Respell(std::string_view sql, Dialect dialect) {
   return Respeller(sql, dialect).Run();
 }
 
-std::string Upper(std::string_view name) {
-  std::string upper(name);
-  for (char& letter : upper) {
-    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  }
-  return upper;
-}
-
 }  // namespace kyanite

@@ -32,7 +32,4 @@ struct Respelling {
 /// find.
 [[nodiscard]] Respelling Respell(std::string_view sql, Dialect dialect);
 
-/// ASCII upper case, as Kylin has bare names.
-[[nodiscard]] std::string Upper(std::string_view name);
-
 }  // namespace kyanite

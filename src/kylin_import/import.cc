@@ -124,10 +124,8 @@ class Importer {
 
   template <typename Complete>
   void Add(const std::string& wanted_name, const DumpItem& source, const Complete& complete) {
-    std::string name = wanted_name;
-    for (int number = 2; names_.contains(Lower(name)); ++number) {
-      name = fmt::format("{}_{}", wanted_name, number);
-    }
+    const std::string name =
+        FreeName(wanted_name, [this](const std::string& one) { return names_.contains(Lower(one)); });
     const size_t earlier_notes = notes_.size();
     const Notes notes(notes_, "model " + name);
     try {

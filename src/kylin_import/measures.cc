@@ -112,13 +112,10 @@ void AddExtendedColumn(const Parameters& parameters, const KylinStar& star, Mode
   model.extended_columns.push_back({name, {host.Listed(), InKylin()}});
 }
 
-std::string FreeName(const std::string& wanted, const ModelDefinition& model) {
-  std::string name = wanted;
-  for (int number = 2;
-       std::ranges::any_of(model.measures, [&](const NamedSql& own) { return SameName(own.name, name); }); ++number) {
-    name = fmt::format("{}_{}", wanted, number);
-  }
-  return name;
+std::string FreeMeasureName(const std::string& wanted, const ModelDefinition& model) {
+  return FreeName(wanted, [&model](const std::string& name) {
+    return std::ranges::any_of(model.measures, [&name](const NamedSql& own) { return SameName(own.name, name); });
+  });
 }
 
 }  // namespace
@@ -137,7 +134,7 @@ std::optional<size_t> AddKylinMeasure(const Field& measure, const KylinStar& sta
       return std::nullopt;
     }
     const std::string sql = MeasureSql(Lower(function), Lower(measure["function"]["returntype"].Text()), parameters);
-    NamedSql own{FreeName(name, model), {sql, InKylin()}};
+    NamedSql own{FreeMeasureName(name, model), {sql, InKylin()}};
     star.CheckMeasure(own);
     model.measures.push_back(std::move(own));
     // Kylin answers count(DISTINCT) from a sketch.

@@ -79,11 +79,9 @@ Miss SchemaLacks(const Needs& needs) {
 /// Gives each entry a name that `taken` does not have.
 std::vector<NamedSql> Renamed(std::vector<NamedSql> entries, std::vector<NamedSql> taken) {
   for (NamedSql& entry : entries) {
-    const std::string stem = entry.name;
-    const auto is_same = [&entry](const NamedSql& other) { return SameName(other.name, entry.name); };
-    for (int number = 2; std::ranges::any_of(taken, is_same); ++number) {
-      entry.name = fmt::format("{}_{}", stem, number);
-    }
+    entry.name = FreeName(entry.name, [&taken](const std::string& name) {
+      return std::ranges::any_of(taken, [&name](const NamedSql& other) { return SameName(other.name, name); });
+    });
     taken.push_back(entry);
   }
   return entries;

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/text.h"
 #include "server/kylin/names.h"
 #include "server/kylin/routes.h"
 #include "server/lookup.h"

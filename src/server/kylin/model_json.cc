@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "base/text.h"
 #include "model/definition_words.h"
 #include "model/measure_functions.h"
 #include "server/kylin/names.h"

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "server/kylin/model_json.h"
 #include "server/kylin/names.h"
 #include "server/kylin/routes.h"

@@ -22,14 +22,6 @@ Day DayOf(int64_t milliseconds) {
 
 }  // namespace
 
-std::string Upper(std::string_view text) {
-  std::string upper(text);
-  std::ranges::transform(upper, upper.begin(), [](char letter) {
-    return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  });
-  return upper;
-}
-
 std::string SchemaName(std::string_view schema) {
   return schema.empty() ? "DEFAULT" : Upper(schema);
 }

@@ -13,7 +13,6 @@ namespace kyanite::kylin {
 
 inline constexpr int64_t kDayMilliseconds = 86'400'000;
 
-[[nodiscard]] std::string Upper(std::string_view text);
 /// In upper case; DEFAULT for none.
 [[nodiscard]] std::string SchemaName(std::string_view schema);
 /// SCHEMA.NAME, for `name` or `schema.name`.
