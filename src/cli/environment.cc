@@ -1,10 +1,10 @@
 #include "cli/environment.h"
 
-#include <charconv>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/names.h"
+#include "base/number_text.h"
 #include "cli/byte_size.h"
 
 namespace kyanite {
@@ -17,9 +17,7 @@ std::string Variable(const char* name, const char* otherwise = "") {
 
 void ReadSeconds(const char* name, std::chrono::seconds& target) {
   const std::string text = Variable(name);
-  uint32_t seconds = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr == end && seconds != 0) {
+  if (const uint32_t seconds = ParseNumber<uint32_t>(text).value_or(0); seconds != 0) {
     target = std::chrono::seconds(seconds);
   } else if (!text.empty()) {
     throw UserError(ErrorCode::kBadRequest, "{} is '{}', which is no whole number of seconds above 0.", name, text);

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include <charconv>
 #include <fstream>
 
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace kyanite {
@@ -80,12 +80,11 @@ int64_t Field::Number(int64_t when_null) const {
   }
   std::string text = Text();
   text.resize(text.size() - (text.ends_with(".0") ? 2 : 0));
-  int64_t number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || stop != text.data() + text.size()) {
+  const std::optional<int64_t> number = ParseNumber<int64_t>(text);
+  if (!number) {
     throw Fault("must be a whole number");
   }
-  return number;
+  return *number;
 }
 
 bool Field::Flag(bool when_null) const {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
 
 #include "base/ids.h"
+#include "base/number_text.h"
 #include "base/text.h"
 #include "model/definition_words.h"
 #include "model/yaml_value.h"
@@ -46,10 +46,8 @@ void SetMaxCombination(const YamlValue& value, ModelDefinition& model) {
 void SetRegionCut(const YamlValue& value, ModelDefinition& model) {
   constexpr double kMegabytes = 1024;
   const std::string text = value.AnyText();
-  double gigabytes = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), gigabytes);
-  if (error != std::errc() || stop != text.data() + text.size() || !std::isgreater(gigabytes, 0) ||
-      gigabytes > kAnyNumber / kMegabytes) {
+  const double gigabytes = ParseNumber<double>(text).value_or(0);
+  if (!std::isgreater(gigabytes, 0) || gigabytes > kAnyNumber / kMegabytes) {
     throw ErrorAt(value.place(), ErrorCode::kInvalidDefinition,
                   "A region cut must be a number of gigabytes above 0, such as 5.0, but is '{}'.", text);
   }

@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace kyanite {
@@ -75,13 +75,11 @@ bool YamlValue::Flag() const {
 }
 
 uint32_t YamlValue::Number(uint32_t least, uint32_t most) const {
-  uint32_t number = 0;
-  const char* const end = node_->text.data() + node_->text.size();
-  const auto [stop, error] = std::from_chars(node_->text.data(), end, number);
-  if (error != std::errc() || stop != end || number < least || number > most) {
+  const std::optional<uint32_t> number = ParseNumber<uint32_t>(node_->text);
+  if (!number || *number < least || *number > most) {
     throw Expected(fmt::format("a whole number from {} to {}", FormatCount(least), FormatCount(most)));
   }
-  return number;
+  return *number;
 }
 
 size_t YamlValue::Choice(std::span<const std::string_view> choices) const {

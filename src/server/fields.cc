@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/number_text.h"
 #include "base/text.h"
-#include "server/number_text.h"
 
 namespace kyanite {
 namespace {

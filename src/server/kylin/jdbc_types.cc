@@ -4,11 +4,11 @@
 #include <array>
 #include <utility>
 
+#include "base/number_text.h"
 #include "base/value_type.h"
 #include "model/calendar.h"
 #include "report/json_format.h"
 #include "server/fields.h"
-#include "server/number_text.h"
 
 namespace kyanite::kylin {
 namespace {

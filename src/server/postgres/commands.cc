@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <initializer_list>
 
+#include "base/number_text.h"
 #include "base/text.h"
 #include "server/postgres/fault.h"
 #include "server/postgres/token_editor.h"
@@ -203,14 +203,12 @@ class CommandParser {
     if (!is_negative && !next_.IsNumber()) {
       return std::nullopt;
     }
-    uint64_t count = 0;
-    const std::string_view digits = next_.text;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
-    if (error != std::errc() || end != digits.data() + digits.size()) {
+    const std::optional<uint64_t> count = ParseNumber<uint64_t>(next_.text);
+    if (!count) {
       throw Unexpected("a number of rows");
     }
     Advance();
-    return (is_negative ? -1 : 1) * static_cast<int64_t>(std::min<uint64_t>(count, Motion::kAll));
+    return (is_negative ? -1 : 1) * static_cast<int64_t>(std::min<uint64_t>(*count, Motion::kAll));
   }
 
   Motion TakeMotion() {

@@ -2,9 +2,9 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "base/number_text.h"
 #include "model/definition_words.h"
 #include "server/lookup.h"
-#include "server/number_text.h"
 #include "server/rest/history_walk.h"
 #include "server/rest/routes.h"
 
