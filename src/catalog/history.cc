@@ -11,6 +11,7 @@
 #include "base/names.h"
 #include "base/pause.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "catalog/serialization.h"
 #include "catalog/sql_store.h"
 
@@ -22,11 +23,7 @@ constexpr uint64_t kMaxBytes = 128 << 20;
 
 void Cut(std::string& text) {
   if (text.size() > QueryHistory::kMaxTextBytes) {
-    size_t end = QueryHistory::kMaxTextBytes;
-    while (end > 0 && (text[end] & 0xC0) == 0x80) {
-      --end;
-    }
-    text = text.substr(0, end) + "\u2026";
+    text = std::string(WholeCharacters(text, QueryHistory::kMaxTextBytes)) + "\u2026";
   }
 }
 

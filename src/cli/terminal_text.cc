@@ -3,49 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <clocale>
 #include <cstdint>
 #include <cwchar>
 #include <optional>
 
+#include "base/utf8.h"
+
 namespace kyanite {
 namespace {
 
-struct Character {
-  uint32_t code = 0;
-  size_t bytes = 0;
-};
-
 bool IsPrintableAscii(char letter) {
   return letter >= ' ' && letter <= '~';
-}
-
-/// The first character of `text`; nothing when that is not UTF-8.
-std::optional<Character> DecodeFirst(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text.front());
-  const auto bytes = static_cast<size_t>(std::countl_one(lead));
-  if (bytes == 0) {
-    return Character{.code = lead, .bytes = 1};
-  }
-  if (bytes == 1 || bytes > 4 || bytes > text.size()) {
-    return std::nullopt;
-  }
-  uint32_t code = lead & (0x7fU >> bytes);
-  for (const char letter : text.substr(1, bytes - 1)) {
-    const auto next = static_cast<uint8_t>(letter);
-    if (std::countl_one(next) != 1) {
-      return std::nullopt;
-    }
-    code = (code << 6) | (next & 0x3fU);
-  }
-  constexpr std::array<uint32_t, 5> kLeastCodeOfLength = {0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < kLeastCodeOfLength[bytes] || code > 0x10ffff || is_surrogate) {
-    return std::nullopt;
-  }
-  return Character{.code = code, .bytes = bytes};
 }
 
 bool NeedsEscape(uint32_t code) {
@@ -88,7 +57,7 @@ size_t AppendPrintable(std::string_view text, std::string& shown) {
     if (text.empty()) {
       return columns;
     }
-    const std::optional<Character> character = DecodeFirst(text);
+    const std::optional<Character> character = FirstCharacter(text);
     if (character && !NeedsEscape(character->code)) {
       shown.append(text.substr(0, character->bytes));
       columns += ColumnsOf(character->code);

@@ -6,6 +6,7 @@
 
 #include "base/number_text.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace kyanite {
 namespace {
@@ -14,14 +15,8 @@ using Kind = YamlNode::Kind;
 
 /// Keeps a message short when the file turns out to be something else, such as data.
 std::string Excerpt(std::string_view text) {
-  size_t length = 80;
-  if (text.size() <= length) {
-    return std::string(text);
-  }
-  while (length > 0 && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
-    --length;  // Not inside a UTF-8 character.
-  }
-  return fmt::format("{}...", text.substr(0, length));
+  constexpr size_t kMostBytes = 80;
+  return text.size() <= kMostBytes ? std::string(text) : fmt::format("{}...", WholeCharacters(text, kMostBytes));
 }
 
 std::string Describe(const YamlNode& node) {

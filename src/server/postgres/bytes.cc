@@ -1,34 +1,11 @@
 #include "server/postgres/bytes.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
+#include "base/utf8.h"
 #include "server/postgres/fault.h"
 
 namespace kyanite::postgres {
-namespace {
-
-/// That of the character which `text` starts with; 0 if it is malformed.
-size_t Utf8Length(std::string_view text) {
-  constexpr std::array<uint32_t, 5> kSmallestOfLength = {0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<uint8_t>(text[0]);
-  const size_t length = std::countl_one(lead);
-  if (length < 2 || length > 4 || length > text.size()) {
-    return 0;
-  }
-  uint32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) {
-      return 0;
-    }
-    code = (code << 6) | (next & 0x3F);
-  }
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= kSmallestOfLength.at(length) && code <= 0x10FFFF && !is_surrogate ? length : 0;
-}
-
-}  // namespace
 
 size_t ReserveLength(std::string& out) {
   out.append(sizeof(uint32_t), '\0');
@@ -45,7 +22,9 @@ void FillLength(std::string& out, size_t place, size_t extra) {
 std::string_view CheckedText(std::string_view text) {
   for (size_t position = 0; position < text.size();) {
     const auto byte = static_cast<uint8_t>(text[position]);
-    const size_t length = byte > 0 && byte < 0x80 ? 1 : Utf8Length(text.substr(position));
+    const size_t length = byte == 0     ? 0
+                          : byte < 0x80 ? 1
+                                        : FirstCharacter(text.substr(position)).value_or(Character()).bytes;
     if (length == 0) {
       throw Fault(sqlstate::kBadEncoding, "Byte {} of the text, 0x{:02x}, is a NUL or not UTF-8.", position + 1, byte);
     }
