@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <algorithm>
+#include <fstream>
 #include "base/error.h"
 
 namespace kyanite {
@@ -116,6 +117,18 @@ void File::ReadAt(uint64_t offset, std::span<std::byte> bytes) const {
 void File::Discard(uint64_t offset, uint64_t size) const noexcept {
   fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
             static_cast<off_t>(size));
+}
+
+std::string ReadStart(const std::filesystem::path& path, size_t bytes) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string text(bytes, '\0');
+  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!stream.is_open() || stream.bad()) {
+    const std::string cause = std::generic_category().message(errno);
+    throw UserError(ErrorCode::kNotFound, "Cannot read {}: {}", path.string(), cause);
+  }
+  text.resize(stream.gcount());
+  return text;
 }
 
 std::optional<FileStamp> FileStamp::Of(const std::string& path) {

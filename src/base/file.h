@@ -41,6 +41,9 @@ class File {
   std::filesystem::path path_;
 };
 
+/// The first `bytes` of a file that the user named, or all of a shorter one. It may be a pipe. Throws UserError.
+[[nodiscard]] std::string ReadStart(const std::filesystem::path& path, size_t bytes);
+
 /// What tells one version of a source file from another.
 struct FileStamp {
   std::string path;

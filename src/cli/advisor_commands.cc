@@ -3,10 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/progress_bar.h"
 #include "cli/report_text.h"
@@ -19,14 +17,7 @@ namespace {
 
 std::string ReadQueries(const std::string& file) {
   constexpr size_t kMostBytes = 16 << 20;
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(kMostBytes + 1, '\0');
-  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad()) {
-    const std::string cause = std::generic_category().message(errno);
-    throw UserError(ErrorCode::kNotFound, "Cannot read {}: {}", file, cause);
-  }
-  text.resize(stream.gcount());
+  std::string text = ReadStart(file, kMostBytes + 1);
   if (text.size() > kMostBytes) {
     throw UserError(ErrorCode::kLimitExceeded, "{} is larger than 16 MiB.", file);
   }

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <set>
-#include <system_error>
 #include <utility>
 
 #include "advisor/recommended_part.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "build/carry_over.h"
 #include "engine/commands.h"
@@ -194,15 +192,7 @@ class Applier {
 
 DefinitionFile ReadDefinitionFile(const std::filesystem::path& file) {
   constexpr size_t kBeyondAnyDefinition = 8 << 20;  // The reader refuses far less, and says so.
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(kBeyondAnyDefinition, '\0');
-  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad()) {
-    const std::string cause = std::generic_category().message(errno);
-    throw UserError(ErrorCode::kNotFound, "Cannot read {}: {}", file.string(), cause);
-  }
-  text.resize(stream.gcount());
-  return {std::move(text), file, std::filesystem::absolute(file).parent_path()};
+  return {ReadStart(file, kBeyondAnyDefinition), file, std::filesystem::absolute(file).parent_path()};
 }
 
 ApplyReport ApplyDefinition(Home& home, const DefinitionFile& file, const ApplyOptions& options) {
