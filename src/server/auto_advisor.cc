@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "engine/advisor.h"
 #include "server/log.h"
+#include "server/lookup.h"
 
 namespace kyanite {
 
@@ -17,18 +18,11 @@ AutoAdvisor::AutoAdvisor(Engine& engine, JobQueue& jobs, uint64_t budget_bytes, 
       thread_([this, interval_seconds](const std::stop_token& stop) { Run(stop, interval_seconds); }) {}
 
 void AutoAdvisor::Run(const std::stop_token& stop, double interval_seconds) {
-  const auto logging = [](const std::string& subject, const auto& act) {
-    try {
-      act();
-    } catch (const std::exception& error) {
-      Log(fmt::format("{}: {}", subject, error.what()));
-    }
-  };
   while (PauseUnlessStopped(stop, std::chrono::milliseconds(static_cast<int64_t>(interval_seconds * 1000)))) {
-    logging("recommendations", [&] {
+    LogFailure("recommendations", [&] {
       for (const std::string& project : engine_.ProjectNames()) {
         for (const std::string& model : engine_.In(project)->ModelNames()) {
-          logging("recommendations for model " + model, [&] { Advise(project, model, stop); });
+          LogFailure("recommendations for model " + model, [&] { Advise(project, model, stop); });
         }
       }
     });
@@ -40,10 +34,7 @@ void AutoAdvisor::Advise(const std::string& project, const std::string& model, c
   const std::vector<QueryRecord> newest = engine->History({.limit = 1});
   uint64_t& seen = newest_seen_[{project, model}];
   // Changing the model would fail a job that is under way.
-  const auto is_busy = [&] {
-    return std::ranges::any_of(
-        engine->Jobs(), [&model](const Job& job) { return job.is_active() && SameName(job.request.model, model); });
-  };
+  const auto is_busy = [&] { return HasActiveJob(*engine, model); };
   const auto is_built = [](const SegmentReport& segment) { return segment.built_at.has_value(); };
   if (stop.stop_requested() || newest.empty() || newest.front().id == seen || is_busy() ||
       std::ranges::none_of(engine->Status(model).front().segments, is_built)) {

@@ -46,4 +46,8 @@ int StatusOf(ErrorCode code) {
   }
 }
 
+HttpResponse PlainRefusal(const HttpRequest& /*request*/, int status, std::string_view message) {
+  return {status, "text/plain; charset=utf-8", std::string(message) + "\n"};
+}
+
 }  // namespace kyanite

@@ -62,4 +62,7 @@ struct HttpApi {
 
 [[nodiscard]] int StatusOf(ErrorCode code);
 
+/// The `refuse` of an API that has no shape of its own: one line of plain text.
+[[nodiscard]] HttpResponse PlainRefusal(const HttpRequest& request, int status, std::string_view message);
+
 }  // namespace kyanite

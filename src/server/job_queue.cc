@@ -11,6 +11,7 @@
 #include "base/pause.h"
 #include "base/text.h"
 #include "server/log.h"
+#include "server/lookup.h"
 
 namespace kyanite {
 namespace {
@@ -22,8 +23,7 @@ bool IsDue(const Schedule& schedule, int64_t after, int64_t until) {
 
 /// A build that is under way, or that has nothing to do, would only lengthen the list of jobs.
 bool NeedsBuild(Engine& project, const std::string& model) {
-  const auto is_under_way = [&model](const Job& job) { return job.is_active() && SameName(job.request.model, model); };
-  return std::ranges::none_of(project.Jobs(), is_under_way) && project.Status(model).front().cause.has_value();
+  return !HasActiveJob(project, model) && project.Status(model).front().cause.has_value();
 }
 
 void RefuseWhenFull(size_t waiting) {
@@ -135,16 +135,9 @@ void JobQueue::FollowSchedules(const std::stop_token& stop) {
   std::shared_ptr<const Administration> administration = std::make_shared<Administration>();
   for (int64_t last = std::time(nullptr); PauseUnlessStopped(stop, std::chrono::milliseconds(500));) {
     const int64_t now = std::time(nullptr);
-    const auto logging = [](const std::string& subject, const std::function<void()>& act) {
-      try {
-        act();
-      } catch (const std::exception& error) {
-        Log(fmt::format("{}: {}", subject, error.what()));
-      }
-    };
-    logging("schedules", [&] { administration = engine_.Administer(); });
+    LogFailure("schedules", [&] { administration = engine_.Administer(); });
     for (const Schedule& schedule : administration->schedules) {
-      logging("schedule of model " + schedule.model, [&] {
+      LogFailure("schedule of model " + schedule.model, [&] {
         if (IsDue(schedule, last, now) && NeedsBuild(*engine_.In(schedule.project), schedule.model)) {
           Submit(schedule.project, {.model = schedule.model});
         }

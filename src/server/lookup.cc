@@ -20,6 +20,11 @@ Job FindJob(Engine& project, uint64_t id) {
   return std::move(*found);
 }
 
+bool HasActiveJob(Engine& project, const std::string& model) {
+  return std::ranges::any_of(
+      project.Jobs(), [&model](const Job& job) { return job.is_active() && SameName(job.request.model, model); });
+}
+
 std::optional<Schedule> FindSchedule(Engine& engine, const std::string& project, const std::string& model) {
   const std::shared_ptr<const Administration> administration = engine.Administer();
   const auto found = std::ranges::find_if(administration->schedules, IsOf(project, model));

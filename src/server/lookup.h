@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "engine/engine.h"
 
-// What both HTTP APIs ask of an engine.
+// What several parts of the server ask of an engine.
 
 namespace kyanite {
 
@@ -26,6 +26,7 @@ template <typename Entry>
 
 /// Throws kNotFound.
 [[nodiscard]] Job FindJob(Engine& project, uint64_t id);
+[[nodiscard]] bool HasActiveJob(Engine& project, const std::string& model);
 
 [[nodiscard]] std::optional<Schedule> FindSchedule(Engine& engine, const std::string& project,
                                                    const std::string& model);

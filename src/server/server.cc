@@ -31,10 +31,6 @@ constexpr std::chrono::seconds kTimeToStop(45);
 constexpr uint64_t kLeastMemory = 250'000'000;
 constexpr uint64_t kMaxResultCacheBytes = 512 << 20;
 
-HttpResponse PlainRefusal(const HttpRequest& /*request*/, int status, std::string_view message) {
-  return {status, "text/plain; charset=utf-8", std::string(message) + "\n"};
-}
-
 HttpApi SingleRoute(const std::string& path, Audience audience,
                     std::function<HttpResponse(const HttpRequest&)> handle) {
   return {path, {{"GET", path, audience, std::move(handle)}}, PlainRefusal};

@@ -29,14 +29,10 @@ HttpResponse Send(const WebFile& file, const HttpRequest& request) {
                       {"Referrer-Policy", "no-referrer"}}};
 }
 
-HttpResponse Refuse(const HttpRequest& /*request*/, int status, std::string_view message) {
-  return {status, "text/plain; charset=utf-8", std::string(message) + "\n"};
-}
-
 }  // namespace
 
 HttpApi WebApi() {
-  HttpApi api{.prefix = "/", .refuse = Refuse};
+  HttpApi api{.prefix = "/", .refuse = PlainRefusal};
   for (const WebFile& file : WebFiles()) {
     const auto send = [&file](const HttpRequest& request) { return Send(file, request); };
     if (file.path != "/index.html") {
@@ -49,7 +45,7 @@ HttpApi WebApi() {
   }
   // A browser would ask for a password if a file that it misses needed a user.
   const auto missing = [](const HttpRequest& request) {
-    return Refuse(request, 404, fmt::format("There is no file {}.", request.path));
+    return PlainRefusal(request, 404, fmt::format("There is no file {}.", request.path));
   };
   for (const char* pattern : {"/favicon.ico", "/assets/{file}"}) {
     api.routes.push_back({"GET", pattern, Audience::kAnyone, missing});
