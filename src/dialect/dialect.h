@@ -1,12 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace kyanite {
 
 /// Whose meaning SQL has where DuckDB and Apache Kylin 5 differ. Both accept the spellings that only Kylin has.
 enum class Dialect : uint8_t { kDuckDb, kKylin };
+inline constexpr std::array<std::string_view, 2> kDialectWords = {"duckdb", "kylin"};
 
 /// How deep escapes, and calls of the functions that DuckDB lacks, may stand inside one another.
 inline constexpr size_t kMaxDialectNesting = 100;

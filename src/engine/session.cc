@@ -124,7 +124,7 @@ class RecordingSession final : public ProjectSession {
 
 QueryRecord NewRecord(std::string_view channel, Dialect dialect, const std::string& sql) {
   return {.channel = std::string(channel),
-          .dialect = dialect == Dialect::kKylin ? "kylin" : "duckdb",
+          .dialect = std::string(kDialectWords.at(Position(dialect))),
           .sql = sql,
           .route = "error"};
 }

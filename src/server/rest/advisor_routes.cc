@@ -19,7 +19,6 @@ ProgressListener StopIfAbandoned(const Call& call) {
 }
 
 HttpResponse Infer(const Call& call) {
-  constexpr std::array<std::string_view, 2> kDialects = {"duckdb", "kylin"};
   const Fields& fields = call.fields;
   const InferenceOptions options{
       .paths = fields.Texts("paths"),
@@ -27,7 +26,7 @@ HttpResponse Infer(const Call& call) {
       .tables = fields.Texts("tables"),
       .fact = fields.Text("fact"),
       .queries = fields.Text("queries"),
-      .dialect = fields.PositionAmong("dialect", kDialects) == 1 ? Dialect::kKylin : Dialect::kDuckDb,
+      .dialect = fields.Choice<Dialect>("dialect", kDialectWords).value_or(Dialect::kDuckDb),
       .budget_bytes = fields.Integer("budget_bytes", 1)};
   if (options.paths.empty() == options.tables.empty()) {
     throw UserError(ErrorCode::kBadRequest, "The request needs either `paths` or `tables`.");

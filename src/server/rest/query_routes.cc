@@ -18,14 +18,13 @@ namespace {
 enum class Format : uint8_t { kJson, kCsv };
 
 QueryRequest QueryOf(const Call& call) {
-  constexpr std::array<std::string_view, 2> kDialects = {"duckdb", "kylin"};
   constexpr std::array<std::string_view, 3> kPolicies = {"auto", "cube", "source"};
   const Fields& fields = call.fields;
   const std::string sql = fields.NeededText("sql");
   return {.user = call.request.user,
           .project = fields.Text("project").value_or("default"),
           .sql = BindParameters(sql, Placeholder::kQuestionMark, fields.Literals("parameters")),
-          .dialect = fields.Choice<Dialect>("dialect", kDialects).value_or(Dialect::kDuckDb),
+          .dialect = fields.Choice<Dialect>("dialect", kDialectWords).value_or(Dialect::kDuckDb),
           .route = fields.Choice<RoutePolicy>("route", kPolicies).value_or(RoutePolicy::kAuto),
           .time_zone = fields.Text("time_zone").value_or(""),
           .row_limit = static_cast<uint64_t>(fields.Integer("limit").value_or(0)),
