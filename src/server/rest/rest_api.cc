@@ -84,6 +84,7 @@ HttpResponse Reply(const Json& body, int status) {
 HttpApi RestApi(const Services& services) {
   rest::Routes routes(services);
   rest::AddQueryRoutes(routes);
+  rest::AddSchemaRoutes(routes);
   rest::AddDefinitionRoutes(routes);
   rest::AddBuildRoutes(routes);
   rest::AddAdvisorRoutes(routes);

@@ -51,6 +51,7 @@ class Routes {
 [[nodiscard]] DefinitionFile DefinitionOf(const Call& call);
 
 void AddQueryRoutes(Routes& routes);
+void AddSchemaRoutes(Routes& routes);
 void AddDefinitionRoutes(Routes& routes);
 void AddBuildRoutes(Routes& routes);
 void AddAdvisorRoutes(Routes& routes);
