@@ -2,13 +2,10 @@
 
 #include <duckdb/main/config.hpp>
 
-#include <chrono>
-
 #include "base/text.h"
 #include "sql/csv_encodings.h"
 #include "sql/duckdb_internal.h"
 #include "sql/extensions.h"
-#include "sql/plain_database.h"
 
 namespace kyanite {
 
@@ -46,25 +43,6 @@ void Database::CheckTimeZone(const Located& time_zone) const {
   } catch (const UserError& error) {
     throw ErrorAt(time_zone.place, error.code(), "{}", error.what());
   }
-}
-
-struct PlainDatabase::Parts {
-  dd::DBConfig config;
-  std::unique_ptr<dd::DuckDB> database = OpenDuckDb(config);
-  dd::Connection connection{*database};
-};
-
-PlainDatabase::PlainDatabase() : parts_(std::make_unique<Parts>()) {}
-
-PlainDatabase::~PlainDatabase() = default;
-
-QueryResult PlainDatabase::Execute(const std::string& sql) {
-  const auto start = std::chrono::steady_clock::now();
-  QueryResult result =
-      MakeResult(*parts_->connection.context, RunSql(parts_->connection, sql, ErrorCode::kInvalidQuery));
-  result.stats.served_by = ServedBy::kSource;
-  result.stats.elapsed_ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-  return result;
 }
 
 }  // namespace kyanite

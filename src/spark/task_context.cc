@@ -1,0 +1,40 @@
+#include "spark/task_context.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kyanite {
+
+std::vector<FileStamp> TaskContext::SplitFiles() const {
+  std::vector<FileStamp> files;
+  for (const uint32_t position : plan.splits.at(options.split).files) {
+    files.push_back(facts().files[position]);
+  }
+  return files;
+}
+
+Table TaskContext::SplitOf(const Intake& intake) const {
+  const SourceSplit& split = plan.splits.at(options.split);
+  if (split.end_row == 0) {
+    return PartOf(facts(), source.star, intake);
+  }
+  Table rows = facts();
+  for (FileGroup& group : rows.groups) {
+    group.filter = fmt::format("file_row_number >= {} AND file_row_number < {}", split.first_row, split.end_row);
+  }
+  return {.select = rows.SelectFrom(intake.files, false)};
+}
+
+CubedFacts TaskContext::CubeSplit(const Intake& intake, const Batch& batch) const {
+  const Table part = SplitOf(intake);
+  StarSource own = source;
+  own.tables.front() = &part;
+  IndexList indexes(batch.targets.size());
+  std::ranges::transform(batch.targets, indexes.begin(), &Target::index);
+  const IndexShape needed = UnionOf(indexes);
+  return FactPass({model.schema, own, reader, pool, area, cell_limit, [](std::string_view, double) {}}, intake, needed)
+      .Cube(batch, Algorithm::kLayer);
+}
+
+}  // namespace kyanite
