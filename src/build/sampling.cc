@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "build/layers.h"
 #include "build/star_encoder.h"
 #include "cube/distinct_sketch.h"
 #include "cube/shard.h"
@@ -123,9 +124,7 @@ TableStatistics SampleTable(const Table& table, const SamplingContext& context) 
 }
 
 ModelStatistics SampleModel(const Model& model, const StarSource& source, const SamplingContext& context) {
-  std::vector<const Index*> indexes(model.indexes.size());
-  std::ranges::transform(model.indexes, indexes.begin(), [](const Index& index) { return &index; });
-  const std::vector<DimensionId> dimensions = UnionOf(indexes).dimensions;
+  const std::vector<DimensionId> dimensions = UnionOf(AddressesOf(model.indexes)).dimensions;
   const StarEncoder encoder(model.schema, source, {.dimensions = dimensions}, context.reader, FactSelect(source));
 
   // Combinations that differ only in dimensions that follow from others share a sketch.
