@@ -58,7 +58,7 @@ foreach(module compare_test cuboids_test import_test)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} ENVIRONMENT KYANITE_BINARY=$<TARGET_FILE:kyanite>)
 endforeach()
 
-set(release_tests completion_test old_homes_test)
+set(release_tests completion_test layering_test old_homes_test)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # Only the optimised program is packed.
   list(APPEND release_tests package_test)
 endif()
