@@ -34,8 +34,7 @@ struct Sighting {
 class WideModel {
  public:
   /// `cube` is of the model as it is, and `sightings` has one entry for each aggregation. Reads the source, to leave
-  /// out
-  /// the expressions that fail on some row.
+  /// out the expressions that fail on some row.
   WideModel(Workload& workload, std::span<const Sighting> sightings, const ImaginedCube& cube, const Resolver& resolve,
             const StarSource& source, const Sampler& sampler);
 

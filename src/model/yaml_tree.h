@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-// Private to the definition reader.
+// Private to this folder.
 
 namespace kyanite {
 

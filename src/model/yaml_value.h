@@ -11,7 +11,7 @@
 #include "model/definition.h"
 #include "model/yaml_tree.h"
 
-// Private to the definition reader.
+// Private to this folder.
 
 namespace kyanite {
 
@@ -57,8 +57,6 @@ class YamlFields {
  public:
   /// Throws for a key outside `keys`. `owner` names the map in errors, such as "a table".
   YamlFields(const YamlValue& map, std::string_view owner, std::span<const std::string> keys);
-
-  [[nodiscard]] const std::vector<std::pair<Located, YamlValue>>& entries() const { return entries_; }
 
   /// The value as it is written, even if empty.
   [[nodiscard]] std::optional<YamlValue> Find(std::string_view key) const;
