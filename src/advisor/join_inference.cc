@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "advisor/column_names.h"
-#include "advisor/demand.h"
 #include "advisor/references.h"
 #include "base/text.h"
 

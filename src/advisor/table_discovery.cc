@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "advisor/column_names.h"
-#include "advisor/demand.h"
 #include "base/text.h"
 #include "sql/csv_options.h"
 #include "sql/source_files.h"

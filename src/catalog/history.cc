@@ -2,11 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <chrono>
 #include <ranges>
 #include <utility>
 
-#include <algorithm>
 #include "base/error.h"
 #include "base/names.h"
 #include "base/pause.h"

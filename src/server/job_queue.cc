@@ -1,5 +1,6 @@
 #include "server/job_queue.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <thread>
 
-#include <cstdlib>
 #include "base/machine.h"
 #include "base/pause.h"
 #include "base/text.h"
