@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "advisor/column_names.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "sql/csv_options.h"
 #include "sql/source_files.h"
-#include "base/names.h"
 #include "storage/files.h"
 
 namespace kyanite {
@@ -103,7 +103,8 @@ class Discoverer {
   void Add(const std::string& path) {
     if (path.empty() || path.find('\0') != std::string::npos ||
         (path.find("://") != std::string::npos && !IsRemote(path))) {
-      throw UserError(ErrorCode::kBadRequest, "'{}' is not a file, folder or glob that is local, on S3 or on HDFS.", path);
+      throw UserError(ErrorCode::kBadRequest, "'{}' is not a file, folder or glob that is local, on S3 or on HDFS.",
+                      path);
     }
     if (!IsFolder(path)) {
       AddEntry(path);

@@ -91,7 +91,7 @@ std::string FormatBytes(uint64_t bytes) {
   constexpr std::array kUnits = {"B", "kB", "MB", "GB", "TB"};
   auto amount = static_cast<double>(bytes);
   size_t unit = 0;
-  for (; amount >= 1000 && unit + 1 < kUnits.size(); ++unit) {
+  for (; amount >= 999.95 && unit + 1 < kUnits.size(); ++unit) {
     amount /= 1000;
   }
   return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 1, kUnits[unit]);

@@ -213,6 +213,7 @@ ApplyReport ApplyDefinition(Home& home, const DefinitionFile& file, const ApplyO
         report = Applier(home.database(), definition, options, stored).Apply();
       }
     });
+    home.DropOrphanedSchedules(name);
     home.CollectGarbage();
   }
   return report;

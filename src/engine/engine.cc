@@ -256,6 +256,7 @@ Change Engine::Drop(const std::string& name, std::optional<Subject> subject, boo
     }
     project.models.erase(Lower(name));
   });
+  home_->DropOrphanedSchedules(home_->project());
   home_->CollectGarbage();
   return change;
 }

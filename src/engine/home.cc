@@ -107,6 +107,18 @@ uint64_t Home::CollectGarbage() const {
   }
 }
 
+void Home::DropOrphanedSchedules(const std::string& project) {
+  if (CurrentAdministration()->schedules.empty()) {
+    return;
+  }
+  const Project stored = catalog().Load(project);
+  catalog().UpdateAdministration([&](Administration& administration) {
+    std::erase_if(administration.schedules, [&](const Schedule& schedule) {
+      return SameName(schedule.project, project) && !stored.models.contains(Lower(schedule.model));
+    });
+  });
+}
+
 const DataFolder& Home::data() const {
   return parts_->data;
 }

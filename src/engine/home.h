@@ -36,6 +36,8 @@ class Home {
   void RequireStorage(bool allow_data_loss) const;
   /// Returns how many files it deleted. What fails now is left for the next time.
   uint64_t CollectGarbage() const;
+  /// Removes those of a project's schedules whose model is gone.
+  void DropOrphanedSchedules(const std::string& project);
 
   [[nodiscard]] ThreadPool& pool();
   [[nodiscard]] BlockCache& cache();

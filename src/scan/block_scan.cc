@@ -93,7 +93,7 @@ uint64_t BlockScan::Select(const CandidateBlock& block) {
 void BlockScan::Scan(const CandidateBlock& block, const Consumer& consume) {
   constexpr size_t kBatch = 2048;
   if (context_.interrupted) {
-    throw UserError(ErrorCode::kInvalidQuery, "Interrupted.");
+    throw UserError(ErrorCode::kStopped, "Interrupted.");
   }
   if (block.copy != copy_) {
     Enter(block);

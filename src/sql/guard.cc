@@ -31,7 +31,7 @@ constexpr auto kTableFunctions = std::to_array<std::string_view>(
 
 constexpr auto kRefusedFunctions = std::to_array<std::string_view>(
     {// They bind SQL of their own, show statistics of filtered rows, or read or change the process's state.
-     "stats", "json_serialize_plan", "current_setting", "getenv", "getvariable", "setseed", "write_log",
+     "stats", "json_serialize_plan", "current_setting", "getenv", "setseed", "write_log", "sleep_ms",
      // They recurse as deep as a value nests, which overflows the stack.
      "json_structure", "json_merge_patch", "json_contains", "json_deserialize_sql", "json_transform",
      "json_transform_strict", "from_json", "from_json_strict"});
@@ -72,6 +72,12 @@ class GatedFileSystem final : public dd::OpenerFileSystem {
 };
 
 }  // namespace
+
+bool EndangersServer(const dd::CatalogEntry& entry) {
+  return entry.type == dd::CatalogType::SCALAR_FUNCTION_ENTRY
+             ? IsAmong(kRefusedFunctions, entry.name)
+             : entry.type == dd::CatalogType::TYPE_ENTRY && SameName(entry.name, "variant");
+}
 
 Guard& Guard::Install(dd::ClientContext& context, Access access, bool is_in_other_zone) {
   const auto guard = dd::make_shared_ptr<Guard>(context, std::move(access), is_in_other_zone);
@@ -125,11 +131,10 @@ void Guard::Inspect(dd::CatalogEntry& entry) {
     return;
   }
   constexpr size_t kMaxLookups = 100'000;  // Nested macros double at each level.
-  if (is_scalar ? IsAmong(kRefusedFunctions, entry.name)
-                : entry.type == dd::CatalogType::TABLE_FUNCTION_ENTRY && !IsAmong(kTableFunctions, entry.name)) {
-    refusal_ = UserError(ErrorCode::kForbidden, "SQL from the network cannot use the function {}.", entry.name);
-  } else if (entry.type == dd::CatalogType::TYPE_ENTRY && SameName(entry.name, "variant")) {
-    refusal_ = UserError(ErrorCode::kForbidden, "SQL from the network cannot use the type VARIANT.");
+  if (EndangersServer(entry) || (is_scalar && entry.name == "getvariable") ||
+      (entry.type == dd::CatalogType::TABLE_FUNCTION_ENTRY && !IsAmong(kTableFunctions, entry.name))) {
+    refusal_ = UserError(ErrorCode::kForbidden, "SQL from the network cannot use the {}.",
+                         entry.type == dd::CatalogType::TYPE_ENTRY ? "type VARIANT" : "function " + entry.name);
   } else if (++lookups_ > kMaxLookups) {
     refusal_ = UserError(ErrorCode::kLimitExceeded, "The query expands to more than 100,000 calls.");
   } else if (context_.interrupted) {

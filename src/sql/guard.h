@@ -16,6 +16,9 @@ class Planner;
 
 namespace kyanite {
 
+/// A scalar function or a type that no SQL from the network may use.
+[[nodiscard]] bool EndangersServer(const dd::CatalogEntry& entry);
+
 /// Keeps a guest's connection to queries over what is granted. Three things hold it there: the table catalog shows it
 /// only that, the binder asks before it uses a function, and its file system is shut until the query is bound.
 class Guard final : public dd::ClientContextState {

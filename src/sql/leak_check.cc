@@ -12,6 +12,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "sql/expression_parts.h"
 
 namespace kyanite {
 namespace {
@@ -26,13 +27,6 @@ constexpr auto kSafeInFirst =
                                      "length", "prefix", "starts_with", "ends_with", "contains", "year",  "quarter",
                                      "month",  "week",   "day",         "dayofweek", "isodow",   "hour",  "minute"});
 constexpr auto kSafeInLast = std::to_array<std::string_view>({"date_trunc", "date_part"});
-
-bool AnyPart(const dd::Expression& expression, const Test& test) {
-  bool found = test(expression);
-  dd::ExpressionIterator::EnumerateChildren(
-      expression, [&](const dd::Expression& child) { found = found || AnyPart(child, test); });
-  return found;
-}
 
 bool AnyExpression(dd::LogicalOperator& node, const Test& test) {
   bool found = false;

@@ -13,21 +13,19 @@
 #include "base/pause.h"
 #include "base/text.h"
 #include "sql/duckdb_internal.h"
+#include "sql/guard.h"
 
 namespace kyanite {
 namespace {
 
 constexpr auto kTableFunctions =
     std::to_array<std::string_view>({"generate_series", "range", "unnest", "duckdb_keywords", "pg_timezone_names"});
-constexpr auto kRefusedFunctions =
-    std::to_array<std::string_view>({"current_setting", "json_serialize_plan", "sleep_ms", "write_log"});
 
 bool IsRefused(const dd::CatalogEntry& entry) {
   if (entry.type == dd::CatalogType::TABLE_FUNCTION_ENTRY) {
     return std::ranges::find(kTableFunctions, entry.name) == kTableFunctions.end();
   }
-  return entry.type == dd::CatalogType::SCALAR_FUNCTION_ENTRY &&
-         std::ranges::find(kRefusedFunctions, entry.name) != kRefusedFunctions.end();
+  return EndangersServer(entry);
 }
 
 /// A connection for one query, which it interrupts when its time is up or its client has gone.
@@ -48,7 +46,7 @@ class Visit {
     std::optional<std::string> refused;  // Kept, since the binder catches some exceptions to try another reading.
     const auto inspect = [&](dd::CatalogEntry& entry) {
       if (IsRefused(entry)) {
-        refused = entry.name;
+        refused = (entry.type == dd::CatalogType::TYPE_ENTRY ? "the type " : "the function ") + entry.name;
         throw dd::PermissionException("Function refused");
       }
     };
@@ -68,7 +66,7 @@ class Visit {
       error = dd::ErrorData(exception);
     }
     if (refused) {
-      throw UserError(ErrorCode::kForbidden, "A query of the system catalog cannot use the function {}.", *refused);
+      throw UserError(ErrorCode::kForbidden, "A query of the system catalog cannot use {}.", *refused);
     }
     Check(error);
     return std::move(parser.statements[0]);

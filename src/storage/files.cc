@@ -80,8 +80,9 @@ struct Location {
     }
     const std::string origin = whole.substr(0, whole.find('/', whole.find("://") + 3));
     if (HasCredentials(whole) || origin.find('?') != std::string::npos) {
-      throw UserError(ErrorCode::kBadSource,
-                      "A URL may hold neither credentials nor options. They come from the usual AWS or Hadoop settings.");
+      throw UserError(
+          ErrorCode::kBadSource,
+          "A URL may hold neither credentials nor options. They come from the usual AWS or Hadoop settings.");
     }
     prefix = whole.starts_with("s3://") ? "s3://" : origin;
     path = whole.substr(prefix.size(), whole.find_last_not_of('/') + 1 - prefix.size());

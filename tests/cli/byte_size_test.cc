@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "base/text.h"
+
 namespace kyanite {
 namespace {
 
@@ -11,6 +13,11 @@ TEST(ByteSize, ReadsDecimalAndBinaryUnits) {
   EXPECT_EQ(ParseByteSize("1.5GiB"), 1'610'612'736U);
   EXPECT_EQ(ParseByteSize("4.1 gb"), 4'100'000'000U);
   EXPECT_EQ(ParseByteSize("1B"), 1U);
+}
+
+TEST(ByteSize, IsPrintedBelowAThousandOfItsUnit) {
+  EXPECT_EQ(FormatBytes(999'949), "999.9 kB");
+  EXPECT_EQ(FormatBytes(999'960), "1.0 MB");
 }
 
 TEST(ByteSize, RefusesWhatIsNoSize) {

@@ -148,7 +148,8 @@ TEST_F(Guest, AnotherTimeZoneCannotMoveARowFilter) {
     session = home.engine().ConnectGuest({{{.table = "sales", .row_filter = filter}}}, zone);
     return ErrorOf("SELECT count(*) FROM sales");
   };
-  for (const char* filter : {"price < year(current_date)", "price < hour(to_timestamp(cost))"}) {
+  for (const char* filter : {"price < year(current_date)", "price < hour(to_timestamp(cost))",
+                             "price < list_transform([cost], lambda c: hour(to_timestamp(c)))[1]"}) {
     EXPECT_THAT(ask(filter, "Asia/Tokyo"), HasSubstr("depends on the time zone")) << filter;
     EXPECT_EQ(ask(filter, "UTC"), "") << filter;
   }
@@ -158,7 +159,8 @@ TEST_F(Guest, AnotherTimeZoneCannotMoveARowFilter) {
 TEST_F(Guest, CannotExhaustTheStackOrTheBinder) {
   Connect({{.table = "sales"}});
   const std::string deep = "(repeat('[', 200000) || repeat(']', 200000))::JSON";
-  for (const char* use : {"json_structure({})", "json_group_structure({})", "json_contains({0}, {0})", "{}::VARIANT"}) {
+  for (const char* use : {"json_structure({})", "json_group_structure({})", "json_contains({0}, {0})", "{}::VARIANT",
+                          "sleep_ms(1), {}"}) {
     EXPECT_THAT(ErrorOf("SELECT " + fmt::format(fmt::runtime(use), deep)), HasSubstr("cannot use")) << use;
   }
   for (const char* use : {"json({})", "json_array({})", "json_extract({}, '$..a')", "{}::VARCHAR[]", "json_type({})"}) {

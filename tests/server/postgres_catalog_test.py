@@ -72,6 +72,8 @@ class CatalogTest(ServedCase):
             f"SELECT * FROM pg_class, read_csv('{self.site.folder}/shops.csv')": "42501",
             f"SELECT * FROM pg_class, '{self.site.folder}/shops.csv'": "42P01",
             "SELECT * FROM pg_class, duckdb_settings()": "42501",
+            "SELECT json_structure('[]') FROM pg_class": "42501",
+            "SELECT 1::VARIANT FROM pg_class": "42501",
             "SELECT * FROM pg_class, query('FROM enable_logging()')": "42501",
             "SELECT * FROM pg_class, sales": "42P01",
             "SELECT 1 FROM pg_class, range(400000)": "54000",

@@ -339,6 +339,15 @@ class RestTest(ShopCase):
         eventually(lambda: not self.call("GET", retail)["stale"])
         self.assertEqual(self.call("DELETE", retail + "/schedule"), {"schedule": None})
 
+    def test_a_schedule_goes_with_its_model(self) -> None:
+        project = self.new_project("forgetful")
+        definition = self.site.run("export", "--project", "forgetful")
+        self.call("PUT", project + "/models/retail/schedule", {"every_seconds": 86_400})
+        self.site.run("drop", "retail", "--project", "forgetful")
+        self.site.write("again.yaml", definition)
+        self.site.run("apply", "again.yaml", "--project", "forgetful")
+        self.assertEqual(self.call("GET", project + "/models/retail/schedule"), {"schedule": None})
+
     def test_a_backup_is_a_home(self) -> None:
         backup = self.call("POST", "/backup", {"folder": "copy"})
         self.assertEqual(backup["folder"], str(self.site.folder / "copy"))

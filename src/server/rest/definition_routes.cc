@@ -173,7 +173,6 @@ HttpResponse ShowModel(const Call& call) {
 HttpResponse DropModel(const Call& call) {
   const Change change =
       call.OpenProject()->Drop(call.capture("model"), Subject::kModel, call.fields.Flag("allow_data_loss"));
-  SetSchedule(call.services.engine, {call.project(), change.name});
   return Reply(ChangeJson(change));
 }
 
