@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fuzz.decoys import decoy_of
 from fuzz.dice import Dice
 from fuzz.expression import quote
 from fuzz.history import DEFINITION, History, Put, Step
@@ -63,13 +64,14 @@ class Case:
         return "\n".join(lines) + "\n"
 
     def statements(self, query: Query, notes: str = "") -> list[str]:
-        """The query, between those that set and restore its time zone if it has one."""
+        """The query after any decoy, between the statements that set and restore its time zone if it has one."""
         relation = query.relation
-        sql = f"{notes}{relation.for_kyanite};"
+        decoy = decoy_of(relation.for_kyanite)
+        queries = [f"{decoy};"] * bool(decoy) + [f"{notes}{relation.for_kyanite};"]
         if not relation.time_zone:
-            return [sql]
+            return queries
         enter, leave = (f"SET TimeZone = {quote(zone)};" for zone in (relation.time_zone, self.schema.calendar.zone))
-        return [enter, sql, leave]
+        return [enter, *queries, leave]
 
 
 def random_case(seed: int, query_count: int) -> Case:

@@ -236,13 +236,18 @@ void FillHeld(const Column& column, size_t first, size_t rows, dd::Vector& vecto
   }
 }
 
-QueryResult MakeResult(dd::ClientContext& context, const dd::vector<std::string>& names,
-                       const dd::vector<dd::LogicalType>& types, uint64_t rows,
-                       std::function<void(const ChunkVisitor&)> for_each_chunk) {
-  QueryResult result{.row_count = rows};
+std::vector<ResultColumn> ColumnsOf(const dd::vector<std::string>& names, const dd::vector<dd::LogicalType>& types) {
+  std::vector<ResultColumn> columns;
+  columns.reserve(names.size());
   for (size_t column = 0; column < names.size(); ++column) {
-    result.columns.push_back({names[column], types[column].ToString(), KindOf(types[column])});
+    columns.push_back({names[column], types[column].ToString(), KindOf(types[column])});
   }
+  return columns;
+}
+
+QueryResult MakeResult(dd::ClientContext& context, std::vector<ResultColumn> columns, uint64_t rows,
+                       std::function<void(const ChunkVisitor&)> for_each_chunk) {
+  QueryResult result{.columns = std::move(columns), .row_count = rows};
   result.for_each_row = [&context, for_each_chunk = std::move(for_each_chunk)](const RowVisitor& visit) {
     for_each_chunk([&](dd::DataChunk& chunk) { VisitRows(context, chunk, visit); });
   };
@@ -254,15 +259,16 @@ QueryResult MakeResult(dd::ClientContext& context, dd::unique_ptr<dd::QueryResul
     result = std::move(result->next);
   }
   if (result->properties.return_type == dd::StatementReturnType::NOTHING || result->names.empty()) {
-    return MakeResult(context, {}, {}, 0, [](const ChunkVisitor&) {});
+    return MakeResult(context, {}, 0, [](const ChunkVisitor&) {});
   }
   const std::shared_ptr<dd::QueryResult> owner(result.release());
   dd::ColumnDataCollection& rows = owner->Cast<dd::MaterializedQueryResult>().Collection();
-  return MakeResult(context, owner->names, owner->types, rows.Count(), [owner, &rows](const ChunkVisitor& visit) {
-    for (dd::DataChunk& chunk : rows.Chunks()) {
-      visit(chunk);
-    }
-  });
+  return MakeResult(context, ColumnsOf(owner->names, owner->types), rows.Count(),
+                    [owner, &rows](const ChunkVisitor& visit) {
+                      for (dd::DataChunk& chunk : rows.Chunks()) {
+                        visit(chunk);
+                      }
+                    });
 }
 
 }  // namespace kyanite

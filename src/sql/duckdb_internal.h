@@ -96,9 +96,10 @@ void FillVector(dd::ClientContext& context, const Column& column, size_t first, 
 
 using ChunkVisitor = std::function<void(dd::DataChunk&)>;
 
+[[nodiscard]] std::vector<ResultColumn> ColumnsOf(const dd::vector<std::string>& names,
+                                                  const dd::vector<dd::LogicalType>& types);
 /// `for_each_chunk` owns the rows.
-[[nodiscard]] QueryResult MakeResult(dd::ClientContext& context, const dd::vector<std::string>& names,
-                                     const dd::vector<dd::LogicalType>& types, uint64_t rows,
+[[nodiscard]] QueryResult MakeResult(dd::ClientContext& context, std::vector<ResultColumn> columns, uint64_t rows,
                                      std::function<void(const ChunkVisitor&)> for_each_chunk);
 /// Of the last statement, if there were several.
 [[nodiscard]] QueryResult MakeResult(dd::ClientContext& context, dd::unique_ptr<dd::QueryResult> result);

@@ -79,6 +79,15 @@ bool EndangersServer(const dd::CatalogEntry& entry) {
              : entry.type == dd::CatalogType::TYPE_ENTRY && SameName(entry.name, "variant");
 }
 
+bool ChangesOverTime(dd::CatalogEntry& entry) {
+  const auto changes = [](const dd::ScalarFunction& function) {
+    return function.stability != dd::FunctionStability::CONSISTENT;
+  };
+  return entry.type == dd::CatalogType::SCALAR_FUNCTION_ENTRY &&
+         (IsAmong(kClockFunctions, entry.name) ||
+          std::ranges::any_of(entry.Cast<dd::ScalarFunctionCatalogEntry>().functions.functions, changes));
+}
+
 Guard& Guard::Install(dd::ClientContext& context, Access access, bool is_in_other_zone) {
   const auto guard = dd::make_shared_ptr<Guard>(context, std::move(access), is_in_other_zone);
   context.registered_state->Insert(kKey, guard);
@@ -120,13 +129,7 @@ void Guard::Admit(const dd::vector<dd::unique_ptr<dd::SQLStatement>>& statements
 
 void Guard::Inspect(dd::CatalogEntry& entry) {
   const bool is_scalar = entry.type == dd::CatalogType::SCALAR_FUNCTION_ENTRY;
-  if (is_scalar) {
-    const auto changes = [](const dd::ScalarFunction& function) {
-      return function.stability != dd::FunctionStability::CONSISTENT;
-    };
-    is_repeatable_ = is_repeatable_ && !IsAmong(kClockFunctions, entry.name) &&
-                     std::ranges::none_of(entry.Cast<dd::ScalarFunctionCatalogEntry>().functions.functions, changes);
-  }
+  is_repeatable_ = is_repeatable_ && !ChangesOverTime(entry);
   if (trusts_) {
     return;
   }
@@ -145,11 +148,8 @@ void Guard::Inspect(dd::CatalogEntry& entry) {
   }
 }
 
-void Guard::Watch(dd::Binder& binder) {
-  binder.SetCatalogLookupCallback([this](dd::CatalogEntry& entry) { Inspect(entry); });
-}
-
-void Guard::CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> statement) {
+void Guard::CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> statement,
+                       const std::function<void(dd::CatalogEntry&)>& observe) {
   Guard* guard = Of(planner.context);
   // The binder catches some exceptions to try another reading, so a refusal is kept until it has finished.
   const auto check = [guard] {
@@ -157,9 +157,14 @@ void Guard::CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> st
       throw UserError(*guard->refusal_);
     }
   };
-  if (guard != nullptr) {
-    guard->Watch(*planner.binder);
-  }
+  planner.binder->SetCatalogLookupCallback([guard, observe](dd::CatalogEntry& entry) {
+    if (guard != nullptr) {
+      guard->Inspect(entry);
+    }
+    if (observe) {
+      observe(entry);
+    }
+  });
   try {
     planner.CreatePlan(std::move(statement));
   } catch (const dd::Exception&) {
@@ -200,7 +205,7 @@ void Guard::FilterRows(dd::Binder& binder, OperatorPointer& node, bool fences) {
 }
 
 void Guard::Enforce(dd::Binder& binder, OperatorPointer& plan) {
-  Watch(binder);
+  binder.SetCatalogLookupCallback([this](dd::CatalogEntry& entry) { Inspect(entry); });
   const auto has_filter = [](const Grant& grant) { return !grant.row_filter.empty(); };
   FilterRows(binder, plan, std::ranges::any_of(access_.grants, has_filter) && HasConditionThatMayFail(*plan));
   files_are_open_ = true;

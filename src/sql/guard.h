@@ -2,6 +2,7 @@
 
 #include <duckdb/main/client_context_state.hpp>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -18,6 +19,9 @@ namespace kyanite {
 
 /// A scalar function or a type that no SQL from the network may use.
 [[nodiscard]] bool EndangersServer(const dd::CatalogEntry& entry);
+
+/// A scalar function that may give another value in the next query.
+[[nodiscard]] bool ChangesOverTime(dd::CatalogEntry& entry);
 
 /// Keeps a guest's connection to queries over what is granted. Three things hold it there: the table catalog shows it
 /// only that, the binder asks before it uses a function, and its file system is shut until the query is bound.
@@ -57,8 +61,10 @@ class Guard final : public dd::ClientContextState {
   void Begin();
   /// Throws UserError unless it is one query.
   void Admit(const dd::vector<dd::unique_ptr<dd::SQLStatement>>& statements);
-  /// As `planner.CreatePlan`, under the connection's guard if it has one.
-  static void CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> statement);
+  /// As `planner.CreatePlan`, under the connection's guard if it has one. `observe` is shown each table and function
+  /// that the planner's binder looks up.
+  static void CreatePlan(dd::Planner& planner, dd::unique_ptr<dd::SQLStatement> statement,
+                         const std::function<void(dd::CatalogEntry&)>& observe = {});
 
   /// Puts the row filters into a bound plan, and lets it read files. Needs a Trust.
   void Enforce(dd::Binder& binder, OperatorPointer& plan);
@@ -70,7 +76,6 @@ class Guard final : public dd::ClientContextState {
   [[nodiscard]] UserError Redacted(const UserError& error) const;
 
  private:
-  void Watch(dd::Binder& binder);
   void Inspect(dd::CatalogEntry& entry);
   /// With `fences`, no condition of the query can be moved below a row filter.
   void FilterRows(dd::Binder& binder, OperatorPointer& node, bool fences);

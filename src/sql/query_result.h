@@ -44,6 +44,7 @@ struct QueryStats {
   uint64_t files_total = 0;
   double elapsed_ms = 0;
   bool approximate = false;           ///< A sketch answered an exact question.
+  bool reused_plan = false;           ///< It was not parsed and bound again.
   bool repeatable = false;            ///< Of a guest's query: the same data gives the same answer at any time.
   std::optional<std::string> reason;  ///< Why the source was read, and what to change.
   std::optional<Addition> addition;

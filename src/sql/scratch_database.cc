@@ -155,7 +155,7 @@ QueryDescription ScratchDatabase::Describe(const Query& query) const {
     return type.id() == dd::LogicalTypeId::UNKNOWN || type.id() == dd::LogicalTypeId::INVALID;
   };
   if (std::ranges::none_of(prepared->GetTypes(), is_open)) {
-    description.columns = MakeResult(visit.context(), prepared->GetNames(), prepared->GetTypes(), 0, {}).columns;
+    description.columns = ColumnsOf(prepared->GetNames(), prepared->GetTypes());
   }
   const auto types = prepared->GetExpectedParameterTypes();
   for (size_t number = 1; number <= prepared->named_param_map.size(); ++number) {

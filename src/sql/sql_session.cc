@@ -1,6 +1,7 @@
 #include "sql/sql_session.h"
 
 #include <duckdb/parser/parser.hpp>
+#include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/planner.hpp>
 
 #include <utility>
@@ -8,6 +9,7 @@
 #include "dialect/parameters.h"
 #include "sql/direct_execution.h"
 #include "sql/guard.h"
+#include "sql/plan_cache.h"
 #include "sql/plan_rewriter.h"
 #include "sql/scan_substitute.h"
 #include "sql/table_catalog.h"
@@ -23,6 +25,7 @@ struct SqlSession::Parts {
   dd::ClientContext& context = *connection->context;
   dd::shared_ptr<PlanRewriter> rewriter;
   Guard* guard = nullptr;
+  PlanCache plans{view};
 
   [[nodiscard]] dd::vector<dd::unique_ptr<dd::SQLStatement>> Parse(const std::string& sql) const {
     constexpr size_t kMaxGuestDepth = 300;  // Planning takes time by the cube of it.
@@ -39,7 +42,7 @@ struct SqlSession::Parts {
     if (guard != nullptr) {
       guard->Admit(statements);
     } else if (statements.size() != 1 || statements.front()->type != dd::StatementType::SELECT_STATEMENT) {
-      throw UserError(ErrorCode::kInvalidQuery, "Only one SELECT, without parameters, can be explained.");
+      throw UserError(ErrorCode::kInvalidQuery, "Only one SELECT can be explained or described.");
     }
     if (!parameters && !statements.front()->named_param_map.empty()) {
       throw UserError(ErrorCode::kInvalidQuery, "The query has parameters, and no values for them.");
@@ -84,49 +87,93 @@ struct SqlSession::Parts {
     return stats;
   }
 
-  /// Nothing if DuckDB has to run the statement, or to say what is wrong with it.
-  [[nodiscard]] std::optional<QueryResult> TryDirectly(const std::string& sql) const {
-    try {
-      auto statements = Parse(sql);
-      const bool may_run = statements.size() == 1 && MayRunDirectly(*statements.front());
-      return may_run ? TryDirectly(std::move(statements.front())) : std::nullopt;
-    } catch (const dd::Exception&) {
+  [[nodiscard]] std::optional<QueryResult> RouteAndRun(dd::Binder& binder, OperatorPointer& plan,
+                                                       std::vector<ResultColumn> columns) const {
+    std::optional<Chunks> chunks =
+        rewriter->RouteToCube(binder, plan) ? RunDirectly(context, *plan, scan_memory) : std::nullopt;
+    if (!chunks) {
       return std::nullopt;
     }
+    uint64_t rows = 0;
+    for (const auto& chunk : *chunks) {
+      rows += chunk->size();
+    }
+    return MakeResult(context, std::move(columns), rows,
+                      [owned = std::make_shared<Chunks>(*std::move(chunks))](const ChunkVisitor& visit) {
+                        for (const auto& chunk : *owned) {
+                          visit(*chunk);
+                        }
+                      });
   }
 
-  [[nodiscard]] std::optional<QueryResult> TryDirectly(dd::unique_ptr<dd::SQLStatement> statement) const {
-    if (!context.transaction.IsAutoCommit()) {
-      return std::nullopt;
-    }
+  /// Nothing unless a query of this shape has run directly before, and this one does too.
+  [[nodiscard]] std::optional<QueryResult> TryKnownPlan(const QueryShape& shape) {
     std::optional<QueryResult> result;
     try {
-      Bind(std::move(statement), [&](dd::Planner& planner) { result = TryDirectly(planner); });
+      if (std::optional<PlanCache::Bound> bound = plans.Find(shape)) {
+        context.RunFunctionInTransaction([&] {
+          const auto binder = dd::Binder::CreateBinder(context);
+          for (dd::idx_t taken = 0; taken < bound->table_indexes; ++taken) {
+            binder->GenerateTableIndex();
+          }
+          result = RouteAndRun(*binder, bound->plan, std::move(bound->columns));
+        });
+      }
     } catch (const dd::Exception&) {
       return std::nullopt;
     }
     return result;
   }
 
-  [[nodiscard]] std::optional<QueryResult> TryDirectly(dd::Planner& planner) const {
-    if (!planner.plan || !rewriter->RouteToCube(*planner.binder, planner.plan)) {
-      return std::nullopt;
+  /// For a statement that MayRunDirectly. Nothing if DuckDB has to run it, or to say what went wrong; only a fault in
+  /// binding it is thrown. With the `shape` of its text, its plan is kept.
+  [[nodiscard]] std::optional<QueryResult> BindAndRun(dd::unique_ptr<dd::SQLStatement> statement,
+                                                      std::optional<QueryShape> shape) {
+    std::optional<PlanCache::Entry> entry;
+    std::function<void(dd::CatalogEntry&)> observe;
+    if (shape) {
+      entry.emplace(*std::move(shape), *statement);
+      observe = [&entry](dd::CatalogEntry& used) { entry->Observe(used); };
     }
-    std::optional<Chunks> chunks = RunDirectly(context, *planner.plan, scan_memory);
-    return chunks ? std::optional(ResultOf(planner, *std::move(chunks))) : std::nullopt;
+    std::optional<QueryResult> result;
+    context.RunFunctionInTransaction([&] {
+      dd::Planner planner(context);
+      Guard::CreatePlan(planner, std::move(statement), observe);
+      try {
+        if (planner.plan && entry) {
+          entry->Keep(planner);
+        }
+        if (planner.plan) {
+          result = RouteAndRun(*planner.binder, planner.plan, ColumnsOf(planner.names, planner.types));
+        }
+      } catch (const dd::Exception&) {
+        result.reset();  // DuckDB's optimiser may avoid the fault, or else words it.
+      }
+    });
+    if (result && entry) {
+      plans.Add(*std::move(entry));
+    }
+    return result;
   }
 
-  [[nodiscard]] QueryResult ResultOf(const dd::Planner& planner, Chunks chunks) const {
-    uint64_t rows = 0;
-    for (const auto& chunk : chunks) {
-      rows += chunk->size();
+  /// Nothing if DuckDB has to run the statement, or to say what is wrong with it.
+  [[nodiscard]] std::optional<QueryResult> TryDirectly(dd::unique_ptr<dd::SQLStatement> statement,
+                                                       std::optional<QueryShape> shape = std::nullopt) {
+    try {
+      return context.transaction.IsAutoCommit() ? BindAndRun(std::move(statement), std::move(shape)) : std::nullopt;
+    } catch (const dd::Exception&) {
+      return std::nullopt;
     }
-    return MakeResult(context, planner.names, planner.types, rows,
-                      [owned = std::make_shared<Chunks>(std::move(chunks))](const ChunkVisitor& visit) {
-                        for (const auto& chunk : *owned) {
-                          visit(*chunk);
-                        }
-                      });
+  }
+
+  [[nodiscard]] std::optional<QueryResult> TryDirectly(const std::string& sql, std::optional<QueryShape> shape) {
+    try {
+      auto statements = Parse(sql);
+      const bool may_run = statements.size() == 1 && MayRunDirectly(*statements.front());
+      return may_run ? TryDirectly(std::move(statements.front()), std::move(shape)) : std::nullopt;
+    } catch (const dd::Exception&) {
+      return std::nullopt;
+    }
   }
 
   /// `query` is a text or a parsed statement.
@@ -139,10 +186,11 @@ struct SqlSession::Parts {
     return result;
   }
 
-  [[nodiscard]] QueryResult RunAsWritten(const std::string& sql, RoutePolicy policy) const {
-    if (std::optional<QueryResult> result = policy == RoutePolicy::kSource ? std::nullopt : TryDirectly(sql)) {
+  [[nodiscard]] QueryResult RunAsWritten(const std::string& sql, std::optional<QueryShape> shape, RoutePolicy policy) {
+    if (auto result = policy == RoutePolicy::kSource ? std::nullopt : TryDirectly(sql, std::move(shape))) {
       return *std::move(result);
     }
+    plans.Clear();  // The text may change what names mean.
     rewriter->Begin(policy);
     auto result = RunInDuckDb(sql);
     if (result->HasError()) {
@@ -161,8 +209,9 @@ struct SqlSession::Parts {
   }
 
   /// One statement may be parsed into several, as PIVOT is. The last one with columns gives the result.
-  [[nodiscard]] QueryResult RunTranslated(Translation& translation, RoutePolicy policy) const {
-    QueryResult answer = MakeResult(context, {}, {}, 0, [](const ChunkVisitor&) {});
+  [[nodiscard]] QueryResult RunTranslated(Translation& translation, RoutePolicy policy) {
+    plans.Clear();
+    QueryResult answer = MakeResult(context, {}, 0, [](const ChunkVisitor&) {});
     auto statements = context.ParseStatements(translation.text());
     for (auto& statement : statements) {
       const bool may_run_directly =
@@ -184,24 +233,42 @@ struct SqlSession::Parts {
   }
 
   /// DuckDB's own binder is not watched, so it gets only a query that has been bound under the guard.
-  [[nodiscard]] QueryResult RunForGuest(Translation& translation, RoutePolicy policy) const {
+  [[nodiscard]] QueryResult RunForGuest(Translation& translation, std::optional<QueryShape> shape, RoutePolicy policy) {
     auto statement = ParseQuery(translation, false);
     const bool may_run_directly = policy != RoutePolicy::kSource && MayRunDirectly(*statement);
     translation.Rewrite(context, *statement);
     std::optional<QueryResult> result;
-    Bind(statement->Copy(), [&](dd::Planner& planner) {
-      try {
-        result = may_run_directly ? TryDirectly(planner) : std::nullopt;
-      } catch (const dd::Exception&) {
-        result.reset();  // DuckDB's optimiser may avoid the fault, or else words it.
-      }
-    });
+    if (may_run_directly) {
+      result = BindAndRun(statement->Copy(), std::move(shape));
+    } else {
+      Bind(statement->Copy(), [](dd::Planner& /*planner*/) {});
+    }
     if (!result) {
       rewriter->Begin(policy);
       result = RunInDuckDb(translation, std::move(statement));
     }
     translation.Label(result->columns);
     return *std::move(result);
+  }
+
+  [[nodiscard]] QueryResult Run(const std::string& sql, Translation& translation, RoutePolicy policy) {
+    std::optional<QueryShape> shape =
+        translation.is_needed() || policy == RoutePolicy::kSource ? std::nullopt : PlanCache::ShapeOf(sql);
+    rewriter->Begin(policy);
+    if (std::optional<QueryResult> result = shape ? TryKnownPlan(*shape) : std::nullopt) {
+      result->stats = Stats();
+      result->stats.reused_plan = true;
+      return *std::move(result);
+    }
+    rewriter->Begin(policy);
+    if (guard != nullptr) {
+      guard->Begin();
+    }
+    QueryResult result = guard != nullptr          ? RunForGuest(translation, std::move(shape), policy)
+                         : translation.is_needed() ? RunTranslated(translation, policy)
+                                                   : RunAsWritten(sql, std::move(shape), policy);
+    result.stats = Stats();
+    return result;
   }
 };
 
@@ -228,14 +295,7 @@ void SqlSession::SetRowLimit(uint64_t rows) {
 }
 
 QueryResult SqlSession::Execute(const std::string& sql, RoutePolicy policy) {
-  parts_->rewriter->Begin(policy);
-  QueryResult result = parts_->Translating(sql, [&](Translation& translation) {
-    return parts_->guard != nullptr  ? parts_->RunForGuest(translation, policy)
-           : translation.is_needed() ? parts_->RunTranslated(translation, policy)
-                                     : parts_->RunAsWritten(sql, policy);
-  });
-  result.stats = parts_->Stats();
-  return result;
+  return parts_->Translating(sql, [&](Translation& translation) { return parts_->Run(sql, translation, policy); });
 }
 
 QueryStats SqlSession::Explain(const std::string& sql) {
@@ -259,7 +319,7 @@ QueryDescription SqlSession::Describe(const std::string& sql) {
     translation.Rewrite(parts_->context, *statement);
     parts_->Bind(std::move(statement), [&](dd::Planner& planner) {
       if (planner.plan && std::ranges::all_of(planner.types, &dd::LogicalType::IsValid)) {
-        description.columns = parts_->ResultOf(planner, {}).columns;
+        description.columns = ColumnsOf(planner.names, planner.types);
       }
       for (size_t number = 0; number < description.parameter_types.size(); ++number) {
         if (const auto found = planner.value_map.find(std::to_string(number + 1)); found != planner.value_map.end()) {

@@ -1,0 +1,97 @@
+#include "engine/shop_home.h"
+
+namespace kyanite {
+namespace {
+
+using testing::ElementsAre;
+
+class PlanReuse : public ShopHome {
+ protected:
+  static constexpr auto kYaml = R"(tables: [{name: facts, path: facts.parquet}]
+models:
+  - {name: all, fact: facts, dimensions: [small, label, day, price], measures: {total: sum(amount)}}
+)";
+
+  PlanReuse() {
+    WriteFacts("i");
+    Apply(kYaml);
+    Build();
+  }
+
+  void WriteFacts(const std::string& amount) const {
+    WriteParquet(
+        "facts.parquet",
+        "SELECT (i % 5)::TINYINT AS small, ['a', 'b', 'it''s'][i % 3 + 1] AS label, DATE '2024-01-01' + i::INT AS "
+        "day, (i / 4)::DECIMAL(5, 2) AS price, " +
+            amount + " AS amount FROM range(30) t(i)");
+  }
+
+  /// Whether the cube answered with a plan that it had. The answer must be the source's.
+  bool Reuses(const std::string& sql) {
+    const QueryResult result = session().Execute(sql, RoutePolicy::kCube);
+    const std::unique_ptr<Session> other = engine().Connect();
+    const QueryResult expected = other->Execute(sql, RoutePolicy::kSource);
+    EXPECT_EQ(RowsOf(result), RowsOf(expected)) << sql;
+    EXPECT_EQ(result.columns.back().name + result.columns.back().type,
+              expected.columns.back().name + expected.columns.back().type);
+    return result.stats.reused_plan;
+  }
+
+  bool ReusesWhere(const std::string& condition) { return Reuses("SELECT sum(amount) FROM facts WHERE " + condition); }
+};
+
+TEST_F(PlanReuse, TakesOtherConstantsInWhere) {
+  for (const auto& [first, second] : std::vector<std::pair<std::string, std::string>>{
+           {"small = 1", "small = 3"},
+           {"small BETWEEN 1 AND 2", "small BETWEEN 0 AND 100"},
+           {"label IN ('a', 'b') OR label = ''", "label IN ('it''s', 'zebra') OR label = 'b'"},
+           {"day >= DATE '2024-01-05' AND day < '2024-01-09'", "day >= DATE '2024-01-02' AND day < '2024-01-20'"},
+           {"year(day) = 2023", "year(day) = 2024"}}) {
+    EXPECT_FALSE(ReusesWhere(first));
+    EXPECT_TRUE(ReusesWhere(second)) << second;
+    EXPECT_TRUE(ReusesWhere(first));
+  }
+}
+
+TEST_F(PlanReuse, BindsAgainWhereTheValueCouldMatter) {
+  for (const auto& [first, second] : std::vector<std::pair<std::string, std::string>>{
+           {"small < 2", "small < 300"},
+           {"small > -1", "small > -0"},
+           {"price < 1.5", "price < 1.125"},
+           {"label = 'i'\n't''s'", "label = 'a'\n''"},
+           {"label LIKE 'a%'", "label LIKE '%'"},
+           {"small = 1 GROUP BY label ORDER BY 1 LIMIT 1", "small = 1 GROUP BY label ORDER BY 1 LIMIT 2"}}) {
+    EXPECT_FALSE(ReusesWhere(first));
+    EXPECT_FALSE(ReusesWhere(second)) << second;
+  }
+  EXPECT_FALSE(Reuses("SELECT sum(amount) + 1 FROM facts"));
+  EXPECT_FALSE(Reuses("SELECT sum(amount) + 2 FROM facts"));
+  EXPECT_FALSE(ReusesWhere("day < current_date"));
+  EXPECT_FALSE(ReusesWhere("day < current_date"));
+}
+
+TEST_F(PlanReuse, ABadConstantIsStillAnError) {
+  EXPECT_FALSE(ReusesWhere("day = '2024-01-05'"));
+  EXPECT_THAT([&] { std::ignore = Rows("SELECT sum(amount) FROM facts WHERE day = 'never'"); },
+              IsRefused(ErrorCode::kInvalidQuery, "never"));
+}
+
+TEST_F(PlanReuse, FollowsSettingsAndTables) {
+  const std::string sql = "SELECT small, sum(amount) FROM facts WHERE small < 2 GROUP BY 1 ORDER BY 1";
+  EXPECT_THAT(Rows(sql), ElementsAre("0|75", "1|81"));
+  std::ignore = Rows("SET default_order = 'DESC'; SELECT 1");
+  EXPECT_THAT(Rows(sql), ElementsAre("1|81", "0|75"));
+  WriteFacts("i * 0.5");
+  EXPECT_THAT(Rows(sql), ElementsAre("1|40.5", "0|37.5"));
+}
+
+TEST_F(PlanReuse, KeepsAGuestToItsRows) {
+  const auto guest = engine().ConnectGuest({{{.table = "facts", .row_filter = "label = 'a'"}}}, "");
+  std::ignore = guest->Execute("SELECT sum(amount) FROM facts WHERE small = 0", RoutePolicy::kCube);
+  const QueryResult result = guest->Execute("SELECT sum(amount) FROM facts WHERE small = 1", RoutePolicy::kCube);
+  EXPECT_TRUE(result.stats.reused_plan);
+  EXPECT_THAT(RowsOf(result), ElementsAre("27"));
+}
+
+}  // namespace
+}  // namespace kyanite
