@@ -23,6 +23,12 @@ function(kyanite_library)
   target_link_libraries(kyanite_${folder} PUBLIC ${ARG_LINKS} PRIVATE ${ARG_USES})
 endfunction()
 
+# For the loops over columns. Arrow's libraries need SSE 4.2 already; wider SIMD is chosen at run time.
+set(KYANITE_KERNEL_OPTIONS $<$<CONFIG:Release>:-O3>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  list(APPEND KYANITE_KERNEL_OPTIONS -march=x86-64-v2)
+endif()
+
 # Each folder depends only on those before it.
 foreach(folder base model measure cube catalog storage build route scan dialect sql spark advisor kylin_import
                engine report server cli)

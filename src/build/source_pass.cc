@@ -56,7 +56,7 @@ CubedSource CubeSource(const SourcePass& pass, SourceReader& reader, SpillArea& 
   std::vector<Worker> workers(pool.threads());
   std::deque<OpenSplit> open((workers.size() + kWorkersPerSplit - 1) / kWorkersPerSplit);
   const auto start = [&](OpenSplit& slot) {
-    slot.split.emplace(pass.schema, pass.encoder, pass.targets, pass.roots, pass.memory_limit / open.size());
+    slot.split.emplace(pass.schema, pass.encoder, pass.targets, pass.roots, pass.memory_limit / open.size(), pool);
   };
   const auto finish = [&](OpenSplit& slot) {
     CubedSplit split;

@@ -41,7 +41,7 @@ bool GoesWithDate(const Star& star, const Expression& value) {
 }  // namespace
 
 Split::Split(const CubeSchema& schema, const StarEncoder& encoder, std::span<const Target> targets,
-             std::span<const size_t> roots, uint64_t memory_limit)
+             std::span<const size_t> roots, uint64_t memory_limit, ThreadPool& pool)
     : is_partitioned_(schema.star.partition), encoder_(encoder), targets_(targets), memory_limit_(memory_limit) {
   const Dependencies& dependencies = *encoder.codes().dependencies;
   std::set<DimensionId> needed;
@@ -75,7 +75,7 @@ Split::Split(const CubeSchema& schema, const StarEncoder& encoder, std::span<con
       cardinalities.insert(cardinalities.begin(), 0);
     }
     root.cells.emplace(std::move(cardinalities), ListStates(schema, targets[root.target].index->shape.states),
-                       AggregatorLimits());
+                       AggregatorLimits{.pool = &pool});
   }
 }
 

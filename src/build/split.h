@@ -38,7 +38,7 @@ class Split {
  public:
   /// Feeds the `roots` among `targets`. The other arguments must outlive the split.
   Split(const CubeSchema& schema, const StarEncoder& encoder, std::span<const Target> targets,
-        std::span<const size_t> roots, uint64_t memory_limit);
+        std::span<const size_t> roots, uint64_t memory_limit, ThreadPool& pool);
 
   /// `buffer` is the calling thread's.
   void Add(const JoinedBatch& batch, std::vector<uint32_t>& buffer);

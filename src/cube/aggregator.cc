@@ -47,6 +47,9 @@ void Aggregator::Rebuild(std::vector<uint32_t> radixes, uint64_t cells) {
   rebuilt.limits_ = limits_;
   rebuilt.array_size_ = rebuilt.ArraySizeFor(rows_, cells);
   rebuilt.cells_.Reserve(rebuilt.array_size_);
+  if (limits_.pool != nullptr) {
+    rebuilt.cells_.words().TouchPages(*limits_.pool);
+  }
   rebuilt.Absorb(*this);
   rebuilt.rows_ = rows_;
   *this = std::move(rebuilt);

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "cube/cell_table.h"
 #include "cube/key_layout.h"
 #include "cube/key_map.h"
@@ -17,6 +18,7 @@ using FieldCodes = std::span<const uint32_t* const>;
 struct AggregatorLimits {
   uint64_t expected_rows = 0;  ///< A hint, where it is known.
   uint64_t max_array_bytes = std::numeric_limits<uint64_t>::max();
+  ThreadPool* pool = nullptr;  ///< Helps to clear a large array, for which other threads may be waiting.
 };
 
 /// Groups rows by their codes and keeps each group's states: the one aggregation behind builds, roll-ups and queries.

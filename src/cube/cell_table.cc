@@ -23,7 +23,7 @@ template <size_t kSums>
 size_t AddTogether(std::array<Addends, kMaxSumsAtOnce> sums, Slots slots, CellWords cells) {
   constexpr size_t kLookAhead = 48;
   for (size_t row = 0; row < slots.size(); ++row) {
-    __builtin_prefetch(&cells[slots[std::min(row + kLookAhead, slots.size() - 1)]], 1);
+    __builtin_prefetch(&cells[slots[std::min(row + kLookAhead, slots.size() - 1)]], 1, 0);
     uint64_t* cell = &cells[slots[row]];
     std::array<int64_t, kSums> totals{};
     for (size_t sum = 0; sum < kSums; ++sum) {

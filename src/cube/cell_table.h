@@ -24,6 +24,8 @@ class CellTable {
   [[nodiscard]] size_t side_bytes() const;
   [[nodiscard]] size_t bytes() const { return (cells_ * cell_bytes()) + side_bytes(); }
 
+  [[nodiscard]] const ZeroedWords& words() const { return words_; }
+
   /// Makes room for slots below `cells`. New cells have no rows.
   void Reserve(size_t cells);
   [[nodiscard]] bool HasRows(uint32_t slot) const { return words_.data()[slot * stride_] != 0; }

@@ -4,10 +4,12 @@
 
 #include <new>
 
+#include "base/thread_pool.h"
+
 namespace kyanite {
 namespace {
 
-constexpr size_t kMappedFromWords = size_t{1} << 18;
+constexpr size_t kMappedFromWords = size_t{1} << 18;  // One huge page.
 
 uint64_t* Allocate(size_t size) {
   if (size < kMappedFromWords) {
@@ -24,6 +26,11 @@ uint64_t* Allocate(size_t size) {
 }  // namespace
 
 ZeroedWords::ZeroedWords(size_t size) : words_(Allocate(size), Release{size}) {}
+
+void ZeroedWords::TouchPages(ThreadPool& pool) const {
+  pool.ParallelFor(size() / kMappedFromWords,
+                   [this](size_t page, size_t /*worker*/) { data()[page * kMappedFromWords] = 0; });
+}
 
 void ZeroedWords::Release::operator()(uint64_t* words) const {
   if (size < kMappedFromWords) {

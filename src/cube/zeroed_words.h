@@ -6,6 +6,8 @@
 
 namespace kyanite {
 
+class ThreadPool;
+
 /// An array that starts as zeros. A large one lies in huge pages, which random access needs, and goes straight back
 /// to the system when it is freed.
 class ZeroedWords {
@@ -14,6 +16,9 @@ class ZeroedWords {
 
   [[nodiscard]] uint64_t* data() const { return words_.get(); }
   [[nodiscard]] size_t size() const { return words_.get_deleter().size; }
+
+  /// Has the system clear its pages now, on all threads, and not one at a time as they are used. It is still all zero.
+  void TouchPages(ThreadPool& pool) const;
 
  private:
   struct Release {

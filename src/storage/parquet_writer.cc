@@ -61,7 +61,7 @@ std::pair<std::shared_ptr<const LogicalType>, Physical::type> ParquetTypeOf(cons
 std::unique_ptr<parquet::ParquetFileWriter> OpenWriter(std::shared_ptr<arrow::io::OutputStream> sink,
                                                        const std::vector<ParquetColumn>& columns) {
   parquet::WriterProperties::Builder properties;
-  properties.compression(parquet::Compression::ZSTD)->compression_level(1)->enable_page_checksum();
+  properties.enable_page_checksum();
   // Row groups are small and the footer's note describes them, so page indexes and most statistics only cost time.
   properties.disable_write_page_index()->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
   properties.disable_statistics()->write_batch_size(1 << 15)->max_rows_per_page(1 << 15);
@@ -72,11 +72,14 @@ std::unique_ptr<parquet::ParquetFileWriter> OpenWriter(std::shared_ptr<arrow::io
     fields.push_back(parquet::schema::PrimitiveNode::Make(
         column.name, column.nullable ? parquet::Repetition::OPTIONAL : parquet::Repetition::REQUIRED, logical, physical,
         physical == Physical::FIXED_LEN_BYTE_ARRAY ? static_cast<int>(sizeof(Int128)) : -1));
-    if (!column.coded) {
-      properties.disable_dictionary(column.name);
-      if (physical == Physical::INT32 || physical == Physical::INT64) {
-        properties.encoding(column.name, parquet::Encoding::DELTA_BINARY_PACKED);
-      }
+    // Arrow sets zstd up anew for each page, which costs more than a small page does.
+    if (column.coded) {
+      properties.compression(column.name, parquet::Compression::SNAPPY);
+    } else if (physical == Physical::INT32 || physical == Physical::INT64) {
+      properties.disable_dictionary(column.name)->encoding(column.name, parquet::Encoding::DELTA_BINARY_PACKED);
+      properties.compression(column.name, parquet::Compression::SNAPPY);
+    } else {
+      properties.disable_dictionary(column.name)->compression(column.name, parquet::Compression::ZSTD);
     }
   }
   const auto schema = parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, fields);
