@@ -14,6 +14,8 @@
 #include <numeric>
 #include <utility>
 
+#include "sql/direct_aggregate.h"
+
 namespace kyanite {
 namespace {
 
@@ -34,32 +36,11 @@ bool IsSupported(const dd::LogicalOperator& node) {
   if (node.type == Kind::LOGICAL_LIMIT) {
     return IsConstant(node.Cast<dd::LogicalLimit>().limit_val) && IsConstant(node.Cast<dd::LogicalLimit>().offset_val);
   }
+  if (node.type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY) {
+    return CanAggregateDirectly(node.Cast<dd::LogicalAggregate>());
+  }
   return node.type == Kind::LOGICAL_PROJECTION || node.type == Kind::LOGICAL_FILTER ||
          node.type == Kind::LOGICAL_ORDER_BY;
-}
-
-std::unique_ptr<dd::DataChunk> Evaluate(dd::ClientContext& context,
-                                        const std::vector<const dd::Expression*>& expressions, dd::DataChunk& input) {
-  auto output = std::make_unique<dd::DataChunk>();
-  for (const dd::Expression* expression : expressions) {
-    if (expression->GetExpressionClass() == dd::ExpressionClass::BOUND_REF) {
-      output->data.emplace_back(input.data[expression->Cast<dd::BoundReferenceExpression>().index]);
-    } else {
-      dd::ExpressionExecutor(context, *expression)
-          .ExecuteExpression(input, output->data.emplace_back(expression->return_type));
-    }
-  }
-  output->SetCardinality(input);
-  return output;
-}
-
-void Compute(dd::ClientContext& context, const dd::LogicalOperator& projection, Chunks& chunks) {
-  std::vector<const dd::Expression*> expressions(projection.expressions.size());
-  std::ranges::transform(projection.expressions, expressions.begin(),
-                         [](const auto& expression) { return expression.get(); });
-  for (auto& chunk : chunks) {
-    chunk = Evaluate(context, expressions, *chunk);
-  }
 }
 
 void Filter(dd::ClientContext& context, const dd::LogicalOperator& filter, Chunks& chunks) {
@@ -76,10 +57,10 @@ void Filter(dd::ClientContext& context, const dd::LogicalOperator& filter, Chunk
 
 /// Only the first `needed` rows are kept.
 void Sort(dd::ClientContext& context, const dd::LogicalOrder& order, size_t needed, Chunks& chunks) {
-  std::vector<const dd::Expression*> expressions;
+  std::vector<ExpressionPointer> expressions;
   dd::vector<dd::OrderModifiers> modifiers;
   for (const dd::BoundOrderByNode& key : order.orders) {
-    expressions.push_back(key.expression.get());
+    expressions.push_back(key.expression->Copy());
     modifiers.emplace_back(key.type, key.null_order);
   }
   std::vector<dd::Vector> key_vectors;
@@ -110,12 +91,7 @@ void Sort(dd::ClientContext& context, const dd::LogicalOrder& order, size_t need
   for (size_t chunk = 0; chunks.size() > 1 && chunk < chunks.size(); ++chunk) {
     all->Append(*chunks[chunk]);
   }
-  chunks.clear();
-  for (size_t first = 0; first < rows.size(); first += STANDARD_VECTOR_SIZE) {
-    const size_t count = std::min<size_t>(STANDARD_VECTOR_SIZE, rows.size() - first);
-    chunks.push_back(NewChunk(context, order.types, count));
-    all->Copy(*chunks.back(), dd::SelectionVector(&rows[first]), count);
-  }
+  chunks = TakeRows(context, *all, rows);
 }
 
 /// The first row to keep, and one past the last.
@@ -146,6 +122,32 @@ std::unique_ptr<dd::DataChunk> NewChunk(dd::ClientContext& context, const dd::ve
   return chunk;
 }
 
+Chunks TakeRows(dd::ClientContext& context, const dd::DataChunk& all, std::span<dd::sel_t> rows) {
+  Chunks chunks;
+  for (size_t first = 0; first < rows.size(); first += STANDARD_VECTOR_SIZE) {
+    const size_t count = std::min<size_t>(STANDARD_VECTOR_SIZE, rows.size() - first);
+    chunks.push_back(NewChunk(context, all.GetTypes(), count));
+    all.Copy(*chunks.back(), dd::SelectionVector(&rows[first]), count);
+  }
+  return chunks;
+}
+
+std::unique_ptr<dd::DataChunk> Evaluate(dd::ClientContext& context, std::span<const ExpressionPointer> expressions,
+                                        dd::DataChunk& input) {
+  auto output = std::make_unique<dd::DataChunk>();
+  output->data.reserve(expressions.size());
+  for (const ExpressionPointer& expression : expressions) {
+    if (expression->GetExpressionClass() == dd::ExpressionClass::BOUND_REF) {
+      output->data.emplace_back(input.data[expression->Cast<dd::BoundReferenceExpression>().index]);
+    } else {
+      dd::ExpressionExecutor(context, *expression)
+          .ExecuteExpression(input, output->data.emplace_back(expression->return_type));
+    }
+  }
+  output->SetCardinality(input);
+  return output;
+}
+
 bool MayRunDirectly(const dd::SQLStatement& statement) {
   if (statement.type != dd::StatementType::SELECT_STATEMENT || !statement.named_param_map.empty()) {
     return false;
@@ -158,13 +160,15 @@ bool MayRunDirectly(const dd::SQLStatement& statement) {
 std::optional<Chunks> RunDirectly(dd::ClientContext& context, dd::LogicalOperator& plan, uint64_t max_bytes) {
   // Beyond this, DuckDB's parallel operators are worth their set-up.
   constexpr size_t kMaxRows = 1 << 20;
+  constexpr size_t kMaxPartialRows = 1 << 15;
   constexpr size_t kBytesPerValue = 128;
   const dd::LogicalOperator* scan = &plan;
   while (IsSupported(*scan)) {
     scan = scan->children.front().get();
   }
   const CubeRead* read = ReadOf(*scan);
-  if (read == nullptr || read->rows != CubeRead::Rows::kFinal) {
+  if (read == nullptr || read->rows == CubeRead::Rows::kDetail ||
+      (read->rows == CubeRead::Rows::kPartial && read->EstimateRows() > kMaxPartialRows)) {
     return std::nullopt;
   }
   const std::unique_ptr<CubeCursor> groups = OpenCubeScan(*scan);
@@ -186,13 +190,20 @@ Chunks RunOver(dd::ClientContext& context, const dd::LogicalOperator& plan, Cube
   for (size_t rows = 0; rows < *groups.rows(); rows += chunks.back()->size()) {
     chunks.push_back(NewChunk(context, scan->types, std::min<size_t>(STANDARD_VECTOR_SIZE, *groups.rows() - rows)));
     groups.Next(context, *chunks.back());
-    KYANITE_CHECK(chunks.back()->size() != 0);
+    if (chunks.back()->size() == 0) {  // A partial read leaves out the one group of no rows.
+      chunks.pop_back();
+      break;
+    }
   }
   while (!above.empty()) {
     const dd::LogicalOperator& node = *above.back();
     above.pop_back();
     if (node.type == Kind::LOGICAL_PROJECTION) {
-      Compute(context, node, chunks);
+      for (auto& chunk : chunks) {
+        chunk = Evaluate(context, node.expressions, *chunk);
+      }
+    } else if (node.type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY) {
+      chunks = AggregateDirectly(context, node.Cast<dd::LogicalAggregate>(), chunks);
     } else if (node.type == Kind::LOGICAL_FILTER) {
       Filter(context, node, chunks);
     } else if (node.type == Kind::LOGICAL_LIMIT) {

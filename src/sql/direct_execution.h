@@ -4,12 +4,13 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "sql/cube_read.h"
 
 // Optimising and scheduling a plan costs DuckDB several times what reading an index does. The commonest plans need
-// neither: one finished read, under nothing but projections, HAVING, ORDER BY and LIMIT.
+// neither: one read, under nothing but projections, filters, a small merge of its groups, ORDER BY and LIMIT.
 
 namespace kyanite {
 
@@ -17,6 +18,14 @@ using Chunks = std::vector<std::unique_ptr<dd::DataChunk>>;
 
 [[nodiscard]] std::unique_ptr<dd::DataChunk> NewChunk(dd::ClientContext& context,
                                                       const dd::vector<dd::LogicalType>& types, size_t capacity);
+
+/// The given rows of a chunk of any size, in chunks of the usual one.
+[[nodiscard]] Chunks TakeRows(dd::ClientContext& context, const dd::DataChunk& all, std::span<dd::sel_t> rows);
+
+/// A column for each expression. Those that only name a column of `input` share it.
+[[nodiscard]] std::unique_ptr<dd::DataChunk> Evaluate(dd::ClientContext& context,
+                                                      std::span<const ExpressionPointer> expressions,
+                                                      dd::DataChunk& input);
 
 /// From the syntax alone, so that statements that cannot be such a plan are not bound twice.
 [[nodiscard]] bool MayRunDirectly(const dd::SQLStatement& statement);

@@ -60,6 +60,18 @@ void AddMatches(const Located& path, std::vector<FileStamp>& files) {
       RefuseTableFormats(marker, path);
     }
   }
+  // Each query lists the files again, and DuckDB's listing asks the system about each of them once more.
+  if (const std::string name = fs::path(path.text).filename();
+      folder == fs::path(path.text).parent_path() && name != "**" && name.find_first_of("?[\\") == std::string::npos) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      const std::string& whole = entry.path().native();
+      const bool fits = fnmatch(name.c_str(), &whole[whole.rfind('/') + 1], 0) == 0;
+      if (std::optional<FileStamp> file = fits ? FileStamp::Of(whole) : std::nullopt) {
+        files.push_back(*std::move(file));
+      }
+    }
+    return;
+  }
   const std::string pattern = EscapeGlob(folder.native()) + path.text.substr(folder.native().size());
   for (const duckdb::OpenFileInfo& match : duckdb::FileSystem::CreateLocal()->Glob(pattern)) {
     if (std::optional<FileStamp> file = FileStamp::Of(match.path)) {

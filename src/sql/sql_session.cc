@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "dialect/parameters.h"
+#include "dialect/tokens.h"
 #include "sql/direct_execution.h"
 #include "sql/guard.h"
 #include "sql/plan_cache.h"
@@ -16,6 +17,21 @@
 #include "sql/translation.h"
 
 namespace kyanite {
+namespace {
+
+/// Such a text changes no setting and no name's meaning.
+bool IsOneSelect(std::string_view sql) {
+  Token token = NextToken(sql, 0);
+  if (!token.Is("SELECT") && !token.Is("WITH") && !token.Is("FROM")) {
+    return false;
+  }
+  while (token.kind != TokenKind::kEnd && !token.Is(";")) {
+    token = NextToken(sql, token.end());
+  }
+  return NextToken(sql, token.end()).kind == TokenKind::kEnd;
+}
+
+}  // namespace
 
 struct SqlSession::Parts {
   std::unique_ptr<dd::Connection> connection;
@@ -190,7 +206,6 @@ struct SqlSession::Parts {
     if (auto result = policy == RoutePolicy::kSource ? std::nullopt : TryDirectly(sql, std::move(shape))) {
       return *std::move(result);
     }
-    plans.Clear();  // The text may change what names mean.
     rewriter->Begin(policy);
     auto result = RunInDuckDb(sql);
     if (result->HasError()) {
@@ -210,7 +225,6 @@ struct SqlSession::Parts {
 
   /// One statement may be parsed into several, as PIVOT is. The last one with columns gives the result.
   [[nodiscard]] QueryResult RunTranslated(Translation& translation, RoutePolicy policy) {
-    plans.Clear();
     QueryResult answer = MakeResult(context, {}, 0, [](const ChunkVisitor&) {});
     auto statements = context.ParseStatements(translation.text());
     for (auto& statement : statements) {
@@ -263,6 +277,8 @@ struct SqlSession::Parts {
     rewriter->Begin(policy);
     if (guard != nullptr) {
       guard->Begin();
+    } else if (!IsOneSelect(sql)) {
+      plans.Clear();
     }
     QueryResult result = guard != nullptr          ? RunForGuest(translation, std::move(shape), policy)
                          : translation.is_needed() ? RunTranslated(translation, policy)
