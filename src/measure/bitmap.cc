@@ -1,10 +1,11 @@
 #include <hwy/contrib/sort/vqsort.h>
+#include <roaring/roaring.h>
 #include <roaring/roaring64.h>
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
-#include <map>
 #include "measure/families.h"
 #include "measure/state_bytes.h"
 
@@ -23,12 +24,63 @@ Roaring Decode(std::string_view encoded) {
   return bits;
 }
 
+/// The union of large bitmaps whose values are all below 2^32. It sets bits in plain arrays of them, where a Roaring
+/// union would merge sorted lists over and over.
+class DenseUnion {
+ public:
+  [[nodiscard]] size_t bytes() const { return bits_ ? ContainersOf(*bits_) * kContainerBytes : 0; }
+
+  /// False for other bitmaps, and while the arrays would be much larger than all that has been offered.
+  bool TryAdd(std::string_view encoded) {
+    constexpr std::string_view kOnlyLowHalf("\1\0\0\0\0\0\0\0\0\0\0\0", 12);  // One part, whose high half is 0.
+    constexpr size_t kMaxGrowth = 4;
+    offered_ += encoded.size();
+    if (encoded.size() < kContainerBytes / 8 || !encoded.starts_with(kOnlyLowHalf) ||
+        std::max(bytes(), refused_) > offered_ * kMaxGrowth) {
+      return false;
+    }
+    encoded.remove_prefix(kOnlyLowHalf.size());
+    Narrow other(api::roaring_bitmap_portable_deserialize_safe(encoded.data(), encoded.size()));
+    Expect(other && api::roaring_bitmap_internal_validate(other.get(), nullptr), "is not a Roaring bitmap");
+    if (const size_t needed = ContainersOf(*other) * kContainerBytes; needed > offered_ * kMaxGrowth) {
+      refused_ = needed;
+      return false;
+    }
+    if (bits_) {
+      api::roaring_bitmap_lazy_or_inplace(bits_.get(), other.get(), true);
+    } else {
+      bits_ = std::move(other);
+    }
+    return true;
+  }
+
+  /// Null if it is empty, as it is afterwards.
+  [[nodiscard]] Roaring Take() {
+    const Narrow bits = std::move(bits_);
+    if (bits) {
+      api::roaring_bitmap_repair_after_lazy(bits.get());
+    }
+    return Roaring(bits ? api::roaring64_bitmap_move_from_roaring32(bits.get()) : nullptr);
+  }
+
+ private:
+  using Narrow = std::unique_ptr<api::roaring_bitmap_t, decltype([](auto* bits) { api::roaring_bitmap_free(bits); })>;
+  static constexpr size_t kContainerBytes = 8192;
+
+  static size_t ContainersOf(const api::roaring_bitmap_t& bits) { return bits.high_low_container.size; }
+
+  Narrow bits_;
+  size_t offered_ = 0;
+  size_t refused_ = 0;  // What the last bitmap that was decoded in vain would have taken.
+};
+
 /// The exact set of 64-bit integers. Adding one value to a bitmap moves up to 8 KB, so values wait, and go in sorted.
 class Bitmap final : public Summary {
  public:
   [[nodiscard]] size_t bytes() const override {
     constexpr size_t kEmptyBitmapBytes = 512;
-    return sizeof(*this) + (waiting_.capacity() * sizeof(uint64_t)) + (bits_ ? kEmptyBitmapBytes + bound_ : 0);
+    return sizeof(*this) + (waiting_.capacity() * sizeof(uint64_t)) + (bits_ ? kEmptyBitmapBytes + bound_ : 0) +
+           dense_.bytes();
   }
 
   void Add(Arguments arguments, size_t row) override {
@@ -40,6 +92,9 @@ class Bitmap final : public Summary {
 
   void Merge(std::string_view encoded) override {
     constexpr uint64_t kFewValues = 64;
+    if (dense_.TryAdd(encoded)) {
+      return;
+    }
     Roaring other = Decode(encoded);
     if (const uint64_t count = api::roaring64_bitmap_get_cardinality(other.get()); count <= kFewValues) {
       waiting_.resize(waiting_.size() + count);
@@ -51,6 +106,7 @@ class Bitmap final : public Summary {
   }
 
   [[nodiscard]] std::string Encode() override {
+    TakeDense();
     if (!bits_ && waiting_.empty()) {
       return "";
     }
@@ -90,7 +146,15 @@ class Bitmap final : public Summary {
     return Roaring(api::roaring64_bitmap_of_ptr(waiting_.size(), waiting_.data()));
   }
 
+  void TakeDense() {
+    if (Roaring united = dense_.Take()) {
+      const size_t size = api::roaring64_bitmap_portable_size_in_bytes(united.get());
+      Unite(std::move(united), size);
+    }
+  }
+
   void Flush() {
+    TakeDense();
     if (!bits_ || !waiting_.empty()) {
       Roaring sorted = SortWaiting();
       const size_t size = api::roaring64_bitmap_portable_size_in_bytes(sorted.get());
@@ -112,6 +176,7 @@ class Bitmap final : public Summary {
   }
 
   std::vector<uint64_t> waiting_;
+  DenseUnion dense_;
   Roaring bits_;
   size_t measured_ = 0;  // Bytes of bits_, when last asked.
   size_t bound_ = 0;     // And with all that went in since.

@@ -1,14 +1,17 @@
 #include "sql/source_files.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
 #include <duckdb/common/file_system.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <optional>
-
-#include <fnmatch.h>
-#include <chrono>
 #include <thread>
+
 #include "base/names.h"
 #include "base/text.h"
 #include "model/table.h"
@@ -49,6 +52,24 @@ void AddFolder(const fs::path& folder, const Located& path, std::vector<FileStam
   }
 }
 
+/// Each query lists the files again, so the commonest glob is spared a walk of the whole path for each of them.
+void AddMatchesInFolder(const std::string& folder, const std::string& pattern, std::vector<FileStamp>& files) {
+  const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> entries(opendir(folder.c_str()));
+  if (!entries) {
+    throw fs::filesystem_error("", std::error_code(errno, std::generic_category()));
+  }
+  const std::string prefix = fs::path(folder) / "";
+  while (const dirent* entry = readdir(entries.get())) {
+    const char* name = &entry->d_name[0];
+    struct stat status{};
+    if (fnmatch(pattern.c_str(), name, 0) == 0 && fstatat(dirfd(entries.get()), name, &status, 0) == 0 &&
+        S_ISREG(status.st_mode)) {
+      files.push_back({prefix + name, static_cast<uint64_t>(status.st_size),
+                       (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec});
+    }
+  }
+}
+
 void AddMatches(const Located& path, std::vector<FileStamp>& files) {
   // The folders that exist are meant as they are spelled.
   fs::path folder = fs::path(path.text).parent_path();
@@ -60,16 +81,9 @@ void AddMatches(const Located& path, std::vector<FileStamp>& files) {
       RefuseTableFormats(marker, path);
     }
   }
-  // Each query lists the files again, and DuckDB's listing asks the system about each of them once more.
   if (const std::string name = fs::path(path.text).filename();
       folder == fs::path(path.text).parent_path() && name != "**" && name.find_first_of("?[\\") == std::string::npos) {
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      const std::string& whole = entry.path().native();
-      const bool fits = fnmatch(name.c_str(), &whole[whole.rfind('/') + 1], 0) == 0;
-      if (std::optional<FileStamp> file = fits ? FileStamp::Of(whole) : std::nullopt) {
-        files.push_back(*std::move(file));
-      }
-    }
+    AddMatchesInFolder(folder, name, files);
     return;
   }
   const std::string pattern = EscapeGlob(folder.native()) + path.text.substr(folder.native().size());

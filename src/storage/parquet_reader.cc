@@ -1,6 +1,8 @@
 #include "storage/parquet_reader.h"
 
+#include <arrow/buffer.h>
 #include <arrow/io/file.h>
+#include <arrow/io/memory.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/column_reader.h>
 #include <parquet/exception.h>
@@ -9,7 +11,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "base/names.h"
@@ -139,17 +143,32 @@ ParquetReader::Coded ReadAny(parquet::ColumnReader& reader, size_t rows) {
   }
 }
 
+/// Opening a small file again for each column would take longer than decoding it.
+std::optional<std::string> ReadIfSmallAndIntact(const std::filesystem::path& path, const DataFile& file) {
+  constexpr uint64_t kMaxHeldBytes = 64 << 10;
+  if (file.bytes > kMaxHeldBytes) {
+    return std::nullopt;
+  }
+  std::string bytes(file.bytes + 1, '\0');
+  bytes.resize(std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
+  Checksum checksum;
+  checksum.Add(bytes.data(), bytes.size());
+  return bytes.size() == file.bytes && checksum.value() == file.checksum ? std::optional(std::move(bytes))
+                                                                         : std::nullopt;
+}
+
 }  // namespace
 
 struct ParquetReader::Parts {
-  std::shared_ptr<arrow::io::RandomAccessFile> remote;  // Null for a local file.
+  std::shared_ptr<arrow::io::RandomAccessFile> input;  // Null for a local file that is opened for each read.
   std::shared_ptr<parquet::FileMetaData> footer;
+  size_t held_bytes = 0;
 
   [[nodiscard]] std::unique_ptr<parquet::ParquetFileReader> Open(const std::filesystem::path& path) const {
     parquet::ReaderProperties properties;
     properties.set_page_checksum_verification(true);
-    return remote ? parquet::ParquetFileReader::Open(remote, properties, footer)
-                  : parquet::ParquetFileReader::OpenFile(path, false, properties, footer);
+    return input ? parquet::ParquetFileReader::Open(input, properties, footer)
+                 : parquet::ParquetFileReader::OpenFile(path, false, properties, footer);
   }
 
   [[nodiscard]] Coded ReadChunk(const ParquetReader& owner, size_t row_group, size_t column, Storage storage) const {
@@ -170,9 +189,16 @@ struct ParquetReader::Parts {
 };
 
 ParquetReader::ParquetReader(const std::filesystem::path& root, const DataFile& file)
-    : path_(root / file.path),
-      parts_(std::make_unique<Parts>(IsRemote(path_.native()) ? OpenCached(path_, file.bytes) : nullptr)) {
-  CheckBeforeReading(root, file);
+    : path_(root / file.path), parts_(std::make_unique<Parts>()) {
+  if (IsRemote(path_.native())) {
+    parts_->input = OpenCached(path_, file.bytes);
+  } else if (std::optional<std::string> bytes = ReadIfSmallAndIntact(path_, file)) {
+    parts_->held_bytes = bytes->size();
+    parts_->input = std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(*std::move(bytes)));
+  }
+  if (parts_->held_bytes == 0) {
+    CheckBeforeReading(root, file);
+  }
   try {
     parts_->footer = parts_->Open(path_)->metadata();
   } catch (const parquet::ParquetException& error) {
@@ -192,7 +218,7 @@ size_t ParquetReader::rows(size_t row_group) const {
 
 size_t ParquetReader::bytes() const {
   constexpr size_t kBytesPerParsedChunk = 1000;
-  return (row_groups() + 1) * parts_->footer->num_columns() * kBytesPerParsedChunk;
+  return parts_->held_bytes + ((row_groups() + 1) * parts_->footer->num_columns() * kBytesPerParsedChunk);
 }
 
 std::string ParquetReader::note() const {
