@@ -54,12 +54,17 @@ void AddFolder(const fs::path& folder, const Located& path, std::vector<FileStam
 
 /// Each query lists the files again, so the commonest glob is spared a walk of the whole path for each of them.
 void AddMatchesInFolder(const std::string& folder, const std::string& pattern, std::vector<FileStamp>& files) {
-  const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> entries(opendir(folder.c_str()));
-  if (!entries) {
-    throw fs::filesystem_error("", std::error_code(errno, std::generic_category()));
-  }
   const std::string prefix = fs::path(folder) / "";
-  while (const dirent* entry = readdir(entries.get())) {
+  const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> entries(opendir(folder.c_str()));
+  const auto next = [&entries]() -> const dirent* {
+    errno = entries ? 0 : errno;
+    const dirent* entry = entries ? readdir(entries.get()) : nullptr;
+    if (entry == nullptr && errno != 0) {
+      throw fs::filesystem_error("", std::error_code(errno, std::generic_category()));
+    }
+    return entry;
+  };
+  while (const dirent* entry = next()) {
     const char* name = &entry->d_name[0];
     struct stat status{};
     if (fnmatch(pattern.c_str(), name, 0) == 0 && fstatat(dirfd(entries.get()), name, &status, 0) == 0 &&

@@ -108,6 +108,22 @@ RC_GTEST_PROP(Bitmap, CountsExactlyInAnyGrouping, (uint64_t seed)) {
             std::ssize(std::set(values.begin(), values.end())));
 }
 
+TEST(Bitmap, UnitesManyDenseOnesAsIfItHadTheirValues) {
+  const State state = StateOf(StateKind::kBitmap);
+  const std::unique_ptr<Summary> united = MakeSummary(state);
+  std::vector<int64_t> all;
+  for (const int64_t step : {7, 11, 13, 17, 19, 23, 29, 31, -5, 37, 41}) {
+    std::vector<int64_t> values(9000);
+    std::ranges::generate(values, [step, next = int64_t{0}]() mutable { return next += step; });
+    const Column part = ColumnOf<int64_t>(values);
+    united->Merge(Whole(state, {&part})->Encode());
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  const Column column = ColumnOf<int64_t>(all);
+  EXPECT_EQ(united->Encode(), Whole(state, {&column})->Encode());
+  EXPECT_EQ(united->Answer({}).values<int64_t>().at(0), std::ssize(std::set(all.begin(), all.end())));
+}
+
 TEST(Bitmap, IsInThePortableRoaringFormat) {
   const Column column = ColumnOf<int64_t>({7});
   // One bucket, with high bits 0; its cookie, one container, key 0 with one value, the container's offset, the value.
