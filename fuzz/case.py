@@ -64,10 +64,16 @@ class Case:
         return "\n".join(lines) + "\n"
 
     def statements(self, query: Query, notes: str = "") -> list[str]:
-        """The query after any decoy, between the statements that set and restore its time zone if it has one."""
+        """The query after any decoy, between the statements that set and restore its time zone if it has one.
+
+        With `notes`, the decoy is only one of them.
+        """
         relation = query.relation
-        decoy = decoy_of(relation.for_kyanite)
-        queries = [f"{decoy};"] * bool(decoy) + [f"{notes}{relation.for_kyanite};"]
+        queries = [f"{notes}{relation.for_kyanite};"]
+        if (decoy := decoy_of(relation.for_kyanite)) and notes:
+            queries = [f"{notes}-- It was asked after {' '.join(decoy.splitlines())}\n{relation.for_kyanite};"]
+        elif decoy:
+            queries.insert(0, f"{decoy};")
         if not relation.time_zone:
             return queries
         enter, leave = (f"SET TimeZone = {quote(zone)};" for zone in (relation.time_zone, self.schema.calendar.zone))

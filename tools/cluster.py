@@ -179,7 +179,7 @@ class ObjectStore(Service):
         """At any depth."""
         status, text = ask(self._filer, "GET", self._path(url) + "/?limit=100000")
         entries: list[Any] = (json.loads(text)["Entries"] or []) if status == 200 else []
-        found = []
+        found: list[str] = []
         for entry in entries:
             own = "s3://" + entry["FullPath"].removeprefix("/buckets/")
             found += self.files(own) if entry["Mode"] >> 31 else [own]

@@ -82,7 +82,8 @@ class StorageTest(ClusterTest):
         node.run("refresh", "retail")
         self.assertLess(first, set(shared.rglob("*.parquet")))
         hasty = self.node(KYANITE_STORAGE=str(shared), KYANITE_GRACE_SECONDS="1")
-        eventually(lambda: hasty.run("verify") and first.isdisjoint(shared.rglob("*.parquet")), 30)
+        live = json.loads(node.run("verify", "--format", "json"))["files"]
+        eventually(lambda: hasty.run("verify") and len(list(shared.rglob("*.parquet"))) == live, 30)
         self.assert_right(hasty)
 
     def test_a_listing_of_several_pages_is_whole(self):
