@@ -69,7 +69,7 @@ function useTableForm() {
     <>
       <TextField
         label="Path"
-        hint="A file, a folder or a pattern on the server."
+        hint="A file, a folder or a pattern: on the server, or as an s3:// or hdfs:// URL."
         placeholder="/data/sales/*.parquet"
         className="mono"
         required
