@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from bench import ratios
+from bench import chart, ratios
 from bench.settings import Settings
 from bench.ssb_peers import RawStar, SummaryTables
 from bench.ssb_queries import Query, draw_round
@@ -18,6 +18,8 @@ from tools.paths import ROOT, cache
 from tools.program import Answer, Kyanite
 
 type Runs = list[tuple[Query, Answer]]
+
+CHART = ROOT / "build" / "speed.svg"
 
 
 def sample(kyanite: Kyanite, scale: float) -> Path:
@@ -85,3 +87,11 @@ def run(settings: Settings) -> None:
     with closing(RawStar(data)) as star:
         raw_runs = run_peer(star, ours[: ratios.RAW_ROUNDS * len(rounds[0])])
     ratios.report_queries(medians(ours), medians(raw_runs), medians(summary_runs), settings.rounds)
+
+    contenders = {"Kyanite": ours, "DuckDB, summary tables": summary_runs, "DuckDB, star schema": raw_runs}
+    panels = {
+        "A query, in milliseconds": {name: medians(runs)[ratios.MEAN] for name, runs in contenders.items()},
+        f"Building {len(indexes)} indexes, in seconds": {"Kyanite": build.seconds, "DuckDB": summary_seconds},
+    }
+    CHART.write_text(chart.draw(panels))
+    print(f"The chart is in {CHART}.")

@@ -64,7 +64,7 @@ CubedFacts FactPass::Cube(const Batch& batch, Algorithm algorithm) && {
     }
   };
   CubedSource source = CubeSource({schema, encoder_, sorter_, batch.targets, batch.layers.front(), needed_.states,
-                                   context_.cell_limit - encoder_.bytes(), finish_split},
+                                   context_.cell_limit - encoder_.bytes(), finish_split, context_.after_reading},
                                   context_.reader, context_.area, context_.pool,
                                   [this](double done) { context_.progress("reading facts", done); });
   context_.progress("merging", 0);

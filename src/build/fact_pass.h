@@ -33,6 +33,7 @@ struct PassContext {
   SpillArea& area;
   uint64_t cell_limit;  ///< For the lookups and the cells being aggregated.
   ProgressListener progress;
+  std::function<void()> after_reading = [] {};  ///< As in SourcePass.
 };
 
 /// A table of which only `select` is set, to read the intake's files.

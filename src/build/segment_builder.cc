@@ -112,14 +112,14 @@ SegmentBuilder::Pass SegmentBuilder::Read(const Intake& intake, const IndexList&
   }
 
   writer_.Report("reading lookups", 0);
-  FactPass pass({schema, source, context_.reader, context_.pool, writer_.area(), writer_.cell_limit(),
-                 [this](std::string_view step, double done) { writer_.Report(step, done); }},
-                intake, needed);
+  FactPass pass(
+      {schema, source, context_.reader, context_.pool, writer_.area(), writer_.cell_limit(),
+       [this](std::string_view step, double done) { writer_.Report(step, done); }, [&] { CopyLookups(intake); }},
+      intake, needed);
   std::vector<uint64_t> cardinalities = pass.SampleCardinalities();
   std::ranges::transform(cardinalities, Cardinalities(schema, built), cardinalities.begin(), std::ranges::max);
   Batch batch(indexes, cardinalities);
   CubedFacts facts = std::move(pass).Cube(batch, context_.algorithm);
-  CopyLookups(intake);
   return {std::move(facts), std::move(batch)};
 }
 

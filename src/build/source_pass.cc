@@ -98,7 +98,9 @@ CubedSource CubeSource(const SourcePass& pass, SourceReader& reader, SpillArea& 
     }
   };
   reader.Stream(pass.encoder.fact_select(), consume, progress);
-  pool.ParallelFor(open.size(), [&](size_t slot, size_t /*worker*/) { finish(open[slot]); });
+  pool.ParallelFor(open.size() + 1, [&](size_t slot, size_t /*worker*/) {
+    slot < open.size() ? finish(open[slot]) : pass.after_reading();
+  });
 
   for (const Worker& worker : workers) {
     cubed.unmatched_rows.resize(std::max(cubed.unmatched_rows.size(), worker.batch.unmatched_rows.size()));

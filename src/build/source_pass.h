@@ -22,6 +22,8 @@ struct SourcePass {
   uint64_t memory_limit;            ///< For all the splits being filled.
   /// Called on each split as it is finished.
   std::function<void(CubedSplit&)> finish_split;
+  /// Called once the source is read, while the last splits are finished. It may use the reader.
+  std::function<void()> after_reading;
 };
 
 struct CubedSource {

@@ -83,7 +83,11 @@ struct Catalog::Parts {
   /// Does nothing while there are no tables.
   void Read(const Work& work) const {
     if (store->Exists()) {
-      store->Use(kRead, [&work](SqlConnection& sql) { return HasTables(sql) ? work(sql) : void(); });
+      store->Use(kRead, [&work](SqlConnection& sql) {
+        if (HasTables(sql)) {
+          work(sql);
+        }
+      });
     }
   }
 

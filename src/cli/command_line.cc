@@ -183,7 +183,7 @@ class CommandLine {
   }
 
   void AddAnalyze() {
-    CLI::App& command = AddCommand("analyze", "Sample tables and show their statistics; plan then estimates each index",
+    CLI::App& command = AddCommand("analyze", "Read tables and show their statistics; plan then estimates each index",
                                    [this] { RunAnalyze(engine_, analyze_, out_); });
     AddText(command, "MODEL", analyze_.model, "Only this model and its tables");
     AddReportFormat(command, analyze_.format);

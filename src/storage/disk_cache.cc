@@ -115,7 +115,7 @@ class DiskCache {
   uint64_t room_ = 0;
 };
 
-class CachedFile final : public arrow::io::RandomAccessFile {
+class CachedFile final : public arrow::io::RandomAccessFile {  // NOLINT(misc-multiple-inheritance): Arrow's bases.
  public:
   CachedFile(std::string url, uint64_t size) : url_(std::move(url)), stem_(StableDigest(url_)), size_(size) {}
 

@@ -173,7 +173,7 @@ void WriteCodedText(parquet::ColumnWriter& writer, const Column& distinct, std::
 }
 
 /// Takes the checksum of what passes through it.
-class SummingOutput final : public arrow::io::OutputStream {
+class SummingOutput final : public arrow::io::OutputStream {  // NOLINT(misc-multiple-inheritance): Arrow's bases.
  public:
   SummingOutput(std::shared_ptr<OutputStream> output, Checksum& checksum)
       : output_(std::move(output)), checksum_(checksum) {}

@@ -47,7 +47,7 @@ export function SourcesPage() {
           if (tables.length === 0) {
             return (
               <Empty icon={Database} title="No tables yet" action={add}>
-                A table is a name for Parquet, CSV, JSON or ORC files on the server. They stay where they are.
+                A table is a name for Parquet, CSV, JSON or ORC files. They stay where they are.
               </Empty>
             );
           }
