@@ -21,7 +21,7 @@ def definition(data: Path, **model_keys: object) -> Definition:
 
 
 def fill_page_cache(path: Path) -> None:
-    for file in path.iterdir() if path.is_dir() else [path]:
+    for file in filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]:
         with file.open("rb") as source:
             while source.read(1 << 24):
                 pass

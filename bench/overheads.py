@@ -26,6 +26,7 @@ ROLL_UPS = {
     "by two cities": f"SELECT c_city, s_city, sum(lo_revenue) {JOINED} GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 10",
 }
 THREADS = ("1", "2")
+TURNS = 5  # Of a roll-up, which is over too soon for one turn to outlast the machine's noise.
 
 
 def speed_up(name: str, times: dict[str, list[float]]) -> list[str]:
@@ -51,12 +52,12 @@ def time_roll_ups(settings: Settings, data: Path) -> list[list[str]]:
     for name, sql in ROLL_UPS.items():
         with closing(RawStar(data, "VIEW")) as peer:
             expected = peer.execute(sql).rows
-        times = {}
-        for threads in THREADS:
+        times = {threads: [] for threads in THREADS}
+        for threads in THREADS * TURNS:
             answers = kyanite.query([sql] * (1 + settings.rounds), "cube", "--threads", threads)
             if any(answer.rows != expected for answer in answers):
                 sys.exit(f"wrong answer to {sql}")
-            times[threads] = [answer.milliseconds for answer in answers[1:]]  # The first fills the block cache.
+            times[threads] += [answer.milliseconds for answer in answers[1:]]  # The first fills the block cache.
         rows.append(speed_up(f"Roll-up of {answers[0].rows_scanned:,} rows {name}, ms", times))
     return rows
 

@@ -113,6 +113,7 @@ def run(settings: Settings) -> None:
     ratios.report_build(len(indexes), build, peak_bytes, Build(peer.build_seconds, peer.megabytes))
     queries = draw_queries(peer.seed, peer.rounds)
     (data / "queries.sql").write_text("".join(f"-- {query.name}\n{query.on_star()};\n" for query in queries))
+    fill_page_cache(kyanite.home / "data")  # The system may have dropped the cube's pages during DuckDB's turn.
     answers = kyanite.query([query.on_star() for query in queries], "cube")
     for query, got, expected in zip(queries, answers, peer.answers, strict=True):
         require_same(query, got, expected)
