@@ -52,7 +52,7 @@ def time_roll_ups(settings: Settings, data: Path) -> list[list[str]]:
     for name, sql in ROLL_UPS.items():
         with closing(RawStar(data, "VIEW")) as peer:
             expected = peer.execute(sql).rows
-        times = {threads: [] for threads in THREADS}
+        times: dict[str, list[float]] = {threads: [] for threads in THREADS}
         for threads in THREADS * TURNS:
             answers = kyanite.query([sql] * (1 + settings.rounds), "cube", "--threads", threads)
             if any(answer.rows != expected for answer in answers):
