@@ -124,7 +124,7 @@ class ColumnTest {
   ValueKind spelling_;
 };
 
-std::vector<std::string_view> SortedValues(const Answer& answer, size_t column) {
+std::vector<std::string_view> SortedValues(const KeptAnswer& answer, size_t column) {
   std::vector<std::string_view> values(answer.rows.size());
   std::ranges::transform(answer.rows, values.begin(),
                          [column](const AnswerRow& row) { return row[column] ? std::string_view(*row[column]) : ""; });
@@ -133,13 +133,13 @@ std::vector<std::string_view> SortedValues(const Answer& answer, size_t column) 
 }
 
 /// Pairs the rows by the columns that have the same values in both answers, which are the keys if there are any.
-void Align(Answer& source, Answer& other, std::span<const ColumnTest> tests) {
+void Align(KeptAnswer& source, KeptAnswer& other, std::span<const ColumnTest> tests) {
   std::vector<size_t> order(tests.size());
   std::iota(order.begin(), order.end(), size_t{0});
   std::ranges::stable_partition(order, [&](size_t column) { return !tests[column].is_inexact(); });
   std::ranges::stable_partition(
       order, [&](size_t column) { return SortedValues(source, column) == SortedValues(other, column); });
-  for (Answer* answer : {&source, &other}) {
+  for (KeptAnswer* answer : {&source, &other}) {
     std::ranges::sort(answer->rows, [&](const AnswerRow& left, const AnswerRow& right) {
       for (const size_t column : order) {
         if (const auto result = tests[column].Order(left[column], right[column]); result != 0) {
@@ -162,7 +162,7 @@ std::string Show(const AnswerRow& row) {
 }
 
 /// For answers of different lengths.
-std::string DescribeSurplus(const Answer& source, const Answer& other, std::span<const ColumnTest> tests,
+std::string DescribeSurplus(const KeptAnswer& source, const KeptAnswer& other, std::span<const ColumnTest> tests,
                             std::string_view name) {
   const auto are_same = [tests](const AnswerRow& left, const AnswerRow& right) {
     size_t column = 0;
@@ -194,8 +194,8 @@ ValueKind KindOfType(const std::string& type) {
                                                               : ValueKind::kText;
 }
 
-Answer AnswerOf(const QueryResult& result) {
-  Answer answer{.elapsed_ms = result.stats.elapsed_ms};
+KeptAnswer AnswerOf(const QueryResult& result) {
+  KeptAnswer answer{.elapsed_ms = result.stats.elapsed_ms};
   for (const ResultColumn& column : result.columns) {
     answer.columns.push_back({column.name, KindOfType(column.type)});
   }
@@ -205,7 +205,7 @@ Answer AnswerOf(const QueryResult& result) {
   return answer;
 }
 
-Comparison CompareAnswers(Answer source, Answer other, std::string_view name, bool is_sketched) {
+Comparison CompareAnswers(KeptAnswer source, KeptAnswer other, std::string_view name, bool is_sketched) {
   if (source.columns.size() != other.columns.size()) {
     return {Agreement::kDifferent,
             fmt::format("{} has {} columns, and the source {}", name, other.columns.size(), source.columns.size())};
@@ -213,7 +213,7 @@ Comparison CompareAnswers(Answer source, Answer other, std::string_view name, bo
   std::vector<ColumnTest> tests;
   for (size_t column = 0; column < source.columns.size(); ++column) {
     const ColumnTest& test = tests.emplace_back(source.columns[column].kind, other.columns[column].kind);
-    for (Answer* answer : {&source, &other}) {
+    for (KeptAnswer* answer : {&source, &other}) {
       std::ranges::for_each(answer->rows, [&](AnswerRow& row) { test.Respell(row[column]); });
     }
   }

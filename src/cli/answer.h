@@ -23,7 +23,7 @@ enum class ValueKind : uint8_t {
 using AnswerRow = std::vector<std::optional<std::string>>;
 
 /// A whole answer in memory, with its values as text.
-struct Answer {
+struct KeptAnswer {
   struct Column {
     std::string name;
     ValueKind kind = ValueKind::kText;
@@ -37,7 +37,7 @@ struct Answer {
 /// For a type as DuckDB or Kylin names it.
 [[nodiscard]] ValueKind KindOfType(const std::string& type);
 
-[[nodiscard]] Answer AnswerOf(const QueryResult& result);
+[[nodiscard]] KeptAnswer AnswerOf(const QueryResult& result);
 
 enum class Agreement : uint8_t { kSame, kClose, kDifferent };
 
@@ -49,6 +49,6 @@ struct Comparison {
 /// Compares an answer with the source's, whatever the order of their rows and the names of their columns. Floats may
 /// differ by rounding. `name` stands for the answer in the detail. With `is_sketched`, integers and floats within 10%
 /// of the source's are close.
-[[nodiscard]] Comparison CompareAnswers(Answer source, Answer other, std::string_view name, bool is_sketched);
+[[nodiscard]] Comparison CompareAnswers(KeptAnswer source, KeptAnswer other, std::string_view name, bool is_sketched);
 
 }  // namespace kyanite

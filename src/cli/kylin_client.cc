@@ -63,8 +63,8 @@ std::string TextAt(const Reply& reply, const char* key) {
 }
 
 /// Throws nlohmann's exceptions for a reply of another shape.
-Answer ReadAnswer(const Reply& reply) {
-  Answer answer;
+KeptAnswer ReadAnswer(const Reply& reply) {
+  KeptAnswer answer;
   for (const Reply& column : reply.at("columnMetas")) {
     answer.columns.push_back({TextAt(column, "label"), KindOfType(TextAt(column, "columnTypeName"))});
   }
@@ -79,7 +79,7 @@ Answer ReadAnswer(const Reply& reply) {
   return answer;
 }
 
-std::variant<Answer, std::string> ReadReply(const httplib::Response& response) {
+std::variant<KeptAnswer, std::string> ReadReply(const httplib::Response& response) {
   const Reply whole = Reply::parse(response.body, nullptr, false);
   // Kylin 5 may wrap it.
   const Reply& reply = whole.contains("data") && whole["data"].is_object() ? whole["data"] : whole;
@@ -122,7 +122,7 @@ KylinClient::KylinClient(const std::string& url, const std::string& project)
 
 KylinClient::~KylinClient() = default;
 
-std::variant<Answer, std::string> KylinClient::Query(const std::string& sql) {
+std::variant<KeptAnswer, std::string> KylinClient::Query(const std::string& sql) {
   const Address& address = parts_->address;
   const Json body{{"sql", sql}, {"project", address.project}, {"acceptPartial", false}, {"limit", 0}, {"offset", 0}};
   const auto start = std::chrono::steady_clock::now();
@@ -144,8 +144,8 @@ std::variant<Answer, std::string> KylinClient::Query(const std::string& sql) {
                     "KYLIN_PASSWORD.",
                     address.origin);
   }
-  std::variant<Answer, std::string> reply = ReadReply(*result);
-  if (auto* answer = std::get_if<Answer>(&reply)) {
+  std::variant<KeptAnswer, std::string> reply = ReadReply(*result);
+  if (auto* answer = std::get_if<KeptAnswer>(&reply)) {
     answer->elapsed_ms = elapsed.count();
     return reply;
   }

@@ -17,7 +17,7 @@ class KylinClient {
   ~KylinClient();
 
   /// The answer, or why this query has none. Throws UserError if Kylin cannot be reached, or refuses the login.
-  [[nodiscard]] std::variant<Answer, std::string> Query(const std::string& sql);
+  [[nodiscard]] std::variant<KeptAnswer, std::string> Query(const std::string& sql);
 
  private:
   struct Parts;

@@ -33,8 +33,8 @@ class QueryComparison {
   ComparedQuery Run() && {
     constexpr std::array kSketches{"approx_count_distinct", "approx_quantile", "percentile", "percentile_approx"};
     is_sketched_ = HasWord(query_.sql, kSketches);
-    std::optional<Answer> from_cube = Ask(RoutePolicy::kAuto, query_.cube_ms);
-    const std::optional<Answer> from_source = Ask(RoutePolicy::kSource, query_.source_ms);
+    std::optional<KeptAnswer> from_cube = Ask(RoutePolicy::kAuto, query_.cube_ms);
+    const std::optional<KeptAnswer> from_source = Ask(RoutePolicy::kSource, query_.source_ms);
     if (from_cube && from_source) {
       Judge(*from_source, *std::move(from_cube), "the cube");
     }
@@ -56,7 +56,7 @@ class QueryComparison {
     }
   }
 
-  std::optional<Answer> Ask(RoutePolicy policy, std::optional<double>& elapsed_ms) {
+  std::optional<KeptAnswer> Ask(RoutePolicy policy, std::optional<double>& elapsed_ms) {
     try {
       const QueryResult result = session_.Execute(query_.sql, policy);
       if (result.row_count > kMaxComparedRows) {
@@ -81,9 +81,9 @@ class QueryComparison {
     }
   }
 
-  void AskKylin(const Answer& from_source) {
-    std::variant<Answer, std::string> reply = kylin_->Query(query_.sql);
-    if (auto* answer = std::get_if<Answer>(&reply)) {
+  void AskKylin(const KeptAnswer& from_source) {
+    std::variant<KeptAnswer, std::string> reply = kylin_->Query(query_.sql);
+    if (auto* answer = std::get_if<KeptAnswer>(&reply)) {
       query_.kylin_ms = answer->elapsed_ms;
       Judge(from_source, std::move(*answer), "Kylin");
     } else {
@@ -91,7 +91,7 @@ class QueryComparison {
     }
   }
 
-  void Judge(const Answer& from_source, Answer other, std::string_view name) {
+  void Judge(const KeptAnswer& from_source, KeptAnswer other, std::string_view name) {
     const auto [agreement, detail] = CompareAnswers(from_source, std::move(other), name, is_sketched_);
     if (agreement != Agreement::kSame) {
       Note(agreement == Agreement::kClose ? Verdict::kClose : Verdict::kDifferent, detail + ".");
