@@ -94,6 +94,7 @@ def copy_licences(used: set[Path], environment: Path, folder: Path) -> None:
             (folder / package.name / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(text, folder / package.name / path)
         rows.append([package.name, package.version, package.home_page(), package.licence])
+    shutil.copytree(environment / "share" / "duckdb-licences", folder / "libduckdb", dirs_exist_ok=True)
     (folder / "libraries.txt").write_text(table.render(["Package", "Version", "Source", "Licence"], rows, 4) + "\n")
 
 

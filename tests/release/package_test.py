@@ -87,6 +87,7 @@ class PackageTest(unittest.TestCase):
         for file, words in {
             "LICENSE": "Apache License",
             "libduckdb/LICENSE": "DuckDB",
+            "libduckdb/third_party/libpg_query/LICENSE": "Redistribution",
             "libarrow/NOTICE.txt": "Apache Arrow",
             "libstdcxx/COPYING": "GNU GENERAL PUBLIC LICENSE",
             "libstdcxx/RUNTIME.LIBRARY.EXCEPTION": "GCC RUNTIME LIBRARY EXCEPTION",
