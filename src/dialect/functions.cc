@@ -27,7 +27,7 @@ struct Rule {
 };
 
 Sql TimestampAdd(const Call& call) {
-  const TimeUnit unit = UnitNamed(call.arguments[0].text);
+  const NamedUnit unit = UnitNamed(call.arguments[0].text);
   return unit.whole_days ? fmt::format("kylin_add_days(kylin_time($3), INTERVAL ($2) {})", unit.name)
                          : fmt::format("kylin_time($3) + INTERVAL ($2) {}", unit.name);
 }

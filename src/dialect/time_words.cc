@@ -12,19 +12,19 @@ namespace {
 
 using Synonym = std::pair<std::string_view, std::string_view>;
 
-constexpr auto kUnits = std::to_array<TimeUnit>({{"millennium", true},
-                                                 {"century", true},
-                                                 {"decade", true},
-                                                 {"year", true},
-                                                 {"quarter", true},
-                                                 {"month", true},
-                                                 {"week", true},
-                                                 {"day", true},
-                                                 {"hour"},
-                                                 {"minute"},
-                                                 {"second"},
-                                                 {"millisecond"},
-                                                 {"microsecond"}});
+constexpr auto kUnits = std::to_array<NamedUnit>({{"millennium", true},
+                                                  {"century", true},
+                                                  {"decade", true},
+                                                  {"year", true},
+                                                  {"quarter", true},
+                                                  {"month", true},
+                                                  {"week", true},
+                                                  {"day", true},
+                                                  {"hour"},
+                                                  {"minute"},
+                                                  {"second"},
+                                                  {"millisecond"},
+                                                  {"microsecond"}});
 
 constexpr auto kTruncFormats = std::to_array<Synonym>({{"year", "year"},
                                                        {"yyyy", "year"},
@@ -52,12 +52,12 @@ std::optional<std::string_view> Find(std::span<const Synonym> synonyms, std::str
 
 }  // namespace
 
-TimeUnit UnitNamed(std::string_view word) {
+NamedUnit UnitNamed(std::string_view word) {
   constexpr std::string_view kOdbcPrefix = "sql_tsi_";
   std::string name = Lower(word);
   name.erase(0, name.starts_with(kOdbcPrefix) ? kOdbcPrefix.size() : 0);
   // ODBC counts FRAC_SECOND in billionths, but Kylin in thousandths.
-  const auto* unit = std::ranges::find(kUnits, name == "frac_second" ? "millisecond" : name, &TimeUnit::name);
+  const auto* unit = std::ranges::find(kUnits, name == "frac_second" ? "millisecond" : name, &NamedUnit::name);
   if (unit == kUnits.end()) {
     throw UserError(ErrorCode::kInvalidQuery,
                     "Expected a unit of time{}: YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, SECOND or MILLISECOND.",

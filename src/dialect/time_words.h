@@ -8,13 +8,13 @@
 
 namespace kyanite {
 
-struct TimeUnit {
+struct NamedUnit {
   std::string_view name;  ///< As date_trunc, date_sub and INTERVAL take it.
   bool whole_days = false;
 };
 
 /// DAY, SQL_TSI_DAY and the like, in any letter case. Throws UserError for a word that is no unit.
-[[nodiscard]] TimeUnit UnitNamed(std::string_view word);
+[[nodiscard]] NamedUnit UnitNamed(std::string_view word);
 
 /// The unit that TRUNC(date, format) keeps, for formats such as 'MM' and 'YYYY'.
 [[nodiscard]] std::optional<std::string_view> UnitOfTruncFormat(std::string_view format);

@@ -2,6 +2,8 @@
 
 import re
 import unittest
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from tools.paths import ROOT
@@ -22,6 +24,17 @@ def includes_by_file() -> dict[str, list[str]]:
         for file in sorted(SOURCES.rglob("*"))
         if file.suffix in (".h", ".cc")
     }
+
+
+def shared_types(text: str) -> Iterator[str]:
+    """The full names of the types that a formatted file defines outside its nameless namespaces."""
+    shared = re.sub(r"^namespace \{$.*?^\}  // namespace$", "", text, flags=re.MULTILINE | re.DOTALL)
+    namespace = ""
+    for keyword, name in re.findall(r"^(namespace|struct|class|enum class|enum) ([\w:]+)[^;\n]*\{", shared, re.M):
+        if keyword == "namespace":
+            namespace = name
+        else:
+            yield f"{namespace}::{name}"
 
 
 def folder_of(name: str) -> str:
@@ -61,6 +74,15 @@ class LayeringTest(unittest.TestCase):
         for position, folder in enumerate(self.folders):
             linked = set(re.findall(r"\bkyanite_(\w+)", (SOURCES / folder / "CMakeLists.txt").read_text()))
             self.assertEqual(linked.intersection(self.folders[position + 1 :]), set(), folder)
+
+    def test_no_type_is_defined_twice(self) -> None:
+        """The linker would keep one type's functions for both, and say nothing."""
+        places = defaultdict(list)
+        for name in self.includes:
+            for defined in shared_types((SOURCES / name).read_text()):
+                places[defined].append(name)
+        self.assertEqual(places["kyanite::Column"], ["base/column.h"])
+        self.assertEqual({defined: names for defined, names in places.items() if len(names) > 1}, {})
 
     def test_only_sql_sees_duckdb(self) -> None:
         seeing = {
