@@ -53,7 +53,7 @@ struct Home::Parts {
     if (options.watch_interval) {
       watcher.emplace(*options.watch_interval);
     }
-    if (data.is_remote()) {
+    if (data.is_shared()) {
       UseDiskCache(options.home / "cache", cluster.cache_bytes);
     }
   }
@@ -108,15 +108,17 @@ uint64_t Home::CollectGarbage() const {
 }
 
 void Home::DropOrphanedSchedules(const std::string& project) {
-  if (CurrentAdministration()->schedules.empty()) {
+  const std::shared_ptr<const Administration> current = CurrentAdministration();
+  if (current->schedules.empty()) {
     return;
   }
   const Project stored = catalog().Load(project);
-  catalog().UpdateAdministration([&](Administration& administration) {
-    std::erase_if(administration.schedules, [&](const Schedule& schedule) {
-      return SameName(schedule.project, project) && !stored.models.contains(Lower(schedule.model));
-    });
-  });
+  const auto is_orphaned = [&](const Schedule& schedule) {
+    return SameName(schedule.project, project) && !stored.models.contains(Lower(schedule.model));
+  };
+  if (std::ranges::any_of(current->schedules, is_orphaned)) {
+    catalog().UpdateAdministration([&](Administration& latest) { std::erase_if(latest.schedules, is_orphaned); });
+  }
 }
 
 const DataFolder& Home::data() const {

@@ -12,22 +12,13 @@
 #include <optional>
 #include <utility>
 
+#include "sql/expressions.h"
 #include "sql/table_catalog.h"
 
 namespace kyanite {
 namespace {
 
 using Kind = dd::LogicalOperatorType;
-using Expressions = dd::vector<ExpressionPointer>;
-
-Expressions CopyOf(const Expressions& expressions) {
-  Expressions copies;
-  copies.reserve(expressions.size());
-  for (const ExpressionPointer& expression : expressions) {
-    copies.push_back(expression->Copy());
-  }
-  return copies;
-}
 
 std::optional<dd::BoundLimitNode> CopyOf(const dd::BoundLimitNode& bound) {
   if (bound.Type() == dd::LimitNodeType::CONSTANT_VALUE) {
@@ -62,9 +53,9 @@ OperatorPointer CopyOf(const dd::LogicalComparisonJoin& join) {
 }
 
 OperatorPointer CopyOf(const dd::LogicalAggregate& aggregate) {
-  auto copy = dd::make_uniq<dd::LogicalAggregate>(aggregate.group_index, aggregate.aggregate_index, Expressions());
+  auto copy = dd::make_uniq<dd::LogicalAggregate>(aggregate.group_index, aggregate.aggregate_index, ExpressionList());
   copy->groupings_index = aggregate.groupings_index;
-  copy->groups = CopyOf(aggregate.groups);
+  copy->groups = CopyAll(aggregate.groups);
   copy->grouping_sets = aggregate.grouping_sets;
   copy->grouping_functions = aggregate.grouping_functions;
   return copy;
@@ -100,7 +91,7 @@ OperatorPointer CopyOperator(const dd::LogicalOperator& node) {
     case Kind::LOGICAL_FILTER:
       return dd::make_uniq<dd::LogicalFilter>();
     case Kind::LOGICAL_PROJECTION:
-      return dd::make_uniq<dd::LogicalProjection>(node.Cast<dd::LogicalProjection>().table_index, Expressions());
+      return dd::make_uniq<dd::LogicalProjection>(node.Cast<dd::LogicalProjection>().table_index, ExpressionList());
     default:
       return nullptr;
   }
@@ -120,7 +111,7 @@ OperatorPointer CopyBoundPlan(const dd::LogicalOperator& plan) {
   }
   OperatorPointer copy = plan.HasProjectionMap() ? nullptr : CopyOperator(plan);
   if (copy) {
-    copy->expressions = CopyOf(plan.expressions);
+    copy->expressions = CopyAll(plan.expressions);
     copy->children = std::move(children);
   }
   return copy;

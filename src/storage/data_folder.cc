@@ -73,11 +73,11 @@ std::set<std::string> Overdue(Catalog& catalog, const std::set<std::string>& unu
 
 DataFolder::DataFolder(const fs::path& root, const fs::path& scratch, bool is_shared)
     : root_(is_shared ? fs::path(PathFrom(fs::current_path(), root)) : root),
-      is_remote_(is_shared || IsRemote(root_.native())),
-      local_(is_remote_ ? scratch : root_) {}
+      is_shared_(is_shared || IsRemote(root_.native())),
+      local_(is_shared_ ? scratch : root_) {}
 
 DataFolder::BuildFolder DataFolder::Create(const std::string& model) const {
-  if (!is_remote_) {
+  if (!is_shared_) {
     return CreateLocal(model);
   }
   std::string name = StemOf(model) + UniqueSuffix();
@@ -95,14 +95,14 @@ DataFolder::BuildFolder DataFolder::CreateLocal(const std::string& model) const 
     if (std::optional<File> lock = File::Open(local_ / name)) {
       lock->LockShared();
       if (fs::exists(local_ / name)) {
-        return {is_remote_ ? AbsolutePath(local_ / name) : name, std::move(lock)};
+        return {is_shared_ ? AbsolutePath(local_ / name) : name, std::move(lock)};
       }
     }
   }
 }
 
 DataFolder::Pins DataFolder::Pin(std::span<const DataFile* const> files) const {
-  if (is_remote_) {
+  if (is_shared_) {
     return {};
   }
   std::set<std::string> folders;
@@ -124,7 +124,7 @@ DataFolder::Pins DataFolder::Pin(std::span<const DataFile* const> files) const {
 }
 
 uint64_t DataFolder::CollectGarbage(Catalog& catalog, std::chrono::seconds grace) const {
-  return CollectLocal(catalog) + (is_remote_ ? CollectRemote(catalog, grace) : 0);
+  return CollectLocal(catalog) + (is_shared_ ? CollectShared(catalog, grace) : 0);
 }
 
 uint64_t DataFolder::CollectLocal(Catalog& catalog) const {
@@ -154,7 +154,7 @@ uint64_t DataFolder::CollectLocal(Catalog& catalog) const {
   return deleted;
 }
 
-uint64_t DataFolder::CollectRemote(Catalog& catalog, std::chrono::seconds grace) const {
+uint64_t DataFolder::CollectShared(Catalog& catalog, std::chrono::seconds grace) const {
   // In this order: a job that starts later writes no file of this listing, and one that has ended has published.
   const std::vector<FileStamp> files = ListFiles(root_);
   std::set<std::string> busy;

@@ -18,8 +18,8 @@ namespace kyanite {
 class Catalog;
 
 /// A catalog's index files. A build writes new folders of files that never change afterwards. Whoever writes or reads
-/// a local folder holds a shared lock on it, and its files are deleted only under the exclusive lock. A remote store
-/// has no locks, so there a file is deleted once it has been out of use for a while.
+/// a local folder holds a shared lock on it, and its files are deleted only under the exclusive lock. Machines that
+/// share a store may not see each other's locks, so there a file is deleted once it has been out of use for a while.
 class DataFolder {
  public:
   struct BuildFolder {
@@ -28,13 +28,12 @@ class DataFolder {
   };
   using Pins = std::vector<std::shared_ptr<const File>>;
 
-  /// `root` counts as remote if it is a URL, or `is_shared` with other machines, which may not see this one's locks.
-  /// `scratch` then takes the files that will not be published.
+  /// A `root` that is a URL always `is_shared`. `scratch` then takes the files that will not be published.
   explicit DataFolder(const std::filesystem::path& root, const std::filesystem::path& scratch = {},
                       bool is_shared = false);
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
-  [[nodiscard]] bool is_remote() const { return is_remote_; }
+  [[nodiscard]] bool is_shared() const { return is_shared_; }
 
   [[nodiscard]] BuildFolder Create(const std::string& model) const;
   /// On this machine.
@@ -44,16 +43,16 @@ class DataFolder {
   /// the catalog's: check that afterwards.
   [[nodiscard]] Pins Pin(std::span<const DataFile* const> files) const;
 
-  /// Deletes the files that no segment refers to and no process is using, and returns how many. A remote file goes at
+  /// Deletes the files that no segment refers to and no process is using, and returns how many. A shared file goes at
   /// a call that comes `grace` after the first one that found it so.
   uint64_t CollectGarbage(Catalog& catalog, std::chrono::seconds grace) const;
 
  private:
   [[nodiscard]] uint64_t CollectLocal(Catalog& catalog) const;
-  [[nodiscard]] uint64_t CollectRemote(Catalog& catalog, std::chrono::seconds grace) const;
+  [[nodiscard]] uint64_t CollectShared(Catalog& catalog, std::chrono::seconds grace) const;
 
   std::filesystem::path root_;
-  bool is_remote_;
+  bool is_shared_;
   std::filesystem::path local_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::weak_ptr<const File>> pinned_;  // By folder, so that each takes one descriptor.
