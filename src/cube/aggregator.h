@@ -47,6 +47,7 @@ class Aggregator {
   [[nodiscard]] std::vector<uint32_t> UsedSlots() const;
   void Codes(size_t field, Slots slots, std::span<uint32_t> codes) const;
   [[nodiscard]] std::vector<Column> States(Slots slots) const { return cells_.Encode(slots); }
+  [[nodiscard]] Column OneState(size_t state, Slots slots) const { return cells_.Encode(state, slots); }
 
  private:
   [[nodiscard]] uint64_t ArraySizeFor(uint64_t rows, uint64_t cells) const;

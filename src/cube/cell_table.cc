@@ -127,11 +127,15 @@ void CellTable::Merge(std::span<const Column* const> states, size_t first, Slots
   }
 }
 
+Column CellTable::Encode(size_t state, Slots slots) const {
+  return accumulators_[state]->Encode(slots, WordsOf(state));
+}
+
 std::vector<Column> CellTable::Encode(Slots slots) const {
   std::vector<Column> states;
   states.reserve(accumulators_.size());
   for (size_t state = 0; state < accumulators_.size(); ++state) {
-    states.push_back(accumulators_[state]->Encode(slots, WordsOf(state)));
+    states.push_back(Encode(state, slots));
   }
   return states;
 }

@@ -34,6 +34,7 @@ class CellTable {
   void Add(std::span<const Column* const> arguments, Slots slots);
   /// Merges encoded states, from row `first` on. Empty columns add nothing.
   void Merge(std::span<const Column* const> states, size_t first, Slots slots);
+  [[nodiscard]] Column Encode(size_t state, Slots slots) const;
   [[nodiscard]] std::vector<Column> Encode(Slots slots) const;
 
  private:

@@ -28,9 +28,27 @@ void CheckMemory(uint64_t bytes, const ScanContext& context) {
   }
 }
 
+/// Opens, on all threads, the files that no earlier scan has. Returns how many they are.
+size_t OpenNewFiles(const ScanPlan& plan, std::optional<uint32_t> shard, ThreadPool& pool) {
+  std::vector<std::pair<const ScanPart*, const StoredFile*>> files;
+  for (const ScanPart& part : plan.parts()) {
+    for (const StoredFile* file : part.files.files) {
+      if (shard.value_or(file->shard) == file->shard && !part.reader->HasOpened(*file)) {
+        files.emplace_back(&part, file);
+      }
+    }
+  }
+  pool.ParallelFor(files.size(), [&files](size_t number, size_t /*worker*/) {
+    const auto [part, file] = files[number];
+    std::ignore = part->reader->Open(*part->index, *part->files.copy, *file);
+  });
+  return files.size();
+}
+
 /// There is at least one block, and all are of one group. `held_before` is the memory that other groups' cells take.
+/// With `decodes`, most blocks are not in the cache, and even small ones are worth a thread.
 Aggregator Aggregate(const ScanPlan& plan, std::span<const CandidateBlock> blocks, const ScanContext& context,
-                     uint64_t held_before) {
+                     uint64_t held_before, bool decodes) {
   const ScanGroup& group = *blocks.front().group;
   uint64_t rows = 0;
   for (const CandidateBlock& block : blocks) {
@@ -41,7 +59,8 @@ Aggregator Aggregate(const ScanPlan& plan, std::span<const CandidateBlock> block
                          [&group](DimensionId id) { return group.dictionary(id).size(); });
   const StateList states = ListStates(plan.schema(), plan.states);
   const bool has_summary = std::ranges::any_of(states, [](const State* state) { return IsSummary(state->kind); });
-  const bool is_large = blocks.size() > 1 && rows >= (has_summary ? kMinParallelSummaryRows : kMinParallelRows);
+  const bool is_large =
+      blocks.size() > 1 && (decodes || rows >= (has_summary ? kMinParallelSummaryRows : kMinParallelRows));
 
   std::vector<std::optional<Worker>> workers(is_large ? context.pool.threads() : 1);
   const AggregatorLimits limits{.expected_rows = group.filters.empty() ? rows / workers.size() : 0,
@@ -80,6 +99,7 @@ Aggregator Aggregate(const ScanPlan& plan, std::span<const CandidateBlock> block
 }  // namespace
 
 GroupScan::GroupScan(const ScanPlan& plan, std::optional<uint32_t> shard, const ScanContext& context) : plan_(plan) {
+  const bool decodes = OpenNewFiles(plan, shard, context.pool) > 1;
   std::vector<std::vector<CandidateBlock>> by_group;
   for (const ScanGroup& group : plan.groups) {
     if (std::vector<CandidateBlock> blocks = FindCandidates(group, shard); !blocks.empty()) {
@@ -88,7 +108,7 @@ GroupScan::GroupScan(const ScanPlan& plan, std::optional<uint32_t> shard, const 
   }
   if (by_group.size() == 1) {
     coded_by_ = by_group.front().front().group;
-    groups_.emplace(Aggregate(plan, by_group.front(), context, 0));
+    groups_.emplace(Aggregate(plan, by_group.front(), context, 0, decodes));
   } else {
     for (const DimensionId id : plan.dimensions) {
       values_.push_back(Interner::For(plan.schema()[id].value.type.storage()));
@@ -97,7 +117,7 @@ GroupScan::GroupScan(const ScanPlan& plan, std::optional<uint32_t> shard, const 
                     AggregatorLimits{.max_array_bytes = context.memory_limit / 4});
     uint64_t held = 0;
     for (const std::vector<CandidateBlock>& blocks : by_group) {
-      AbsorbByValue(Aggregate(plan, blocks, context, held), *blocks.front().group);
+      AbsorbByValue(Aggregate(plan, blocks, context, held, decodes), *blocks.front().group);
       held = groups_->bytes();
       for (const auto& values : values_) {
         held += values->bytes();
@@ -127,6 +147,11 @@ void GroupScan::AbsorbByValue(const Aggregator& cells, const ScanGroup& group) {
     groups_->Admit(cardinalities);
     groups_->Merge(fields, AddressesOf(cells.States(slots)), slots.size());
   }
+}
+
+void GroupScan::Keep(std::span<const uint32_t> groups) {
+  std::ranges::transform(groups, slots_.begin(), [this](uint32_t group) { return slots_[group]; });
+  slots_.resize(groups.size());
 }
 
 std::optional<GroupBatch> GroupScan::Next() {

@@ -29,6 +29,11 @@ class GroupScan {
 
   [[nodiscard]] size_t groups() const { return slots_.size(); }
 
+  /// One of the plan's states, for every group.
+  [[nodiscard]] Column StateOfAll(size_t state) const { return groups_->OneState(state, slots_); }
+  /// Before Next: drops all groups but those at these positions, which ascend.
+  void Keep(std::span<const uint32_t> groups);
+
   /// Nothing at the end.
   [[nodiscard]] std::optional<GroupBatch> Next();
 

@@ -69,6 +69,20 @@ class GroupCursor final : public BatchCursor {
 
   [[nodiscard]] std::optional<size_t> rows() const override { return scan_.groups(); }
 
+  void Rank(size_t column, const Cutoff& cutoff) override {
+    constexpr size_t kMinGroupsPerKept = 4;
+    const size_t dimensions = read_.plan.dimensions.size();
+    if (column < dimensions || !read_.types[column].IsNumeric() || cutoff.count > scan_.groups() / kMinGroupsPerKept) {
+      return;
+    }
+    if (const CubeRead::Finished& measure = read_.measures[column - dimensions]; !IsSummary(measure.function)) {
+      std::vector<Column> states(measure.states.size());
+      std::ranges::transform(measure.states, states.begin(), [this](size_t state) { return scan_.StateOfAll(state); });
+      scan_.Keep(
+          FindContenders(Finish(measure.function, measure.argument, scan_.StateOfAll(0), AddressesOf(states)), cutoff));
+    }
+  }
+
  private:
   std::optional<DetailScan::Batch> NextBatch() override {
     std::optional<GroupBatch> groups = scan_.Next();

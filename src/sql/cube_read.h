@@ -11,6 +11,7 @@
 #include "model/measure_functions.h"
 #include "scan/detail_scan.h"
 #include "scan/group_scan.h"
+#include "scan/ranking.h"
 #include "sql/duckdb_internal.h"
 
 namespace kyanite {
@@ -30,6 +31,8 @@ class CubeCursor {
   virtual void Next(dd::ClientContext& context, dd::DataChunk& chunk) = 0;
   /// How many rows it has in all, if it knows.
   [[nodiscard]] virtual std::optional<size_t> rows() const { return std::nullopt; }
+  /// Before Next: lets it leave out the rows that cannot be among the first by this column.
+  virtual void Rank(size_t /*column*/, const Cutoff& /*cutoff*/) {}
 };
 
 /// A read of an index, as an operator of a plan.

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "sql/direct_aggregate.h"
+#include "sql/expressions.h"
 
 namespace kyanite {
 namespace {
@@ -99,6 +100,29 @@ std::pair<size_t, size_t> RowsKept(const dd::LogicalLimit& limit) {
   const size_t first = limit.offset_val.Type() == dd::LimitNodeType::UNSET ? 0 : limit.offset_val.GetConstantValue();
   return {first,
           limit.limit_val.Type() == dd::LimitNodeType::UNSET ? SIZE_MAX : first + limit.limit_val.GetConstantValue()};
+}
+
+/// Tells `groups` of a limited sort by one of its columns. `above` are the operators over it, from the top.
+void OfferCutoff(std::span<const dd::LogicalOperator* const> above, CubeCursor& groups) {
+  const auto sort = std::ranges::find(above, Kind::LOGICAL_ORDER_BY, &dd::LogicalOperator::type);
+  if (sort == above.end() || sort == above.begin() || (*std::prev(sort))->type != Kind::LOGICAL_LIMIT) {
+    return;
+  }
+  const dd::BoundOrderByNode& key = (*sort)->Cast<dd::LogicalOrder>().orders.front();
+  const auto* column = As<dd::BoundReferenceExpression>(*key.expression);
+  for (const dd::LogicalOperator* node : std::span(std::next(sort), above.end())) {
+    // A row that fails must fail the query, even if it would not have been among the first.
+    if (column == nullptr || node->type != Kind::LOGICAL_PROJECTION ||
+        std::ranges::any_of(node->expressions, [](const auto& expression) { return expression->CanThrow(); })) {
+      return;
+    }
+    column = As<dd::BoundReferenceExpression>(*node->expressions[column->index]);
+  }
+  if (column != nullptr) {
+    groups.Rank(column->index, {.descending = key.type == dd::OrderType::DESCENDING,
+                                .nulls_first = key.null_order == dd::OrderByNullType::NULLS_FIRST,
+                                .count = RowsKept((*std::prev(sort))->Cast<dd::LogicalLimit>()).second});
+  }
 }
 
 void Limit(const dd::LogicalLimit& limit, Chunks& chunks) {
@@ -186,6 +210,7 @@ Chunks RunOver(dd::ClientContext& context, const dd::LogicalOperator& plan, Cube
   for (; IsSupported(*scan); scan = scan->children.front().get()) {
     above.push_back(scan);
   }
+  OfferCutoff(above, groups);
   Chunks chunks;
   for (size_t rows = 0; rows < *groups.rows(); rows += chunks.back()->size()) {
     chunks.push_back(NewChunk(context, scan->types, std::min<size_t>(STANDARD_VECTOR_SIZE, *groups.rows() - rows)));

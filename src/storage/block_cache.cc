@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <list>
+#include <deque>
 #include <mutex>
 #include <tuple>
 #include <utility>
@@ -13,16 +13,16 @@ struct BlockCache::Parts {
   using Address = std::tuple<uint64_t, uint32_t, uint32_t>;
 
   struct Entry {
-    Address address;
     std::shared_ptr<const void> block;
     size_t bytes;
+    bool was_found = true;  // Or made, since the queue last came to it.
   };
 
   uint64_t capacity = 0;
   uint64_t bytes = 0;
   std::mutex mutex;
-  std::list<Entry> entries;  // Most recently used first.
-  absl::flat_hash_map<Address, std::list<Entry>::iterator> by_address;
+  absl::flat_hash_map<Address, Entry> entries;
+  std::deque<Address> queue;  // One that was found goes round again, so that finding need not move it.
   absl::flat_hash_map<std::string, uint64_t> file_numbers;
 };
 
@@ -44,28 +44,31 @@ uint64_t BlockCache::bytes() const {
 
 std::shared_ptr<const void> BlockCache::Find(Key key) {
   const std::scoped_lock lock(parts_->mutex);
-  const auto found = parts_->by_address.find(Parts::Address(key.file, key.row_group, key.column));
-  if (found == parts_->by_address.end()) {
+  const auto found = parts_->entries.find(Parts::Address(key.file, key.row_group, key.column));
+  if (found == parts_->entries.end()) {
     return nullptr;
   }
-  parts_->entries.splice(parts_->entries.begin(), parts_->entries, found->second);
-  return found->second->block;
+  found->second.was_found = true;
+  return found->second.block;
 }
 
 void BlockCache::Insert(Key key, std::shared_ptr<const void> block, size_t bytes) {
   constexpr size_t kEntryBytes = 256;
   const Parts::Address address(key.file, key.row_group, key.column);
   const std::scoped_lock lock(parts_->mutex);
-  if (parts_->by_address.contains(address)) {
+  if (!parts_->entries.try_emplace(address, Parts::Entry{std::move(block), bytes + kEntryBytes}).second) {
     return;
   }
-  parts_->entries.push_front({address, std::move(block), bytes + kEntryBytes});
-  parts_->by_address[address] = parts_->entries.begin();
-  parts_->bytes += parts_->entries.front().bytes;
-  while (parts_->bytes > parts_->capacity) {
-    parts_->bytes -= parts_->entries.back().bytes;
-    parts_->by_address.erase(parts_->entries.back().address);
-    parts_->entries.pop_back();
+  parts_->queue.push_back(address);
+  parts_->bytes += bytes + kEntryBytes;
+  for (; parts_->bytes > parts_->capacity; parts_->queue.pop_front()) {
+    const auto oldest = parts_->entries.find(parts_->queue.front());
+    if (std::exchange(oldest->second.was_found, false)) {
+      parts_->queue.push_back(oldest->first);
+    } else {
+      parts_->bytes -= oldest->second.bytes;
+      parts_->entries.erase(oldest);
+    }
   }
 }
 

@@ -35,6 +35,7 @@ class BlockCache {
     return block;
   }
 
+  [[nodiscard]] bool Holds(Key key) { return Find(key) != nullptr; }
   [[nodiscard]] uint64_t bytes() const;
 
  private:

@@ -62,6 +62,10 @@ IndexFile SegmentReader::Open(const StoredIndex& index, const StoredCopy& copy, 
   return {*this, index, copy, file};
 }
 
+bool SegmentReader::HasOpened(const StoredFile& file) const {
+  return cache_.Holds(FooterKey(cache_.FileNumber(file.path)));
+}
+
 std::shared_ptr<const Column> SegmentReader::Values(const StoredSnapshot& snapshot, size_t row_group,
                                                     size_t column) const {
   return ValueFile{root_, snapshot, snapshot.rows, cache_}.Read(row_group, column,

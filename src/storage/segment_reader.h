@@ -28,6 +28,8 @@ class SegmentReader {
 
   /// The arguments are parts of this segment, and the result must not outlive this reader.
   [[nodiscard]] IndexFile Open(const StoredIndex& index, const StoredCopy& copy, const StoredFile& file) const;
+  /// Whether Open would read nothing.
+  [[nodiscard]] bool HasOpened(const StoredFile& file) const;
 
   /// One column of a snapshot's rows from `row_group * kRowGroupRows` on.
   [[nodiscard]] std::shared_ptr<const Column> Values(const StoredSnapshot& snapshot, size_t row_group,
