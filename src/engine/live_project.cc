@@ -11,6 +11,15 @@
 #include "engine/project_models.h"
 
 namespace kyanite {
+namespace {
+
+/// Listing many files, or remote ones, would cost more than the query, so it is done at most once a second.
+bool IsCostlyToList(const TableDefinition& table, size_t files) {
+  constexpr size_t kMaxFilesListedEachTime = 100;
+  return files > kMaxFilesListedEachTime || std::ranges::any_of(table.paths, IsRemote, &Located::text);
+}
+
+}  // namespace
 
 LiveProject::LiveProject(Home& home) : home_(home), catalog_(home.catalog()) {
   Refresh();
@@ -22,6 +31,59 @@ void LiveProject::Refresh() {
   for (uint64_t version = catalog_.Version(); version != version_; version = catalog_.Version()) {
     Load();
     version_ = version;
+  }
+}
+
+std::vector<LiveProject::WatchedTable*> LiveProject::TablesToListMeanwhile() {
+  constexpr size_t kMinFiles = 12;
+  const auto lately = std::chrono::steady_clock::now() - std::chrono::seconds(1);
+  std::vector<WatchedTable*> tables;
+  size_t files = 0;
+  for (auto& [key, watched] : tables_) {
+    if (watched.statement == statement_ && watched.listing && !watched.watch && !watched.error &&
+        watched.listed_at > lately && !IsCostlyToList(watched.stored.definition, watched.files.size())) {
+      tables.push_back(&watched);
+      files += watched.files.size();
+    }
+  }
+  return files >= kMinFiles ? tables : std::vector<WatchedTable*>();
+}
+
+void LiveProject::RefreshAndRun(const std::function<void()>& work) {
+  const std::vector<WatchedTable*> presumed = TablesToListMeanwhile();
+  if (presumed.empty()) {
+    Refresh();
+    work();
+    return;
+  }
+  ++statement_;
+  for (WatchedTable* watched : presumed) {
+    watched->statement = statement_;
+    watched->listed_at = std::chrono::steady_clock::now();
+  }
+  const auto is_unchanged = [](const WatchedTable* watched) {
+    const Listing now = Listing::Of(watched->stored.definition, watched->archived_paths);
+    return !now.error && now.files == watched->files;
+  };
+  std::optional<UserError> failure;
+  bool holds = false;
+  home_.pool().ParallelFor(2, [&](size_t task, size_t /*worker*/) {
+    if (task == 1) {
+      holds = catalog_.Version() == version_ && std::ranges::all_of(presumed, is_unchanged);
+      return;
+    }
+    try {
+      work();
+    } catch (const UserError& error) {
+      failure = error;
+    }
+  });
+  if (failure && (holds || failure->code() == ErrorCode::kStopped)) {
+    throw UserError(*failure);
+  }
+  if (!holds) {
+    Refresh();
+    work();
   }
 }
 
@@ -61,8 +123,6 @@ void LiveProject::Load() {
 }
 
 std::shared_ptr<const Listing> LiveProject::NewListing(WatchedTable& watched) {
-  // Listing more files than this, or remote ones, would cost more than the query, so it is done at most once a second.
-  constexpr size_t kMaxFilesListedEachTime = 100;
   if (SourceWatcher* watcher = home_.watcher()) {
     if (!watched.watch) {
       watched.watch = watcher->Follow(watched.stored.definition, watched.archived_paths);
@@ -71,8 +131,7 @@ std::shared_ptr<const Listing> LiveProject::NewListing(WatchedTable& watched) {
     return latest == watched.listing ? nullptr : latest;
   }
   const auto now = std::chrono::steady_clock::now();
-  const bool is_remote = std::ranges::any_of(watched.stored.definition.paths, IsRemote, &Located::text);
-  if (watched.listing && (watched.files.size() > kMaxFilesListedEachTime || is_remote) &&
+  if (watched.listing && IsCostlyToList(watched.stored.definition, watched.files.size()) &&
       now - watched.listed_at < std::chrono::seconds(1)) {
     return nullptr;
   }

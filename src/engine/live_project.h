@@ -20,8 +20,8 @@ class LiveProject final : public ProjectView {
  public:
   explicit LiveProject(Home& home);
 
-  /// Call before each statement.
-  void Refresh();
+  void Refresh() override;
+  void RefreshAndRun(const std::function<void()>& work) override;
 
   [[nodiscard]] const std::string& time_zone() const { return time_zone_; }
 
@@ -57,6 +57,8 @@ class LiveProject final : public ProjectView {
   };
 
   void Load();
+  /// The tables that the last statement has just listed, if listing them again is worth a thread. Else none.
+  std::vector<WatchedTable*> TablesToListMeanwhile();
   /// Looks at the table's files, once for each statement.
   WatchedTable* Watch(const std::string& name);
   /// Null if the last one still stands.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <future>
 
 #include "base/text.h"
 #include "engine/commands.h"
@@ -36,21 +37,14 @@ class ProjectSession : public GuestSession {
 
   QueryResult Execute(const std::string& sql, RoutePolicy policy) override {
     const Clock::time_point start = Clock::now();
-    project_.Refresh();
     QueryResult result = sql_.Execute(sql, policy);
     result.stats.elapsed_ms = MillisecondsSince(start);
     return result;
   }
 
-  QueryStats Explain(const std::string& sql) override {
-    project_.Refresh();
-    return sql_.Explain(sql);
-  }
+  QueryStats Explain(const std::string& sql) override { return sql_.Explain(sql); }
 
-  QueryDescription Describe(const std::string& sql) override {
-    project_.Refresh();
-    return sql_.Describe(sql);
-  }
+  QueryDescription Describe(const std::string& sql) override { return sql_.Describe(sql); }
 
   std::vector<VisibleTable> Tables() override {
     project_.Refresh();
@@ -148,6 +142,8 @@ void RecordQuery(Home& home, QueryRecord record) {
 }
 
 std::unique_ptr<Session> OpenSession(Home& home) {
+  // DuckDB starts while the project loads. Should it fail, it does so again for the session.
+  const std::future<void> starting = std::async(std::launch::async, [&home] { std::ignore = home.database(); });
   return std::make_unique<RecordingSession>(home);
 }
 

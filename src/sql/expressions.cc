@@ -1,5 +1,6 @@
 #include "sql/expressions.h"
 
+#include <duckdb/common/vector_operations/unary_executor.hpp>
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/function/function_binder.hpp>
 
@@ -45,6 +46,45 @@ void Rename(dd::ClientContext& context, ExpressionPointer& expression) {
   }
 }
 
+template <typename Time, int32_t (*kExtract)(dd::date_t)>
+void ExtractPart(dd::DataChunk& arguments, dd::ExpressionState& /*state*/, dd::Vector& result) {
+  dd::UnaryExecutor::ExecuteWithNulls<Time, int64_t>(arguments.data[0], result, arguments.size(),
+                                                     [](Time time, dd::ValidityMask& valid, dd::idx_t row) -> int64_t {
+                                                       if (!dd::Value::IsFinite(time)) {
+                                                         valid.SetInvalid(row);
+                                                         return 0;
+                                                       }
+                                                       if constexpr (std::is_same_v<Time, dd::date_t>) {
+                                                         return kExtract(time);
+                                                       } else {
+                                                         return kExtract(dd::Timestamp::GetDate(time));
+                                                       }
+                                                     });
+}
+
+using PartFunction = void (*)(dd::DataChunk&, dd::ExpressionState&, dd::Vector&);
+
+template <typename Time>
+PartFunction PartNamed(const std::string& name) {
+  return name == "year"    ? &ExtractPart<Time, dd::Date::ExtractYear>
+         : name == "month" ? &ExtractPart<Time, dd::Date::ExtractMonth>
+         : name == "day"   ? &ExtractPart<Time, dd::Date::ExtractDay>
+                           : nullptr;
+}
+
+/// DuckDB's year, month and day first fill a table of 30,000 days, which takes longer than a whole query of the cube.
+void SpareTableOfDays(dd::ScalarFunction& function) {
+  const dd::LogicalTypeId type =
+      function.arguments.size() == 1 ? function.arguments.front().id() : dd::LogicalTypeId::INVALID;
+  const PartFunction extract = type == dd::LogicalTypeId::DATE        ? PartNamed<dd::date_t>(function.name)
+                               : type == dd::LogicalTypeId::TIMESTAMP ? PartNamed<dd::timestamp_t>(function.name)
+                                                                      : nullptr;
+  if (extract != nullptr) {
+    function.SetInitStateCallback(nullptr);
+    function.SetFunctionCallback(extract);
+  }
+}
+
 }  // namespace
 
 void Normalize(dd::ClientContext& context, ExpressionPointer& expression) {
@@ -52,12 +92,16 @@ void Normalize(dd::ClientContext& context, ExpressionPointer& expression) {
   const dd::ExpressionType type = expression->GetExpressionType();
   if (As<dd::BoundFunctionExpression>(*expression) != nullptr) {
     Rename(context, expression);
+    if (As<dd::BoundFunctionExpression>(*expression) != nullptr) {
+      SpareTableOfDays(expression->Cast<dd::BoundFunctionExpression>().function);
+    }
   } else if (const auto* cast = As<dd::BoundCastExpression>(*expression)) {
-    // TRUE is parsed as a cast of text, but the one in IS TRUE is not.
-    const bool is_truth =
-        cast->return_type == dd::LogicalType::BOOLEAN && As<dd::BoundConstantExpression>(*cast->child) != nullptr;
-    if (std::optional<dd::Value> truth = is_truth ? Fold(context, *cast) : std::nullopt) {
-      expression = MakeConstant(*std::move(truth));
+    // TRUE is parsed as a cast of text, but the one in IS TRUE is not. A date would be cast at each look at it.
+    const dd::LogicalTypeId target = cast->return_type.id();
+    const bool is_literal = (target == dd::LogicalTypeId::BOOLEAN || target == dd::LogicalTypeId::DATE) &&
+                            As<dd::BoundConstantExpression>(*cast->child) != nullptr;
+    if (std::optional<dd::Value> value = is_literal ? Fold(context, *cast) : std::nullopt) {
+      expression = MakeConstant(*std::move(value));
     }
   } else if (As<dd::BoundComparisonExpression>(*expression) != nullptr) {
     auto& comparison = expression->Cast<dd::BoundComparisonExpression>();

@@ -1,5 +1,7 @@
 #include "sql/index_search.h"
 
+#include <duckdb/main/settings.hpp>
+
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -159,7 +161,8 @@ std::variant<Route, Miss> SearchIndexes(const IndexSearch& search, bool detail) 
 
 std::optional<Miss> FindSettingInTheWay(const dd::ClientContext& context, const dd::ClientContext& builder,
                                         const Star& star, bool depends_on_zone) {
-  if (!Setting(context, "default_collation").empty() || Setting(context, "ieee_floating_point_ops") != "true") {
+  if (!dd::Settings::Get<dd::DefaultCollationSetting>(context).empty() ||
+      !dd::Settings::Get<dd::IeeeFloatingPointOpsSetting>(context)) {
     return Miss{
         "it was built under DuckDB's default collation and floating-point rules, and this connection has changed them",
         0};

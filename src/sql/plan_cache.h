@@ -55,6 +55,7 @@ class PlanCache {
   /// Nothing for a query that is too long, or whose tokens DuckDB may see in other places.
   [[nodiscard]] static std::optional<QueryShape> ShapeOf(const std::string& sql);
 
+  [[nodiscard]] bool MayHave(const QueryShape& shape) const { return entries_.contains(shape.text); }
   [[nodiscard]] std::optional<Bound> Find(const QueryShape& shape);
   void Add(Entry entry);
   /// For when settings, views or macros may have changed.

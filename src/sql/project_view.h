@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -51,6 +52,12 @@ class ProjectView {
   /// Reads the pending rows from the source into a segment with one index. Throws UserError as a build does.
   [[nodiscard]] virtual PendingRows CubePending(const ServedModel& model, std::span<const PendingFile> pending,
                                                 const CubeRequest& request, const std::atomic<bool>& interrupted) = 0;
+
+  /// Call before each statement, to have the catalog and the files looked at anew.
+  virtual void Refresh() {}
+  /// As Refresh and then `work`, which only reads. It may start `work` at once while another thread looks, and then
+  /// runs it again if anything has changed.
+  virtual void RefreshAndRun(const std::function<void()>& work) { work(); }
 };
 
 }  // namespace kyanite

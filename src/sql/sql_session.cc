@@ -67,10 +67,11 @@ struct SqlSession::Parts {
   }
 
   /// Binds a statement, and lets `use` have its planner within the transaction.
-  void Bind(dd::unique_ptr<dd::SQLStatement> statement, const std::function<void(dd::Planner&)>& use) const {
+  void Bind(dd::unique_ptr<dd::SQLStatement> statement, const std::function<void(dd::Planner&)>& use,
+            const std::function<void(dd::CatalogEntry&)>& observe = {}) const {
     context.RunFunctionInTransaction([&] {
       dd::Planner planner(context);
-      Guard::CreatePlan(planner, std::move(statement));
+      Guard::CreatePlan(planner, std::move(statement), observe);
       use(planner);
     });
   }
@@ -123,10 +124,11 @@ struct SqlSession::Parts {
   }
 
   /// Nothing unless a query of this shape has run directly before, and this one does too.
-  [[nodiscard]] std::optional<QueryResult> TryKnownPlan(const QueryShape& shape) {
+  [[nodiscard]] std::optional<QueryResult> TryKnownPlan(const QueryShape& shape, RoutePolicy policy) {
     std::optional<QueryResult> result;
     try {
       if (std::optional<PlanCache::Bound> bound = plans.Find(shape)) {
+        rewriter->Begin(policy);
         context.RunFunctionInTransaction([&] {
           const auto binder = dd::Binder::CreateBinder(context);
           for (dd::idx_t taken = 0; taken < bound->table_indexes; ++taken) {
@@ -152,20 +154,20 @@ struct SqlSession::Parts {
       observe = [&entry](dd::CatalogEntry& used) { entry->Observe(used); };
     }
     std::optional<QueryResult> result;
-    context.RunFunctionInTransaction([&] {
-      dd::Planner planner(context);
-      Guard::CreatePlan(planner, std::move(statement), observe);
+    const auto run = [&](dd::Planner& planner) {
+      if (!planner.plan) {
+        return;
+      }
       try {
-        if (planner.plan && entry) {
+        if (entry) {
           entry->Keep(planner);
         }
-        if (planner.plan) {
-          result = RouteAndRun(*planner.binder, planner.plan, ColumnsOf(planner.names, planner.types));
-        }
+        result = RouteAndRun(*planner.binder, planner.plan, ColumnsOf(planner.names, planner.types));
       } catch (const dd::Exception&) {
         result.reset();  // DuckDB's optimiser may avoid the fault, or else words it.
       }
-    });
+    };
+    Bind(std::move(statement), run, observe);
     if (result && entry) {
       plans.Add(*std::move(entry));
     }
@@ -268,11 +270,19 @@ struct SqlSession::Parts {
   [[nodiscard]] QueryResult Run(const std::string& sql, Translation& translation, RoutePolicy policy) {
     std::optional<QueryShape> shape =
         translation.is_needed() || policy == RoutePolicy::kSource ? std::nullopt : PlanCache::ShapeOf(sql);
-    rewriter->Begin(policy);
-    if (std::optional<QueryResult> result = shape ? TryKnownPlan(*shape) : std::nullopt) {
-      result->stats = Stats();
-      result->stats.reused_plan = true;
-      return *std::move(result);
+    std::optional<QueryResult> reused;
+    if (shape && plans.MayHave(*shape)) {
+      view.RefreshAndRun([&] { reused = TryKnownPlan(*shape, policy); });
+    } else {
+      view.Refresh();
+    }
+    if (reused) {
+      reused->stats = Stats();
+      reused->stats.reused_plan = true;
+      return *std::move(reused);
+    }
+    if (translation.is_needed()) {  // It may be only now, for a new table's name.
+      shape.reset();
     }
     rewriter->Begin(policy);
     if (guard != nullptr) {
@@ -315,6 +325,7 @@ QueryResult SqlSession::Execute(const std::string& sql, RoutePolicy policy) {
 }
 
 QueryStats SqlSession::Explain(const std::string& sql) {
+  parts_->view.Refresh();
   parts_->rewriter->Begin(RoutePolicy::kAuto, false);
   parts_->Translating(sql, [this](Translation& translation) {
     auto statement = parts_->ParseQuery(translation, false);
@@ -328,6 +339,7 @@ QueryStats SqlSession::Explain(const std::string& sql) {
 }
 
 QueryDescription SqlSession::Describe(const std::string& sql) {
+  parts_->view.Refresh();
   QueryDescription description;
   parts_->Translating(sql, [&](Translation& translation) {
     auto statement = parts_->ParseQuery(translation, true);

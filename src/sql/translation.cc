@@ -199,14 +199,14 @@ bool HasKylinSchema(ProjectView& view) {
 }  // namespace
 
 Translation::Translation(const std::string& sql, Dialect dialect, ProjectView& view)
-    : sql_(sql),
-      view_(view),
-      dialect_(dialect),
-      respelling_(Respell(sql, dialect)),
-      rewrites_(dialect == Dialect::kKylin || respelling_.may_need_rewriting || HasKylinSchema(view)) {}
+    : sql_(sql), view_(view), dialect_(dialect), respelling_(Respell(sql, dialect)) {}
+
+bool Translation::Rewrites() const {
+  return dialect_ == Dialect::kKylin || respelling_.may_need_rewriting || HasKylinSchema(view_);
+}
 
 void Translation::Rewrite(dd::ClientContext& context, dd::SQLStatement& statement) {
-  QueryPointer* query = rewrites_ ? QueryOf(statement) : nullptr;
+  QueryPointer* query = Rewrites() ? QueryOf(statement) : nullptr;
   if (query == nullptr) {
     return;
   }

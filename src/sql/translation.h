@@ -25,7 +25,7 @@ class Translation {
   Translation(const std::string& sql, Dialect dialect, ProjectView& view);
 
   /// If not, DuckDB can run the text as the user wrote it.
-  [[nodiscard]] bool is_needed() const { return rewrites_ || !respelling_.edits.empty(); }
+  [[nodiscard]] bool is_needed() const { return Rewrites() || !respelling_.edits.empty(); }
   [[nodiscard]] const std::string& text() const { return respelling_.text; }
 
   /// May bind the statement's query, to learn its names and types. Throws DuckDB's exceptions.
@@ -38,11 +38,12 @@ class Translation {
   [[nodiscard]] UserError ErrorOf(const duckdb::ErrorData& error) const;
 
  private:
+  [[nodiscard]] bool Rewrites() const;
+
   const std::string& sql_;
   ProjectView& view_;
   Dialect dialect_;
   Respelling respelling_;
-  bool rewrites_;
   RewriteNotes notes_;
 };
 

@@ -85,6 +85,39 @@ TEST_F(PlanReuse, FollowsSettingsAndTables) {
   EXPECT_THAT(Rows(sql), ElementsAre("1|40.5", "0|37.5"));
 }
 
+// With this many files, a known plan starts before they have been listed again.
+TEST_F(PlanReuse, SeesEachChangeToManyFilesAtOnce) {
+  const auto write = [this](int file, int amount) {
+    WriteParquet(fmt::format("part{}.parquet", file), fmt::format("SELECT 1 AS one, {} AS amount", amount));
+  };
+  const auto apply = [this](const std::string& files) {
+    Apply("tables: [{name: parts, path: '" + files + R"('}]
+models: [{name: many, fact: parts, dimensions: [one], measures: {total: sum(amount)}}])");
+  };
+  const auto total = [this] { return Rows("SELECT sum(amount) FROM parts").front(); };
+  for (int file = 0; file < 20; ++file) {
+    write(file, 1);
+  }
+  apply("part*.parquet");
+  std::ignore = engine().Build("many", {});
+  EXPECT_EQ(total(), "20");
+  EXPECT_TRUE(Reuses("SELECT sum(amount) FROM parts"));
+  write(20, 100);
+  EXPECT_EQ(total(), "120");
+  std::ignore = engine().Build("many", {});
+  EXPECT_TRUE(session().Execute("SELECT sum(amount) FROM parts", RoutePolicy::kCube).stats.served_by ==
+              ServedBy::kCube);
+  EXPECT_TRUE(Reuses("SELECT sum(amount) FROM parts"));
+  apply("part1*.parquet");
+  EXPECT_EQ(total(), "11");
+}
+
+TEST_F(PlanReuse, FindsANewTableOfKylinsSchemaAtOnce) {
+  EXPECT_FALSE(ReusesWhere("small = 1"));
+  Apply("tables: [{name: default.more, path: facts.parquet}]");
+  EXPECT_THAT(Rows("SELECT count(*) FROM more"), ElementsAre("30"));
+}
+
 TEST_F(PlanReuse, KeepsAGuestToItsRows) {
   const auto guest = engine().ConnectGuest({{{.table = "facts", .row_filter = "label = 'a'"}}}, "");
   std::ignore = guest->Execute("SELECT sum(amount) FROM facts WHERE small = 0", RoutePolicy::kCube);
