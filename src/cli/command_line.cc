@@ -235,8 +235,8 @@ class CommandLine {
     const auto choose = [this](const std::string& word) {
       build_.options.algorithm = IdAt<Algorithm>(std::ranges::find(kAlgorithmWords, word) - kAlgorithmWords.begin());
     };
-    command.add_option_function<std::string>("--algorithm", choose, "How to cube; default: the model's setting")
-        ->check(CLI::IsMember(std::vector<std::string>(kAlgorithmWords.begin(), kAlgorithmWords.end())));
+    Restrict(command.add_option_function<std::string>("--algorithm", choose, "How to cube. Default: the model's"),
+             CLI::IsMember(std::vector<std::string>(kAlgorithmWords.begin(), kAlgorithmWords.end())));
     return command;
   }
 
@@ -394,7 +394,7 @@ class CommandLine {
   void AddSample() {
     CLI::App& command =
         AddCommand("sample", "Write sample data and its definition file", [this] { RunSample(sample_, out_); });
-    command.add_option("NAME", "The Star Schema Benchmark")->required()->check(CLI::IsMember({"ssb"}));
+    Restrict(command.add_option("NAME", "The Star Schema Benchmark")->required(), CLI::IsMember({"ssb"}));
     const auto store_scale = [this](double scale) {
       if (!std::isfinite(scale) || scale <= 0) {
         throw CLI::ValidationError("--scale", "must be a number above 0");
@@ -481,8 +481,8 @@ class CommandLine {
         ->check(CLI::Range(size_t{1}, QueryHistory::kMaxRecords).description(""))
         ->type_name("N");
     AddText(command, "--user", history_.filter.user, "Only this user's")->type_name("NAME");
-    AddText(command, "--route", history_.filter.route, "Only those that were answered so")
-        ->check(CLI::IsMember({"cube", "source", "mixed", "error"}));
+    Restrict(AddText(command, "--route", history_.filter.route, "Only those that were answered so"),
+             CLI::IsMember({"cube", "source", "mixed", "error"}));
     command.add_option("--slower-than", history_.filter.min_elapsed_ms, "Only those that took this long")
         ->check(CLI::Range(0.0, 1e12).description(""))
         ->type_name("MS");

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "cli/option_types.h"
+
 namespace kyanite {
 namespace {
 
@@ -103,7 +105,7 @@ class Suggestions {
       out_.WriteLine(kFiles);
       return;
     }
-    const std::string shown = option.get_option_text() + option.get_type_name();
+    const std::string& shown = option.get_option_text();
     if (const size_t open = shown.find('{'); open != std::string::npos) {
       for (const std::string& choice : CLI::detail::split(shown.substr(open + 1, shown.find('}') - open - 1), ',')) {
         Add(prefix + choice, "");
@@ -170,7 +172,7 @@ void SuggestNext(const CLI::App& program, std::vector<std::string> words, Output
 }  // namespace
 
 void DeclareCompletion(CLI::App& command) {
-  command.add_option("SHELL", "The shell that will run it")->required()->check(CLI::IsMember(Scripts()));
+  Restrict(command.add_option("SHELL", "The shell that will run it")->required(), CLI::IsMember(Scripts()));
   command.add_flag("--suggest")->group("");
 }
 

@@ -10,7 +10,7 @@
 #include "cli/format.h"
 #include "dialect/dialect.h"
 
-// The kinds of option that several commands have. For command_line.cc alone, as CLI11 is slow to compile.
+// The kinds of option that several commands have. Include it sparingly, as CLI11 is slow to compile.
 
 namespace kyanite {
 
@@ -26,14 +26,16 @@ CLI::Option* AddText(CLI::App& command, const std::string& name, Target& target,
   return command.add_option_function<std::string>(name, store, help)->type_name("");
 }
 
+/// Has `option` take only these words, and its help list them.
+inline CLI::Option* Restrict(CLI::Option* option, const CLI::IsMember& words) {
+  return option->check(words)->option_text(words.get_description());
+}
+
 template <typename Value>
 void AddChoice(CLI::App& command, const std::string& name, Value& target, const std::map<std::string, Value>& choices,
                const std::string& help) {
   const auto store = [&target, choices](const std::string& choice) { target = choices.at(choice); };
-  const CLI::IsMember is_choice(choices);
-  command.add_option_function<std::string>(name, store, help)
-      ->check(is_choice)
-      ->option_text(is_choice.get_description());
+  Restrict(command.add_option_function<std::string>(name, store, help), CLI::IsMember(choices));
 }
 
 template <typename Target>

@@ -35,6 +35,15 @@ class CompletionTest(unittest.TestCase):
             self.assertIn("--home", options)
             self.assertEqual(offered(*command, "--"), options)
 
+    def test_help_lists_the_choices_plainly(self) -> None:
+        for command, shown in {
+            "sample": "NAME {ssb}",
+            "history": "--route {cube,source,mixed,error}",
+            "completion": "SHELL {bash,fish,zsh}",
+        }.items():
+            with self.subTest(command):
+                self.assertIn(shown, self.site.run(command, "--help"))
+
     def test_follows_the_words_so_far(self) -> None:
         for words, expected in {
             ("re",): ["refresh", "resume", "recommend"],
