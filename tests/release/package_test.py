@@ -1,4 +1,4 @@
-"""The archive of ./dev package, unpacked in another folder and run with no environment variables."""
+"""What ./dev package and ./dev install lay out, run from another folder with no environment variables."""
 
 import json
 import os
@@ -116,3 +116,17 @@ class PackageTest(unittest.TestCase):
         [arguments] = re.findall(r"^ExecStart=/opt/kyanite/bin/kyanite (.*)$", unit, re.MULTILINE)
         with self.assertRaisesRegex(RuntimeError, r"not expected: --last\n"):
             self.site.run(*shlex.split(arguments), "--last")
+
+
+class InstallTest(unittest.TestCase):
+    def test_leaves_a_program_that_runs_alone(self) -> None:
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        subprocess.run([ROOT / "dev", "install", "a prefix"], cwd=folder, check=True)
+        self.enterContext(mock.patch("tools.server.program", lambda: folder / "a prefix/bin/kyanite"))
+        self.enterContext(mock.patch.dict(os.environ, clear=True))
+        site = self.enterContext(Site())
+        site.run("apply", str(folder / "a prefix/share/doc/kyanite/examples/retail/kyanite.yaml"))
+        site.run("build")
+        [(rows,)] = duckdb.sql(f"SELECT count(*) FROM '{ROOT}/examples/retail/sales.csv'").fetchall()
+        sql = "SELECT count(*) AS n FROM sales JOIN shops ON shop_id = id"
+        self.assertEqual(site.run("query", "--route", "cube", "--format", "csv", sql), f"n\n{rows}\n")
