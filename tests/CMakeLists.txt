@@ -11,6 +11,7 @@ function(kyanite_test folder)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
+kyanite_test(base kyanite_base)
 kyanite_test(model kyanite_model)
 kyanite_test(measure kyanite_measure)
 kyanite_test(cube kyanite_cube)

@@ -1,17 +1,29 @@
 #include "base/thread_pool.h"
 
+#include <algorithm>
 #include <exception>
+#include <utility>
 
 namespace kyanite {
 
 struct ThreadPool::Loop {
   const Body& body;
   size_t tasks;
-  uint64_t number;
+  const Loop* outer;  // The one from whose task it was started, if any.
   size_t next_task = 0;
   size_t next_worker = 0;
   size_t running = 0;
   std::exception_ptr failure;
+
+  [[nodiscard]] bool IsInside(const Loop& other) const {
+    return outer != nullptr && (outer == &other || outer->IsInside(other));
+  }
+
+  /// The innermost loop that this thread runs a task of.
+  static const Loop*& Current() {
+    thread_local const Loop* current = nullptr;
+    return current;
+  }
 };
 
 void ThreadPool::ParallelFor(size_t tasks, const Body& body) {
@@ -22,7 +34,7 @@ void ThreadPool::ParallelFor(size_t tasks, const Body& body) {
     return;
   }
   std::unique_lock lock(mutex_);
-  Loop loop{.body = body, .tasks = tasks, .number = ++loops_started_};
+  Loop loop{.body = body, .tasks = tasks, .outer = Loop::Current()};
   while (helpers_.size() + 1 < threads_) {
     helpers_.emplace_back([this](const std::stop_token& stop) { Serve(stop); });
   }
@@ -30,9 +42,10 @@ void ThreadPool::ParallelFor(size_t tasks, const Body& body) {
   changed_.notify_all();
   TakePart(loop, lock);
   while (loop.running != 0) {
-    // Later loops may be nested in the tasks that this one waits for.
-    if (!open_loops_.empty() && open_loops_.back()->number > loop.number) {
-      TakePart(*open_loops_.back(), lock);
+    // Any other loop could keep this caller long after its own has ended.
+    const auto inner = std::ranges::find_if(open_loops_, [&loop](const Loop* open) { return open->IsInside(loop); });
+    if (inner != open_loops_.end()) {
+      TakePart(**inner, lock);
     } else {
       changed_.wait(lock);
     }
@@ -51,6 +64,7 @@ void ThreadPool::Serve(const std::stop_token& stop) {
 
 void ThreadPool::TakePart(Loop& loop, std::unique_lock<std::mutex>& lock) {
   const size_t worker = loop.next_worker++;
+  const Loop* const before = std::exchange(Loop::Current(), &loop);
   ++loop.running;
   while (loop.next_task < loop.tasks && !loop.failure) {
     const size_t task = loop.next_task++;
@@ -66,6 +80,7 @@ void ThreadPool::TakePart(Loop& loop, std::unique_lock<std::mutex>& lock) {
       loop.failure = failure;
     }
   }
+  Loop::Current() = before;
   open_loops_.remove(&loop);
   --loop.running;
   changed_.notify_all();

@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <list>
 #include <mutex>
@@ -35,7 +34,6 @@ class ThreadPool {
   size_t threads_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  uint64_t loops_started_ = 0;
   std::list<Loop*> open_loops_;
   std::vector<std::jthread> helpers_;  // Last, so that they stop first.
 };
