@@ -143,11 +143,16 @@ std::optional<QueryShape> PlanCache::ShapeOf(const std::string& sql) {
                                                                                       : std::optional(QueryShape(sql));
 }
 
-std::optional<PlanCache::Bound> PlanCache::Find(const QueryShape& shape) {
-  if (std::vector<std::string> names = view_.TableNames(); names != table_names_) {  // A name may mean another table.
+// A name may then mean another table.
+void PlanCache::ClearIfTablesChanged() {
+  if (std::vector<std::string> names = view_.TableNames(); names != table_names_) {
     table_names_ = std::move(names);
     Clear();
   }
+}
+
+std::optional<PlanCache::Bound> PlanCache::Find(const QueryShape& shape) {
+  ClearIfTablesChanged();
   const auto [first, last] = entries_.equal_range(shape.text);
   const auto found = std::find_if(first, last, [&shape](const auto& one) { return one.second.Fits(shape); });
   if (found == last) {
@@ -179,6 +184,7 @@ void PlanCache::Add(Entry entry) {
   if (!entry.bound_.plan) {
     return;
   }
+  ClearIfTablesChanged();
   if (entries_.size() == kMaxEntries) {
     Clear();
   }

@@ -62,6 +62,8 @@ class PlanCache {
   void Clear() { entries_.clear(); }
 
  private:
+  void ClearIfTablesChanged();
+
   ProjectView& view_;
   std::vector<std::string> table_names_;
   std::unordered_multimap<std::string, Entry> entries_;  // By the shape's text.
