@@ -102,6 +102,15 @@ std::pair<size_t, size_t> RowsKept(const dd::LogicalLimit& limit) {
           limit.limit_val.Type() == dd::LimitNodeType::UNSET ? SIZE_MAX : first + limit.limit_val.GetConstantValue()};
 }
 
+/// DuckDB's own CanThrow misses some casts.
+bool CannotFail(const ExpressionPointer& expression) {
+  if (const auto* cast = As<dd::BoundCastExpression>(*expression)) {
+    return IsWidening(cast->child->return_type, cast->return_type) && CannotFail(cast->child);
+  }
+  return expression->GetExpressionClass() == dd::ExpressionClass::BOUND_REF ||
+         expression->GetExpressionClass() == dd::ExpressionClass::BOUND_CONSTANT;
+}
+
 /// Tells `groups` of a limited sort by one of its columns. `above` are the operators over it, from the top.
 void OfferCutoff(std::span<const dd::LogicalOperator* const> above, CubeCursor& groups) {
   const auto sort = std::ranges::find(above, Kind::LOGICAL_ORDER_BY, &dd::LogicalOperator::type);
@@ -113,7 +122,7 @@ void OfferCutoff(std::span<const dd::LogicalOperator* const> above, CubeCursor& 
   for (const dd::LogicalOperator* node : std::span(std::next(sort), above.end())) {
     // A row that fails must fail the query, even if it would not have been among the first.
     if (column == nullptr || node->type != Kind::LOGICAL_PROJECTION ||
-        std::ranges::any_of(node->expressions, [](const auto& expression) { return expression->CanThrow(); })) {
+        !std::ranges::all_of(node->expressions, CannotFail)) {
       return;
     }
     column = As<dd::BoundReferenceExpression>(*node->expressions[column->index]);

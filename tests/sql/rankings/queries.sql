@@ -54,3 +54,10 @@ SELECT shop, sum(qty) FROM sales GROUP BY 1 HAVING sum(qty) < 0 ORDER BY 2 DESC,
 -- A group that fails is not among the first.
 -- expect: error
 SELECT code::INTEGER, sum(qty) FROM sales GROUP BY code ORDER BY 2 DESC, 1 LIMIT 3;
+
+-- expect: error
+SELECT shop, sum(qty)::DECIMAL(1, 0), count(qty) FROM sales GROUP BY 1 ORDER BY 3, 1 LIMIT 3;
+
+-- expect: cube
+-- ordered
+SELECT shop, sum(qty) / count(qty), count(qty) FROM sales GROUP BY 1 ORDER BY 3 DESC, 1 LIMIT 3;
