@@ -7,8 +7,8 @@
 
 namespace kyanite {
 
-/// Decoded parts of immutable files, least recently used first out. Threads may share it. What has been handed out
-/// stays valid after it is evicted.
+/// Decoded parts of immutable files. The oldest goes first, unless it has been used again. Threads may share it. What
+/// has been handed out stays valid after it is evicted.
 class BlockCache {
  public:
   struct Key {
