@@ -39,7 +39,7 @@ FactPass::FactPass(PassContext context, const Intake& intake, const IndexShape& 
       needed_(needed),
       select_(context_.source),
       sorter_(context_.schema.star, intake, select_, context_.pool.threads()),
-      encoder_(context_.schema, context_.source, needed, context_.reader, select_) {
+      encoder_(context_.schema, context_.source, needed, context_.reader, select_, context_.pool) {
   if (encoder_.bytes() > context_.cell_limit / 2) {
     throw UserError(ErrorCode::kLimitExceeded,
                     "The lookups' keys and dimensions take {}, too much of the memory limit. Raise --memory-limit, or "

@@ -29,7 +29,7 @@ std::vector<FieldSource> SourcesOf(std::span<const DimensionId> order, std::span
 }
 
 RunPointer Drain(const Aggregator& cells, Slots used, std::span<const FieldSource> sources, RunShape shape,
-                 SpillArea& area) {
+                 SpillArea& area, ThreadPool& pool) {
   auto run = std::make_shared<Run>(std::move(shape), area);
   const KeyLayout& layout = run->shape().layout;
   const size_t words = layout.words();
@@ -38,12 +38,11 @@ RunPointer Drain(const Aggregator& cells, Slots used, std::span<const FieldSourc
   };
 
   std::vector<uint64_t> keys(used.size() * words);
-  std::vector<uint32_t> codes;
-  std::vector<uint32_t> mapped;
-  for (size_t first = 0; first < used.size(); first += Run::kBlockRows) {
+  pool.ParallelFor((used.size() + Run::kBlockRows - 1) / Run::kBlockRows, [&](size_t block, size_t /*worker*/) {
+    const size_t first = block * Run::kBlockRows;
     const Slots slots = part_from(used, first);
-    codes.resize(slots.size());
-    mapped.resize(slots.size());
+    std::vector<uint32_t> codes(slots.size());
+    std::vector<uint32_t> mapped(slots.size());
     for (size_t field = 0; field < cells.fields(); ++field) {
       cells.Codes(field, slots, codes);
       for (size_t column = 0; column < sources.size(); ++column) {
@@ -57,9 +56,9 @@ RunPointer Drain(const Aggregator& cells, Slots used, std::span<const FieldSourc
         layout.Pack(column, map != nullptr ? mapped : codes, &keys[first * words]);
       }
     }
-  }
+  });
 
-  std::vector<uint32_t> sorted = SortKeys(keys, words);
+  std::vector<uint32_t> sorted = SortKeys(keys, words, &pool);
   std::ranges::transform(sorted, sorted.begin(), [&used](uint32_t position) { return used[position]; });
   for (size_t first = 0; first < sorted.size(); first += Run::kBlockRows) {
     const Slots slots = part_from(sorted, first);
@@ -82,8 +81,9 @@ void RunMaker::Start() {
 }
 
 void RunMaker::Flush() {
+  ThreadPool alone(1);  // Other indexes have the other threads.
   runs_.push_back(Drain(*cells_, cells_->UsedSlots(), SourcesOf(shape_.order, key_, *context_.codes.dependencies),
-                        shape_, context_.area));
+                        shape_, context_.area, alone));
   cells_.reset();
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "build/code_space.h"
 #include "build/run.h"
 #include "cube/aggregator.h"
@@ -23,7 +24,7 @@ struct FieldSource {
 
 /// The cells in the slots `used`, as a run. There is a source for each of the shape's dimensions.
 [[nodiscard]] RunPointer Drain(const Aggregator& cells, Slots used, std::span<const FieldSource> sources,
-                               RunShape shape, SpillArea& area);
+                               RunShape shape, SpillArea& area, ThreadPool& pool);
 
 struct RollUpContext {
   const CubeSchema& schema;

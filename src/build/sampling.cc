@@ -125,7 +125,8 @@ TableStatistics SampleTable(const Table& table, const SamplingContext& context) 
 
 ModelStatistics SampleModel(const Model& model, const StarSource& source, const SamplingContext& context) {
   const std::vector<DimensionId> dimensions = UnionOf(AddressesOf(model.indexes)).dimensions;
-  const StarEncoder encoder(model.schema, source, {.dimensions = dimensions}, context.reader, FactSelect(source));
+  ThreadPool pool(context.threads);
+  const StarEncoder encoder(model.schema, source, {.dimensions = dimensions}, context.reader, FactSelect(source), pool);
 
   // Combinations that differ only in dimensions that follow from others share a sketch.
   std::map<std::vector<DimensionId>, size_t> keys;

@@ -212,8 +212,8 @@ std::map<uint32_t, RunPointer> Split::DrainRoot(const Root& root, const CodeSpac
   std::vector<RunPointer> runs(slots.size());
   pool.ParallelFor(slots.size(), [&](size_t segment, size_t /*worker*/) {
     if (!slots[segment].empty()) {
-      runs[segment] =
-          Drain(*root.cells, slots[segment], sources, codes.ShapeOf(target.order, target.index->shape.states), area);
+      runs[segment] = Drain(*root.cells, slots[segment], sources,
+                            codes.ShapeOf(target.order, target.index->shape.states), area, pool);
     }
   });
   std::map<uint32_t, RunPointer> by_segment;

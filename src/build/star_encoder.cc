@@ -38,7 +38,7 @@ std::optional<CodeMap> FindDependency(std::span<const uint32_t> from, uint32_t c
 }  // namespace
 
 StarEncoder::StarEncoder(const CubeSchema& schema, const StarSource& source, const IndexShape& needed,
-                         SourceReader& reader, FactSelect select)
+                         SourceReader& reader, FactSelect select, ThreadPool& pool)
     : schema_(schema),
       lookups_(schema.star.joins.size()),
       dimensions_(schema.dimensions.size()),
@@ -65,14 +65,15 @@ StarEncoder::StarEncoder(const CubeSchema& schema, const StarSource& source, con
   auto dependencies = std::make_shared<Dependencies>();
   std::vector<std::vector<Column>> foreign_keys(lookups_.size());
   for (size_t join = 0; join < lookups_.size(); ++join) {
-    ReadLookup(join, source, reader, foreign_keys, *dependencies);
+    ReadLookup(join, source, reader, foreign_keys, *dependencies, pool);
   }
   codes_.dependencies = std::move(dependencies);
 }
 
 /// `foreign_keys`, by join, carries the key columns of a snowflake from the parent's read to the child's.
 void StarEncoder::ReadLookup(size_t join, const StarSource& source, SourceReader& reader,
-                             std::vector<std::vector<Column>>& foreign_keys, Dependencies& dependencies) {
+                             std::vector<std::vector<Column>>& foreign_keys, Dependencies& dependencies,
+                             ThreadPool& pool) {
   const auto& joins = schema_.star.joins;
   std::vector<std::string> sql;
   for (const JoinKey& key : IdentifyingKeys(joins[join])) {
@@ -113,7 +114,7 @@ void StarEncoder::ReadLookup(size_t join, const StarSource& source, SourceReader
     index.Find(AddressesOf(foreign_keys[join]), lookup.row_of_parent_row);
     foreign_keys[join].clear();
   }
-  EncodeDimensions(join, ids, std::span(columns).subspan(key_count, ids.size()), dependencies);
+  EncodeDimensions(join, ids, std::span(columns).subspan(key_count, ids.size()), dependencies, pool);
   for (size_t key = 0; key < children.size(); ++key) {
     foreign_keys[children[key]]
         .emplace_back(std::move(columns[key_count + ids.size() + key]))
@@ -122,12 +123,12 @@ void StarEncoder::ReadLookup(size_t join, const StarSource& source, SourceReader
 }
 
 void StarEncoder::EncodeDimensions(size_t join, std::span<const DimensionId> ids, std::span<Column> values,
-                                   Dependencies& dependencies) {
+                                   Dependencies& dependencies, ThreadPool& pool) {
   // Looking for dependencies takes time by the square of the dimensions, and only speeds the build up.
   constexpr size_t kMaxDimensionsCompared = 64;
   const size_t rows = lookups_[join].index->rows() + (schema_.star.joins[join].type == JoinType::kLeft ? 1 : 0);
   std::vector<std::vector<uint32_t>> codes(ids.size(), std::vector<uint32_t>(rows));
-  for (size_t column = 0; column < ids.size(); ++column) {
+  pool.ParallelFor(ids.size(), [&](size_t column, size_t /*worker*/) {
     values[column].Pad(rows, true);
     const auto interner = Interner::For(values[column].storage());
     interner->Insert(values[column], codes[column]);
@@ -138,7 +139,7 @@ void StarEncoder::EncodeDimensions(size_t join, std::span<const DimensionId> ids
     codes_.dictionaries[Position(ids[column])] =
         std::make_shared<Dictionary>(interner->values().Take(sorting.row_of_code));
     values[column] = Column();
-  }
+  });
   for (size_t from = 0; from < ids.size() && ids.size() <= kMaxDimensionsCompared; ++from) {
     for (size_t to = 0; to < ids.size(); ++to) {
       const uint32_t cardinality = codes_[ids[from]].size();

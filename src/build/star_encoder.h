@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "build/code_space.h"
 #include "build/join_index.h"
 #include "build/source_reader.h"
@@ -41,7 +42,7 @@ class StarEncoder {
   /// Reads the lookups, for the columns of `needed`. Throws UserError, naming the keys, if a lookup repeats one.
   /// `select` has the other columns that the caller wants streamed.
   StarEncoder(const CubeSchema& schema, const StarSource& source, const IndexShape& needed, SourceReader& reader,
-              FactSelect select);
+              FactSelect select, ThreadPool& pool);
 
   /// What to stream for Join.
   [[nodiscard]] const std::string& fact_select() const { return fact_select_; }
@@ -76,9 +77,9 @@ class StarEncoder {
   };
 
   void ReadLookup(size_t join, const StarSource& source, SourceReader& reader,
-                  std::vector<std::vector<Column>>& foreign_keys, Dependencies& dependencies);
+                  std::vector<std::vector<Column>>& foreign_keys, Dependencies& dependencies, ThreadPool& pool);
   void EncodeDimensions(size_t join, std::span<const DimensionId> ids, std::span<Column> values,
-                        Dependencies& dependencies);
+                        Dependencies& dependencies, ThreadPool& pool);
 
   const CubeSchema& schema_;
   std::vector<Lookup> lookups_;

@@ -7,11 +7,33 @@
 #include <functional>
 #include <numeric>
 
+#include "base/thread_pool.h"
+
 namespace kyanite {
 namespace {
 
+template <typename Item>
+void SortOnThreads(std::span<Item> items, ThreadPool* pool, size_t threads) {
+  constexpr size_t kMinSharedItems = 1 << 18;
+  if (threads == 1 || items.size() < kMinSharedItems) {
+    hwy::VQSort(items.data(), items.size(), hwy::SortAscending());
+    return;
+  }
+  const size_t middle = items.size() / 2;
+  hwy::VQSelect(items.data(), items.size(), middle, hwy::SortAscending());
+  pool->ParallelFor(2, [&](size_t half, size_t /*worker*/) {
+    SortOnThreads(half == 0 ? items.first(middle) : items.subspan(middle), pool, (threads + 1) / 2);
+  });
+}
+
+template <typename Item>
+void Sort(std::vector<Item>& items, ThreadPool* pool) {
+  SortOnThreads(std::span(items), pool, pool != nullptr ? pool->threads() : 1);
+}
+
 /// Orders `positions` by their keys, from `word` on.
-void SortPositions(const std::vector<uint64_t>& keys, size_t words, size_t word, std::span<uint32_t> positions) {
+void SortPositions(const std::vector<uint64_t>& keys, size_t words, size_t word, std::span<uint32_t> positions,
+                   ThreadPool* pool) {
   constexpr size_t kFew = 32;
   if (positions.size() < kFew) {
     const auto rest_of = [&](uint32_t position) {
@@ -24,13 +46,13 @@ void SortPositions(const std::vector<uint64_t>& keys, size_t words, size_t word,
   std::ranges::transform(positions, pairs.begin(), [&](uint32_t position) {
     return hwy::K64V64{.value = position, .key = keys[(position * words) + word]};
   });
-  hwy::VQSort(pairs.data(), pairs.size(), hwy::SortAscending());
+  Sort(pairs, pool);
   std::ranges::transform(pairs, positions.begin(), [](const hwy::K64V64& pair) { return pair.value; });
   for (size_t first = 0, end = 0; word + 1 < words && first < pairs.size(); first = end) {
     while (end < pairs.size() && pairs[end].key == pairs[first].key) {
       ++end;
     }
-    SortPositions(keys, words, word + 1, positions.subspan(first, end - first));
+    SortPositions(keys, words, word + 1, positions.subspan(first, end - first), pool);
   }
 }
 
@@ -74,7 +96,7 @@ void KeyLayout::Unpack(size_t field, const uint64_t* keys, std::span<uint32_t> c
   }
 }
 
-std::vector<uint32_t> SortKeys(std::vector<uint64_t>& keys, size_t words) {
+std::vector<uint32_t> SortKeys(std::vector<uint64_t>& keys, size_t words, ThreadPool* pool) {
   std::vector<uint32_t> positions(keys.size() / words);
   std::iota(positions.begin(), positions.end(), 0U);
   if (words == 1 && std::ranges::is_sorted(keys)) {
@@ -87,14 +109,14 @@ std::vector<uint32_t> SortKeys(std::vector<uint64_t>& keys, size_t words) {
     for (size_t row = 0; row < keys.size(); ++row) {
       keys[row] = (keys[row] << position_bits) | row;
     }
-    hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending());
+    Sort(keys, pool);
     for (size_t row = 0; row < keys.size(); ++row) {
       positions[row] = static_cast<uint32_t>(keys[row] & ((uint64_t{1} << position_bits) - 1));
       keys[row] >>= position_bits;
     }
     return positions;
   }
-  SortPositions(keys, words, 0, positions);
+  SortPositions(keys, words, 0, positions, pool);
   std::vector<uint64_t> sorted(keys.size());
   for (size_t row = 0; row < positions.size(); ++row) {
     std::copy_n(&keys[positions[row] * words], words, &sorted[row * words]);

@@ -7,6 +7,8 @@
 
 namespace kyanite {
 
+class ThreadPool;
+
 /// How the codes of several fields are packed into a key of one or more 64-bit words. Comparing keys word by word
 /// compares their fields in order. In a list of keys, each key's words lie together.
 class KeyLayout {
@@ -36,6 +38,6 @@ class KeyLayout {
 };
 
 /// Sorts keys of `words` words each, and returns the position that each had before.
-std::vector<uint32_t> SortKeys(std::vector<uint64_t>& keys, size_t words);
+std::vector<uint32_t> SortKeys(std::vector<uint64_t>& keys, size_t words, ThreadPool* pool = nullptr);
 
 }  // namespace kyanite

@@ -63,7 +63,7 @@ class SparkPass {
         // While Spark starts, and so that a fault in a lookup shows here.
         dependencies_(StarEncoder(model_.schema, context.source,
                                   {UnionOf(AddressesOf(model_.indexes)).dimensions, {kRowsState}}, context.reader,
-                                  FactSelect(context.source))
+                                  FactSelect(context.source), context.pool)
                           .codes()
                           .dependencies),
         parallelism_(driver_.Parallelism(ProgressOf("starting Spark"))),

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "base/thread_pool.h"
 #include "cube/aggregator.h"
 #include "cube/code_block.h"
 #include "cube/dictionary.h"
@@ -129,6 +130,25 @@ RC_GTEST_PROP(CodeBlock, SearchAndGatherEqualARowByRowLook, (uint64_t seed)) {
   RC_ASSERT(found == rows);
   block.Gather(rows, found.data());
   RC_ASSERT(found == their_codes);
+}
+
+TEST(KeyLayout, ManyKeysAreSortedOnSeveralThreads) {
+  constexpr size_t kKeys = 600'001;
+  ThreadPool pool(3);
+  Draw draw(1);
+  for (const uint32_t distinct : {2U, 1'000U, 1U << 30}) {
+    for (const int shift : {0, 34}) {  // With and without spare bits.
+      const Codes codes = draw.Column(kKeys, distinct);
+      std::vector<uint64_t> keys(kKeys);
+      std::ranges::transform(codes, keys.begin(), [shift](uint64_t code) { return code << shift; });
+      Codes origins = SortKeys(keys, 1, &pool);
+      EXPECT_TRUE(std::ranges::is_sorted(keys));
+      EXPECT_TRUE(
+          std::ranges::equal(keys, origins, {}, {}, [&](uint32_t row) { return uint64_t{codes[row]} << shift; }));
+      std::ranges::sort(origins);
+      EXPECT_EQ(std::ranges::adjacent_find(origins), origins.end());
+    }
+  }
 }
 
 RC_GTEST_PROP(KeyLayout, SortedKeysAreSortedTuplesAtAnyWidth, (uint64_t seed)) {
