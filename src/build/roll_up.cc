@@ -58,7 +58,7 @@ RunPointer Drain(const Aggregator& cells, Slots used, std::span<const FieldSourc
     }
   });
 
-  std::vector<uint32_t> sorted = SortKeys(keys, words, &pool);
+  std::vector<uint32_t> sorted = SortKeys(keys, words, pool);
   std::ranges::transform(sorted, sorted.begin(), [&used](uint32_t position) { return used[position]; });
   for (size_t first = 0; first < sorted.size(); first += Run::kBlockRows) {
     const Slots slots = part_from(sorted, first);

@@ -128,7 +128,7 @@ void SegmentWriter::WriteIndexes(const Batch& batch, const CodeSpace& codes, std
                });
   extended.Conclude(context_.source, context_.reader);
 
-  if (context_.is_durable) {  // Only now, so that the disk takes the files together.
+  if (context_.is_durable) {  // Only now, so that the disk takes the small files together.
     const std::vector<const DataFile*> files = written.Files();
     context_.pool.ParallelFor(
         files.size(), [&](size_t file, size_t /*worker*/) { SyncFile(context_.data.root() / files[file]->path); });

@@ -38,6 +38,7 @@ class KeyLayout {
 };
 
 /// Sorts keys of `words` words each, and returns the position that each had before.
-std::vector<uint32_t> SortKeys(std::vector<uint64_t>& keys, size_t words, ThreadPool* pool = nullptr);
+std::vector<uint32_t> SortKeys(std::vector<uint64_t>& keys, size_t words);
+std::vector<uint32_t> SortKeys(std::vector<uint64_t>& keys, size_t words, ThreadPool& pool);
 
 }  // namespace kyanite

@@ -3,7 +3,9 @@
 #include <arrow/buffer.h>
 #include <arrow/filesystem/localfs.h>
 #include <arrow/filesystem/s3fs.h>
+#include <arrow/io/file.h>
 #include <arrow/io/interfaces.h>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <chrono>
@@ -166,6 +168,13 @@ std::shared_ptr<arrow::io::OutputStream> OpenOutput(const std::string& path) {
 void SyncFile(const std::string& path) {
   if (!IsRemote(path)) {
     File::Sync(path);
+  }
+}
+
+void BeginSync(const std::string& path) {
+  if (!IsRemote(path)) {
+    const auto file = Unwrap(arrow::io::ReadableFile::Open(path), "write", path);
+    sync_file_range(file->file_descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
   }
 }
 

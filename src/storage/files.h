@@ -31,6 +31,8 @@ namespace kyanite {
 
 /// Returns once the file, or the folder's list of names, is safe. A remote file is that when it is closed.
 void SyncFile(const std::string& path);
+/// A hint that lets the disk start on a file now, so that SyncFile has less to wait for.
+void BeginSync(const std::string& path);
 /// These two create the folder, and sync.
 void CopyFile(const std::string& from, const std::string& to);
 void CreateEmptyFile(const std::string& path);

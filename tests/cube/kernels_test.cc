@@ -141,7 +141,7 @@ TEST(KeyLayout, ManyKeysAreSortedOnSeveralThreads) {
       const Codes codes = draw.Column(kKeys, distinct);
       std::vector<uint64_t> keys(kKeys);
       std::ranges::transform(codes, keys.begin(), [shift](uint64_t code) { return code << shift; });
-      Codes origins = SortKeys(keys, 1, &pool);
+      Codes origins = SortKeys(keys, 1, pool);
       EXPECT_TRUE(std::ranges::is_sorted(keys));
       EXPECT_TRUE(
           std::ranges::equal(keys, origins, {}, {}, [&](uint32_t row) { return uint64_t{codes[row]} << shift; }));
