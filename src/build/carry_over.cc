@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_map>
 #include <utility>
+
 #include "base/text.h"
 #include "build/star_sql.h"
 

@@ -1,6 +1,7 @@
 #include "build/global_dictionary.h"
 
 #include <algorithm>
+
 #include "base/names.h"
 #include "build/snapshot.h"
 #include "storage/integrity.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
+
 #include "build/sort_order.h"
 
 namespace kyanite {

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
-#include <ranges>
 #include "base/names.h"
 #include "base/text.h"
 #include "build/lookup_keys.h"

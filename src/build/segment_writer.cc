@@ -1,9 +1,9 @@
 #include "build/segment_writer.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
-#include <unordered_map>
 #include "base/text.h"
 #include "build/extended_columns.h"
 #include "build/index_output.h"

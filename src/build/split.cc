@@ -1,11 +1,11 @@
 #include "build/split.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <thread>
 #include <utility>
 
-#include <numeric>
 #include "build/roll_up.h"
 #include "build/spilled_dictionary.h"
 

@@ -3,13 +3,13 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <map>
 #include "base/thread_pool.h"
 #include "build/code_space.h"
 #include "build/run.h"

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "model/schema.h"
 #include "model/table.h"
 

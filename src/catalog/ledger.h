@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "catalog/segment.h"
 
 namespace kyanite {

@@ -1,6 +1,7 @@
 #include "catalog/project.h"
 
 #include <algorithm>
+
 #include "model/definition_writer.h"
 
 namespace kyanite {

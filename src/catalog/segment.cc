@@ -1,8 +1,8 @@
 #include "catalog/segment.h"
 
 #include <algorithm>
-
 #include <set>
+
 #include "base/text.h"
 
 namespace kyanite {

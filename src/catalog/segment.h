@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <memory>
-#include <span>
 #include "base/file.h"
 #include "model/schema.h"
 #include "model/table.h"

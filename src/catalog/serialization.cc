@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+
 #include "catalog/administration.h"
 #include "catalog/job.h"
 #include "catalog/ledger.h"

@@ -1,6 +1,8 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <sys/resource.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <exception>
@@ -10,7 +12,6 @@
 #include <string>
 #include <vector>
 
-#include <sys/resource.h>
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"

@@ -1,6 +1,7 @@
 #include "cli/completion.h"
 
 #include <CLI/CLI.hpp>
+
 #include <iostream>
 #include <map>
 #include <span>

@@ -1,11 +1,11 @@
 #include "cli/progress_bar.h"
 
+#include <indicators/progress_bar.hpp>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
-#include <indicators/progress_bar.hpp>
 #include <iostream>
 #include <memory>
 #include <string>

@@ -1,6 +1,7 @@
 #include "cube/distinct_sketch.h"
 
 #include <algorithm>
+
 #include "measure/hyper_log_log.h"
 
 namespace kyanite {

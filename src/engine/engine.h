@@ -1,15 +1,15 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <atomic>
-#include <chrono>
-#include <map>
 #include "base/progress.h"
 #include "catalog/administration.h"
 #include "catalog/history.h"

@@ -1,9 +1,9 @@
 #include "engine/home.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
-#include <mutex>
 #include "base/machine.h"
 #include "base/names.h"
 #include "base/text.h"

@@ -1,10 +1,11 @@
 #include "engine/live_project.h"
 
-#include <utility>
-
 #include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ranges>
+#include <utility>
+
 #include "base/names.h"
 #include "base/text.h"
 #include "engine/pending_rows.h"

@@ -2,13 +2,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <deque>
 #include "engine/home.h"
 #include "engine/source_watcher.h"
 #include "sql/project_view.h"

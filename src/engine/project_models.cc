@@ -1,9 +1,9 @@
 #include "engine/project_models.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
-#include <map>
 #include "base/text.h"
 #include "build/sampling.h"
 #include "sql/csv_names.h"

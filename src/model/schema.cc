@@ -1,9 +1,10 @@
 #include "model/schema.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
-#include <fmt/ranges.h>
 #include "base/text.h"
 
 namespace kyanite {

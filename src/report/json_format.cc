@@ -1,9 +1,9 @@
 #include "report/json_format.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "report/json_values.h"
 

@@ -1,7 +1,8 @@
 #include "report/json_values.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 
 #include "model/definition_words.h"
 

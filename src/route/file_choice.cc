@@ -1,6 +1,7 @@
 #include "route/file_choice.h"
 
 #include <algorithm>
+
 #include "cube/dictionary.h"
 
 namespace kyanite {

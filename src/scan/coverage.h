@@ -4,9 +4,9 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include <variant>
 #include "catalog/backlog.h"
 #include "route/index_choice.h"
 #include "storage/segment_reader.h"

@@ -1,4 +1,5 @@
 #include "scan/detail_scan.h"
+
 #include <algorithm>
 
 namespace kyanite {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <memory>
 #include "cube/aggregator.h"
 #include "cube/interner.h"
 #include "scan/scan_plan.h"

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <vector>
-
 #include <ranges>
 #include <span>
+#include <vector>
+
 #include "base/thread_pool.h"
 #include "route/file_choice.h"
 #include "storage/segment_reader.h"

@@ -10,8 +10,8 @@
 #include <ranges>
 #include <system_error>
 #include <thread>
-
 #include <utility>
+
 #include "base/text.h"
 
 namespace kyanite {

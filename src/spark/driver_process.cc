@@ -1,15 +1,15 @@
 #include "spark/driver_process.h"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <link.h>
+#include <nlohmann/json.hpp>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
@@ -21,7 +21,6 @@
 #include <thread>
 #include <utility>
 
-#include <fmt/ranges.h>
 #include "base/error.h"
 
 namespace kyanite {

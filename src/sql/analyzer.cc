@@ -1,8 +1,10 @@
+#include <duckdb/parser/expression/between_expression.hpp>
 #include <duckdb/parser/expression/columnref_expression.hpp>
 #include <duckdb/parser/expression/comparison_expression.hpp>
 #include <duckdb/parser/expression/conjunction_expression.hpp>
 #include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/expression/function_expression.hpp>
+#include <duckdb/parser/expression/operator_expression.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/expression/bound_comparison_expression.hpp>
@@ -12,8 +14,6 @@
 #include <set>
 #include <utility>
 
-#include <duckdb/parser/expression/between_expression.hpp>
-#include <duckdb/parser/expression/operator_expression.hpp>
 #include "base/text.h"
 #include "model/measure_functions.h"
 #include "sql/database.h"

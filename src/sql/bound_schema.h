@@ -2,10 +2,10 @@
 
 #include <duckdb/parser/expression_map.hpp>
 
+#include <map>
 #include <variant>
 #include <vector>
 
-#include <map>
 #include "model/schema.h"
 #include "sql/star_query.h"
 #include "sql/time_grain.h"

@@ -1,7 +1,8 @@
 #include "sql/cell_rewriter.h"
 
-#include <algorithm>
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
+
+#include <algorithm>
 #include <utility>
 
 namespace kyanite {

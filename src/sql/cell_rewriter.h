@@ -1,11 +1,12 @@
 #pragma once
 
+#include <duckdb/planner/expression/bound_case_expression.hpp>
+
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
 
-#include <duckdb/planner/expression/bound_case_expression.hpp>
-#include <functional>
 #include "scan/coverage.h"
 #include "sql/star_match.h"
 

@@ -1,12 +1,12 @@
 #include "sql/column_match.h"
 
+#include <duckdb/function/function_binder.hpp>
 #include <duckdb/parser/keyword_helper.hpp>
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include <duckdb/function/function_binder.hpp>
 #include "base/text.h"
 #include "sql/derived_aggregate.h"
 #include "sql/expression_parts.h"

@@ -1,9 +1,9 @@
 #include "sql/csv_encodings.h"
 
-#include <fmt/format.h>
-#include <iconv.h>
 #include <duckdb/execution/operator/csv_scanner/encode/csv_encoder.hpp>
 #include <duckdb/main/config.hpp>
+#include <fmt/format.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <cerrno>

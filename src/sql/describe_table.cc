@@ -1,3 +1,4 @@
+#include <duckdb/common/hive_partitioning.hpp>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -5,7 +6,6 @@
 #include <tuple>
 #include <utility>
 
-#include <duckdb/common/hive_partitioning.hpp>
 #include "base/text.h"
 #include "model/definition_words.h"
 #include "sql/csv_table.h"

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+
 #include "base/text.h"
 
 namespace kyanite {

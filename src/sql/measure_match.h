@@ -1,9 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include <functional>
 #include "model/measure_functions.h"
 #include "sql/cell_rewriter.h"
 

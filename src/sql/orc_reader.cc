@@ -5,7 +5,6 @@
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
-
 #include <duckdb/common/hive_partitioning.hpp>
 #include <duckdb/common/multi_file/multi_file_list.hpp>
 #include <duckdb/common/multi_file/multi_file_reader.hpp>
@@ -15,8 +14,8 @@
 
 #include <algorithm>
 #include <atomic>
-
 #include <set>
+
 #include "base/text.h"
 #include "sql/duckdb_internal.h"
 #include "sql/extensions.h"

@@ -15,6 +15,7 @@
 #include <duckdb/planner/operator/logical_filter.hpp>
 #include <duckdb/planner/operator/logical_limit.hpp>
 #include <duckdb/planner/operator/logical_materialized_cte.hpp>
+#include <duckdb/planner/operator/logical_order.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 #include <duckdb/planner/operator/logical_set_operation.hpp>
 
@@ -23,7 +24,6 @@
 #include <set>
 #include <utility>
 
-#include <duckdb/planner/operator/logical_order.hpp>
 #include "model/measure_functions.h"
 #include "sql/expression_parts.h"
 #include "sql/expressions.h"

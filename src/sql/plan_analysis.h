@@ -3,6 +3,7 @@
 #include <duckdb/planner/binder.hpp>
 
 #include <optional>
+
 #include "sql/duckdb_internal.h"
 
 // What a plan really needs of its parts. None of the changes here alters its answer.

@@ -2,11 +2,11 @@
 
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
+#include <duckdb/planner/operator/logical_comparison_join.hpp>
 
 #include <algorithm>
 #include <utility>
 
-#include <duckdb/planner/operator/logical_comparison_join.hpp>
 #include "base/text.h"
 #include "sql/extensions.h"
 #include "sql/guard.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -7,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include <atomic>
 #include "model/table.h"
 #include "route/footprint.h"
 #include "scan/coverage.h"

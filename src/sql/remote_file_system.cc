@@ -1,12 +1,11 @@
 #include <arrow/io/interfaces.h>
-
+#include <arrow/result.h>
 #include <duckdb/common/file_system.hpp>
 #include <duckdb/main/database.hpp>
 
 #include <algorithm>
 #include <utility>
 
-#include <arrow/result.h>
 #include "base/names.h"
 #include "sql/duckdb_internal.h"
 #include "sql/extensions.h"

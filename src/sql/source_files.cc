@@ -1,10 +1,9 @@
 #include "sql/source_files.h"
 
 #include <dirent.h>
+#include <duckdb/common/file_system.hpp>
 #include <fnmatch.h>
 #include <sys/stat.h>
-
-#include <duckdb/common/file_system.hpp>
 
 #include <algorithm>
 #include <chrono>

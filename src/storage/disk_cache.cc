@@ -4,12 +4,12 @@
 #include <arrow/io/interfaces.h>
 
 #include <algorithm>
+#include <fstream>
 #include <mutex>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include <fstream>
 #include "base/error.h"
 #include "base/names.h"
 #include "base/text.h"

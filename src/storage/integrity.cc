@@ -1,11 +1,11 @@
 #include "storage/integrity.h"
 
 #include <arrow/io/interfaces.h>
+#include <arrow/result.h>
 #include <xxhash.h>
 
 #include <algorithm>
 
-#include <arrow/result.h>
 #include "base/names.h"
 #include "catalog/segment.h"
 #include "storage/disk_cache.h"

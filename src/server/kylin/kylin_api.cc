@@ -1,8 +1,9 @@
 #include "server/kylin/kylin_api.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "server/kylin/names.h"

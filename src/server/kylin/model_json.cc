@@ -1,10 +1,10 @@
 #include "server/kylin/model_json.h"
 
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "base/text.h"

@@ -1,11 +1,10 @@
 #include "server/postgres/socket.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <asio/ssl.hpp>
+#include <poll.h>
+#include <sys/socket.h>
 
 #include <chrono>
 #include <optional>

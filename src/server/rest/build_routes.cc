@@ -1,6 +1,7 @@
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <functional>
-#include <nlohmann/json.hpp>
 
 #include "base/number_text.h"
 #include "model/definition_words.h"

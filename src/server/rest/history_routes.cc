@@ -1,9 +1,9 @@
 #include <fmt/chrono.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "report/administration_json.h"

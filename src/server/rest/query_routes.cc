@@ -1,5 +1,6 @@
-#include <array>
 #include <nlohmann/json.hpp>
+
+#include <array>
 
 #include "base/ids.h"
 #include "report/csv_format.h"

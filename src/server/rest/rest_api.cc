@@ -1,7 +1,8 @@
 #include "server/rest/rest_api.h"
 
-#include <array>
 #include <nlohmann/json.hpp>
+
+#include <array>
 
 #include "server/rest/routes.h"
 

@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+
 #include <set>
 
 #include "base/text.h"
