@@ -7,10 +7,14 @@
 #include "base/names.h"
 #include "cube/shard.h"
 #include "measure/top_list.h"
+#include "storage/files.h"
 #include "storage/index_writer.h"
 
 namespace kyanite {
 namespace {
+
+/// Smaller files reach the disk sooner if they are synced together.
+constexpr uint64_t kEarlySyncBytes = 1 << 20;
 
 uint64_t DivideUp(uint64_t amount, uint64_t unit) {
   return (amount + unit - 1) / unit;
@@ -107,6 +111,9 @@ class CopyWriter {
         copy.files[shard] = WriteRows(run, first, end, context_.data_root / path);
         copy.files[shard].path = path;
         copy.files[shard].shard = shard;
+        if (context_.will_sync && copy.files[shard].bytes >= kEarlySyncBytes) {
+          BeginSync(context_.data_root / path);
+        }
       }
     });
     std::erase_if(copy.files, [](const StoredFile& file) { return file.rows == 0; });

@@ -16,6 +16,7 @@ struct OutputContext {
   const std::filesystem::path& data_root;
   const std::string& folder;  ///< Under the root.
   ThreadPool& pool;
+  bool will_sync = true;  ///< Whether the caller syncs the files afterwards.
 };
 
 /// Kylin's formula: the mean of the file counts that the size and the rows ask for, within the settings' bounds.

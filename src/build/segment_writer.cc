@@ -114,7 +114,7 @@ void SegmentWriter::WriteIndexes(const Batch& batch, const CodeSpace& codes, std
   }
   const std::string folder = NewFolder();
   const RollUpContext cube = ContextFor(codes);
-  const OutputContext output{cube, model.settings, context_.data.root(), folder, context_.pool};
+  const OutputContext output{cube, model.settings, context_.data.root(), folder, context_.pool, context_.is_durable};
   ExtendedColumnCheck extended(model, batch.targets);
   Segment written;
   written.indexes.resize(batch.targets.size());

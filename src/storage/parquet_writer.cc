@@ -259,10 +259,6 @@ DataFile ParquetWriter::Finish(const std::string& note) {
     parts_->file->Close();
     PARQUET_ASSIGN_OR_THROW(const int64_t size, parts_->sink->Tell());
     PARQUET_THROW_NOT_OK(parts_->sink->Close());
-    constexpr int64_t kLargeBytes = 1 << 20;
-    if (parts_->path && size >= kLargeBytes) {
-      BeginSync(*parts_->path);
-    }
     const std::optional<FileStamp> local = parts_->path ? FileStamp::Of(*parts_->path) : std::nullopt;
     return DataFile{.bytes = static_cast<uint64_t>(size),
                     .checksum = parts_->checksum.value(),
