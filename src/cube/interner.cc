@@ -171,19 +171,23 @@ void Interner::Insert(const Column& rows, std::span<uint32_t> numbers) {
   if (std::ranges::count(numbers, kAbsent) == 0) {
     return;
   }
+  constexpr size_t kBatchRows = 1 << 15;  // Bounds the copies, as a column may be a whole table's.
   std::vector<uint32_t> new_rows;
-  for (uint32_t row = 0; row < numbers.size(); ++row) {
-    if (numbers[row] == kAbsent) {
-      new_rows.push_back(row);
-    }
-  }
+  std::vector<uint32_t> new_numbers;
   Column new_values;
-  new_values.Gather(rows, new_rows);
-  new_values.nulls().clear();
-  std::vector<uint32_t> new_numbers(new_rows.size());
-  InsertValues(new_values, new_numbers, values_);
-  for (size_t position = 0; position < new_rows.size(); ++position) {
-    numbers[new_rows[position]] = new_numbers[position];
+  for (uint32_t row = 0; row < numbers.size();) {
+    for (new_rows.clear(); row < numbers.size() && new_rows.size() < kBatchRows; ++row) {
+      if (numbers[row] == kAbsent) {
+        new_rows.push_back(row);
+      }
+    }
+    new_values.Gather(rows, new_rows);
+    new_values.nulls().clear();
+    new_numbers.resize(new_rows.size());
+    InsertValues(new_values, new_numbers, values_);
+    for (size_t position = 0; position < new_rows.size(); ++position) {
+      numbers[new_rows[position]] = new_numbers[position];
+    }
   }
 }
 

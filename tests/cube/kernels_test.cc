@@ -194,6 +194,40 @@ TEST(Interner, KeepsValuesApartThatLieBetweenTheEndsOfTheRange) {
   EXPECT_EQ(insert({kMost - 1, kMost, -kMost - 1, kMost / 2}), (Codes{0, 1, 2, 3}));
 }
 
+/// Takes every value for new, and notes the most that it is handed at once.
+class WatchingInterner final : public Interner {
+ public:
+  WatchingInterner() : Interner(Storage::kInt64) {}
+
+  [[nodiscard]] size_t bytes() const override { return values().bytes(); }
+  [[nodiscard]] size_t most_rows() const { return most_rows_; }
+
+ private:
+  void FindValues(const Column& /*rows*/, std::span<uint32_t> numbers) const override {
+    std::ranges::fill(numbers, kAbsent);
+  }
+
+  void InsertValues(const Column& rows, std::span<uint32_t> numbers, Column& values) override {
+    most_rows_ = std::max(most_rows_, rows.size());
+    std::iota(numbers.begin(), numbers.end(), size());
+    values.Append(rows, 0, rows.size());
+  }
+
+  size_t most_rows_ = 0;
+};
+
+TEST(Interner, CopiesOnlyAPartOfALongColumnAtATime) {
+  Column column;
+  column.values<int64_t>().resize(500'001);
+  std::iota(column.values<int64_t>().begin(), column.values<int64_t>().end(), 0);
+  Codes numbers(column.size());
+  WatchingInterner interner;
+  interner.Insert(column, numbers);
+  EXPECT_LT(interner.most_rows(), column.size() / 10);
+  EXPECT_TRUE(std::ranges::equal(numbers, column.values<int64_t>()));
+  EXPECT_EQ(interner.values().values<int64_t>(), column.values<int64_t>());
+}
+
 RC_GTEST_PROP(Interner, NumbersValuesAsAMapDoes, (uint64_t seed)) {
   Draw draw(seed);
   const bool text = draw.Below(3) == 0;
