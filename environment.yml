@@ -24,6 +24,7 @@ dependencies:
   - libparquet=25
   - libhwy=1.4
   - libabseil=20260526
+  - icu=78
   - xxhash=0.8
   - mimalloc=3.2
   - croaring=4.7
