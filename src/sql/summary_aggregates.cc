@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sql/equality_text.h"
 #include "sql/extensions.h"
 
 namespace kyanite {
@@ -64,9 +65,13 @@ Group& Open(Group*& group, const State& state, size_t size) {
 void Update(dd::Vector* inputs, dd::AggregateInputData& input, dd::idx_t input_count, dd::Vector& states,
             dd::idx_t rows) {
   const auto& data = input.bind_data->Cast<SummaryData>();
+  std::optional<dd::Vector> text;
+  if (PrintsAmbiguously(inputs->GetType())) {
+    text.emplace(EqualityText(*inputs, rows));
+  }
   std::vector<Column> columns(input_count);
   for (size_t column = 0; column < input_count; ++column) {
-    ReadHeld(inputs[column], rows, columns[column]);
+    ReadHeld(column == 0 && text ? *text : inputs[column], rows, columns[column]);
   }
   const Column* values = columns.data();
   const dd::UnifiedVectorFormat groups = FormatOf(states, rows);
@@ -197,6 +202,9 @@ dd::unique_ptr<dd::FunctionData> BindApproxCount(dd::ClientContext& /*context*/,
                                                  Children& arguments) {
   State state = TakeValues(function, arguments, StateKind::kHyperLogLog);
   state.parameter = kDefaultPrecision;
+  if (PrintsAmbiguously(arguments[0]->return_type)) {
+    function.arguments[0] = Type::ANY;  // Update makes the text, in place of a cast.
+  }
   return dd::make_uniq<SummaryData>(std::move(state), Question{Function::kApproxCountDistinct}, false);
 }
 

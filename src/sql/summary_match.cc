@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sql/equality_text.h"
 #include "sql/summary_aggregates.h"
 
 namespace kyanite {
@@ -23,9 +24,8 @@ bool MakesNoDifference(const dd::BoundCastExpression& cast, StateKind kind) {
   if (TakesDoubles(kind)) {
     return to == dd::LogicalTypeId::DOUBLE && from.kind <= TypeKind::kFloat;
   }
-  const bool keeps_equality = from.kind == TypeKind::kPrinted && from.name != "INTERVAL";
-  return to == dd::LogicalTypeId::VARCHAR &&
-         (keeps_equality || (kind == StateKind::kHyperLogLog && from.kind >= TypeKind::kPrinted));
+  return to == dd::LogicalTypeId::VARCHAR && from.kind == TypeKind::kPrinted &&
+         !PrintsAmbiguously(cast.child->return_type);
 }
 
 /// Without the casts that make no difference to a state of this kind.

@@ -34,6 +34,26 @@ TEST_F(Measures, SketchesGiveTheSameEstimateFromTheCubeAndTheSource) {
   EXPECT_FALSE(Stats(sql).approximate);
 }
 
+TEST_F(Measures, ASketchCountsEqualValuesOnceHoweverTheyPrint) {
+  const std::string number = "(['0.0', '-0.0', 'nan', '-nan', '1', NULL][n % 6 + 1])::DOUBLE";
+  const std::string span = "(['1 day', '24 hours', '1 month', '30 days', NULL][n % 5 + 1])::INTERVAL";
+  const std::string row = "(h, " + number + ")";
+  Define("{r: \"approx_count_distinct(" + row + ")\", s: \"approx_count_distinct(" + span + ")\"}");
+  Build();
+  const auto estimate = [](const std::string& value) { return "SELECT approx_count_distinct(" + value + ") FROM t"; };
+  const auto exact = [this](const std::string& value) {
+    return Rows("SELECT count(DISTINCT " + value + ") FROM t", RoutePolicy::kSource);
+  };
+  for (const std::string& value : {row, span, "(h, " + span + ")", "[" + number + "::FLOAT]",
+                                   "array_value({'a': [" + number + "]})", "CASE WHEN g = 0 THEN " + row + " END"}) {
+    EXPECT_EQ(Rows(estimate(value), RoutePolicy::kSource), exact(value)) << value;
+  }
+  for (const std::string& value : {row, span}) {
+    EXPECT_EQ(Rows(estimate(value), RoutePolicy::kCube), exact(value)) << value;
+    EXPECT_EQ(Rows(estimate(value + "::VARCHAR"), RoutePolicy::kAuto), exact(value + "::VARCHAR")) << value;
+  }
+}
+
 TEST_F(Measures, OnlyTheSettingLetsASketchAnswerAnExactQuestion) {
   const std::string measures = "{a: 'approx_count_distinct(u, 16)', p: 'percentile_approx(n, error := 0.001)'}";
   Define(measures);
