@@ -431,7 +431,7 @@ components:
           description: One for each `?`. Send a number of over 15 digits as a string, unless it is a 64-bit integer.
           type: array
           items: {type: [string, number, boolean, "null"]}
-        dialect: {enum: [duckdb, kylin], default: duckdb}
+        dialect: {enum: [duckdb, kylin, postgres], default: duckdb}
         route: {enum: [auto, cube, source], default: auto}
         time_zone: {type: string, description: By default the project's}
         limit: {type: integer, minimum: 0, description: Further rows are left out; 0 is no limit}
@@ -613,7 +613,7 @@ components:
         tables: {type: array, items: *text, description: Tables of the project. The answer then has only models.}
         fact: *text
         queries: {type: string, description: SQL statements to fit the models to}
-        dialect: {enum: [duckdb, kylin]}
+        dialect: {enum: [duckdb, kylin, postgres]}
         budget_bytes: {type: integer, minimum: 1, description: By default the source's size}
     Inferred:
       type: object
@@ -820,7 +820,7 @@ components:
               at: *text
               user: {type: [string, "null"], description: Null on the command line}
               channel: {enum: [cli, rest, kylin, postgres]}
-              dialect: {enum: [duckdb, kylin]}
+              dialect: {enum: [duckdb, kylin, postgres]}
               sql: *text
               truncated: {type: boolean, description: "`sql` is only the query's start, and may give another answer if run"}
               route: {enum: [cube, source, mixed, error]}

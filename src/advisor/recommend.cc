@@ -8,11 +8,18 @@
 #include "advisor/index_candidates.h"
 #include "advisor/index_selection.h"
 #include "advisor/proposals.h"
+#include "base/ids.h"
 #include "base/text.h"
 #include "sql/query_result.h"
 
 namespace kyanite::advisor {
 namespace {
+
+dialect::Dialect DialectOf(const catalog::QueryRecord& record) {
+  const auto* word = std::ranges::find(dialect::kDialectWords, record.dialect);
+  return word == dialect::kDialectWords.end() ? dialect::Dialect::kDuckDb
+                                              : IdAt<dialect::Dialect>(word - dialect::kDialectWords.begin());
+}
 
 /// The history's statements, each once, as aggregations.
 std::vector<Sighting> ReadHistory(const AdviceRequest& request, sql::Workload& workload) {
@@ -29,8 +36,7 @@ std::vector<Sighting> ReadHistory(const AdviceRequest& request, sql::Workload& w
     auto& [first, count] = entry->second;
     if (is_new) {
       try {
-        count =
-            workload.Add(record.sql, record.dialect == "kylin" ? dialect::Dialect::kKylin : dialect::Dialect::kDuckDb);
+        count = workload.Add(record.sql, DialectOf(record));
       } catch (const UserError&) {
         continue;  // Its tables have changed since, or its text was cut.
       }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "sql/read/column_typing.h"
 #include "sql/read/source_files.h"
+#include "sql/read/text_stream.h"
 #include "storage/files.h"
 
 namespace kyanite::advisor {
@@ -28,8 +29,7 @@ std::string NameOf(const std::string& absolute) {
   fs::path path = text;
   path = path.has_filename() ? path : path.parent_path();
   if (is_file) {
-    path = Lower(path.extension().native()) == ".gz" || Lower(path.extension().native()) == ".zst" ? path.stem().stem()
-                                                                                                   : path.stem();
+    path = sql::IsCompressed(path) ? path.stem().stem() : path.stem();
   }
   return PlainName(path.filename().native());
 }

@@ -114,11 +114,12 @@ struct Catalog::Parts {
   /// In one round trip, once it is known to have tables.
   uint64_t Counter(std::string_view select) {
     uint64_t count = 0;
+    const bool was_known = is_known;
     const Work work = [&](SqlConnection& sql) {
-      count = sql.Number(select);
+      count = was_known ? sql.Poll(select) : sql.Number(select);
       is_known = true;
     };
-    is_known ? store->Use(kStatements, work) : Read(work);
+    was_known ? store->Use(kStatements, work) : Read(work);
     return count;
   }
 

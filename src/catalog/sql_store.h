@@ -28,6 +28,9 @@ class SqlConnection {
     return std::stoull(Run(sql, parameters).at(0).at(0));
   }
 
+  /// The same outside a transaction, for a SELECT that is asked far more often than the database changes.
+  virtual uint64_t Poll(std::string_view select) { return Number(select); }
+
   [[nodiscard]] virtual bool HasTable(std::string_view name) = 0;
   /// That of the store's tables; 0 while it has none.
   [[nodiscard]] virtual int FormatVersion() = 0;

@@ -1,9 +1,11 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <map>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -59,6 +61,19 @@ class SqliteConnection final : public SqlConnection {
     return rows;
   }
 
+  /// Taking and releasing a lock would cost a server's small query a tenth of its time.
+  uint64_t Poll(std::string_view select) override {
+    const std::optional<ChangeMark> mark = ReadChangeMark();
+    if (const auto known = polled_.find(select); mark && known != polled_.end() && known->second.first == *mark) {
+      return known->second.second;
+    }
+    const uint64_t number = Number(select);
+    if (mark && mark == ReadChangeMark()) {  // Else it was of a commit that was rolled back, or is outdated.
+      polled_.insert_or_assign(std::string(select), std::pair(*mark, number));
+    }
+    return number;
+  }
+
   bool HasTable(std::string_view name) override {
     return !Run("SELECT 1 FROM sqlite_schema WHERE name = $1", {name}).empty();
   }
@@ -72,6 +87,25 @@ class SqliteConnection final : public SqlConnection {
   }
 
  private:
+  /// The bytes of the file's header that every commit changes, and by which SQLite checks its own cache.
+  using ChangeMark = std::array<char, 16>;
+
+  /// Without a lock. Nothing for a file with a write-ahead log, whose commits leave the header alone.
+  [[nodiscard]] std::optional<ChangeMark> ReadChangeMark() const {
+    constexpr size_t kJournalKind = 18;
+    constexpr size_t kMarkStart = 24;
+    std::array<char, kMarkStart + sizeof(ChangeMark)> header{};
+    sqlite3_file* file = nullptr;
+    sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+    if (file == nullptr || file->pMethods == nullptr ||
+        file->pMethods->xRead(file, header.data(), header.size(), 0) != SQLITE_OK || header[kJournalKind] != 1) {
+      return std::nullopt;
+    }
+    ChangeMark mark;
+    std::ranges::copy(std::span(header).subspan(kMarkStart), mark.begin());
+    return mark;
+  }
+
   /// Returns whether SQLite is to try again.
   static int WaitForLock(void* connection, int attempts) {
     auto& self = *static_cast<SqliteConnection*>(connection);
@@ -97,6 +131,7 @@ class SqliteConnection final : public SqlConnection {
   Activity::Clock::time_point waiting_since_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};
   std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
+  std::map<std::string, std::pair<ChangeMark, uint64_t>, std::less<>> polled_;
 };
 
 class SqliteStore final : public SqlStore {

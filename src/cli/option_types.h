@@ -56,8 +56,11 @@ inline void AddReportFormat(CLI::App& command, Format& format) {
 }
 
 inline void AddDialect(CLI::App& command, dialect::Dialect& dialect) {
-  AddChoice(command, "--dialect", dialect, {{"duckdb", dialect::Dialect::kDuckDb}, {"kylin", dialect::Dialect::kKylin}},
-            "Whose meaning SQL has where the two differ. Default: duckdb");
+  AddChoice(command, "--dialect", dialect,
+            {{"duckdb", dialect::Dialect::kDuckDb},
+             {"kylin", dialect::Dialect::kKylin},
+             {"postgres", dialect::Dialect::kPostgres}},
+            "Whose meaning SQL has where they differ. Default: duckdb");
 }
 
 }  // namespace kyanite::cli

@@ -234,6 +234,55 @@ class Recogniser {
   std::vector<FileStamp> newcomers_;
 };
 
+using Digests = std::vector<std::pair<FileStamp, catalog::RowsDigest>>;
+
+/// Two files, of which the first has nothing but rows that the `others` have too.
+std::optional<std::pair<FileStamp, FileStamp>> FindRepeat(const Digests& files, const Digests& others) {
+  std::map<uint64_t, const FileStamp*> sampled;
+  std::map<std::pair<uint64_t, uint64_t>, const FileStamp*> whole;
+  for (const auto& [file, digest] : others) {
+    std::ranges::for_each(digest.sample, [&](uint64_t hash) { sampled.emplace(hash, &file); });
+    whole.emplace(std::pair(digest.rows, digest.sum), &file);
+  }
+  for (const auto& [file, digest] : files) {
+    if (const auto same = whole.find({digest.rows, digest.sum}); same != whole.end()) {
+      return std::pair(file, *same->second);
+    }
+    // Where rows repeat within a file, those of other files repeat them too.
+    if (digest.sample.size() > 1 && std::ranges::adjacent_find(digest.sample) == digest.sample.end() &&
+        std::ranges::all_of(digest.sample, [&sampled](uint64_t hash) { return sampled.contains(hash); })) {
+      return std::pair(file, *sampled.at(digest.sample.front()));
+    }
+  }
+  return std::nullopt;
+}
+
+/// A copy, or a compacted file, is late rows while its originals are still there. Once they are gone it is more likely
+/// their successor, and the segment has their rows twice.
+std::optional<std::string> FindRowsCountedTwice(Stack stack, const catalog::Ledger& ledger,
+                                                std::span<const FileStamp> present) {
+  Digests lost;
+  Digests kept;
+  for (const FileStamp& file : FilesOf(stack)) {
+    if (catalog::RowsDigest digest = DigestIn(ledger.digests, file, stack.front()->range); digest.rows != 0) {
+      (Contains(present, file) ? kept : lost).emplace_back(file, std::move(digest));
+    }
+  }
+  std::optional<std::pair<FileStamp, FileStamp>> files = FindRepeat(lost, kept);
+  if (!files && (files = FindRepeat(kept, lost))) {
+    std::swap(files->first, files->second);
+  }
+  if (!files) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "The frozen segment {0} has counted the same rows from {1} and from {2}, and the first is now gone. If the "
+      "second "
+      "has replaced it, put back the range's other archived files and run `kyanite thaw --allow-data-loss` on it. If "
+      "both are to count, archive both or neither",
+      stack.front()->range.Label(), files->first.path, files->second.path);
+}
+
 }  // namespace
 
 bool IsIrreplaceable(Stack stack) {
@@ -286,19 +335,16 @@ std::map<model::Day, std::string> RecogniseFiles(catalog::ProjectModel& model, c
   }
   const RowScan scan = DigestRows(question, reader);
   std::map<model::Day, std::string> conflicts;
-  if (scan.files.empty()) {
-    return conflicts;
-  }
-  const auto ledger = std::make_shared<catalog::Ledger>(*model.ledger);
+  const auto ledger = scan.files.empty() ? nullptr : std::make_shared<catalog::Ledger>(*model.ledger);
+  model.ledger = ledger ? ledger : model.ledger;
   for (const Stack stack : bereft) {
     const std::span<catalog::SegmentPointer> own =
         std::span(model.segments).subspan(stack.data() - model.segments.data(), stack.size());
-    if (std::optional<std::string> conflict = Recogniser(own, *ledger, scan, reader.facts).Run();
-        conflict && own.front()->frozen) {
+    std::optional<std::string> conflict = ledger ? Recogniser(own, *ledger, scan, reader.facts).Run() : std::nullopt;
+    if (own.front()->frozen && (conflict || (conflict = FindRowsCountedTwice(own, *model.ledger, present)))) {
       conflicts[own.front()->range.first] = *std::move(conflict);
     }
   }
-  model.ledger = ledger;
   return conflicts;
 }
 

@@ -7,9 +7,12 @@
 
 namespace kyanite::dialect {
 
-/// Whose meaning SQL has where DuckDB and Apache Kylin 5 differ. Both accept the spellings that only Kylin has.
-enum class Dialect : uint8_t { kDuckDb, kKylin };
-inline constexpr std::array<std::string_view, 2> kDialectWords = {"duckdb", "kylin"};
+/// Whose meaning SQL has where DuckDB, Apache Kylin 5 and PostgreSQL differ. All accept the spellings that only Kylin
+/// has.
+enum class Dialect : uint8_t { kDuckDb, kKylin, kPostgres };
+inline constexpr std::array<std::string_view, 3> kDialectWords = {"duckdb", "kylin", "postgres"};
+
+struct Surroundings;
 
 /// How deep escapes, and calls of the functions that DuckDB lacks, may stand inside one another.
 inline constexpr size_t kMaxDialectNesting = 100;

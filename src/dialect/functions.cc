@@ -6,10 +6,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "dialect/time_templates.h"
 #include "dialect/time_words.h"
 
-// The functions named kylin_* depend on their arguments' types, and are in sql/dialect_functions.cc. Most vanish as
-// they are bound, so that the router sees the expressions that a model would be written with.
+// The functions named kylin_* depend on their arguments' types, and are in sql/functions/dialect_functions.cc. Most
+// vanish as they are bound, so that the router sees the expressions that a model would be written with.
 
 namespace kyanite::dialect {
 namespace {
@@ -158,6 +159,26 @@ Sql WithWholeNumbers(const Call& call) {
   return sql + ")";
 }
 
+/// PostgreSQL's. Only a statement that is being described has parameters, and any template gives it the same types.
+std::string_view TemplateOf(const Call& call) {
+  const CallArgument& pattern = call.arguments[1];
+  if (pattern.kind != Kind::kText && pattern.kind != Kind::kParameter) {
+    throw UserError(ErrorCode::kNotSupported, "The template of a time must be a constant, such as 'YYYY-MM-DD'.");
+  }
+  return pattern.kind == Kind::kText ? std::string_view(pattern.text) : "YYYY";
+}
+
+Sql PrintByTemplate(const Call& call) {
+  return PrintingSql("$1", TemplateOf(call));
+}
+
+Sql ReadByTemplate(const Call& call) {
+  const std::string time = fmt::format("strptime($1, {})", QuoteText(ReadingFormat(TemplateOf(call))));
+  return call.name == kComparedTimestamp
+             ? time
+             : fmt::format("CAST({} AS {})", time, call.name == "to_date" ? "DATE" : "TIMESTAMPTZ");
+}
+
 constexpr std::string_view kInitcap =
     "list_aggr(list_transform(string_split(lower($1), ' '), lambda word: upper(word[1]) || word[2:]), 'string_agg', "
     "' ')";
@@ -269,6 +290,15 @@ constexpr auto kChanged = std::to_array<Rule>({
     {"year", 1, {}, PartOfTime},
 });
 
+/// Calls to which PostgreSQL gives another meaning than Kylin.
+constexpr auto kOfPostgres = std::to_array<Rule>({
+    {"to_char", 2, {}, PrintByTemplate},
+    {kComparedTimestamp, 2, {}, ReadByTemplate},
+    {"to_date", 2, {}, ReadByTemplate},
+    {"to_timestamp", 2, {}, ReadByTemplate},
+});
+
+static_assert(std::ranges::is_sorted(kOfPostgres, {}, &Rule::name));
 static_assert(std::ranges::is_sorted(kAdded, {}, &Rule::name) && std::ranges::is_sorted(kChanged, {}, &Rule::name));
 
 Sql Apply(std::span<const Rule> rules, const Call& call) {
@@ -284,10 +314,14 @@ Sql Apply(std::span<const Rule> rules, const Call& call) {
 
 bool MayExpand(std::string_view name, Dialect dialect) {
   return std::ranges::binary_search(kAdded, name, {}, &Rule::name) ||
-         (dialect == Dialect::kKylin && std::ranges::binary_search(kChanged, name, {}, &Rule::name));
+         (dialect == Dialect::kKylin && std::ranges::binary_search(kChanged, name, {}, &Rule::name)) ||
+         (dialect == Dialect::kPostgres && std::ranges::binary_search(kOfPostgres, name, {}, &Rule::name));
 }
 
 std::optional<Expansion> Expand(const Call& call, Dialect dialect) {
+  if (Sql sql = dialect == Dialect::kPostgres ? Apply(kOfPostgres, call) : std::nullopt) {
+    return Expansion{*std::move(sql), true};
+  }
   if (Sql sql = Apply(kAdded, call)) {
     return Expansion{*std::move(sql), true};
   }

@@ -8,13 +8,13 @@
 
 #include "dialect/dialect.h"
 
-// Kylin's functions and operators, each as an expression of DuckDB's.
+// Kylin's and PostgreSQL's functions and operators, each as an expression of DuckDB's.
 
 namespace kyanite::dialect {
 
 /// What the syntax alone says of an argument.
 struct CallArgument {
-  enum class Kind : uint8_t { kOther, kName, kText, kNumber, kDaysOrMonths };
+  enum class Kind : uint8_t { kOther, kName, kText, kNumber, kDaysOrMonths, kParameter };
 
   Kind kind = Kind::kOther;
   std::string text;  ///< Of a bare name, or of a constant.
@@ -29,6 +29,10 @@ struct Expansion {
   std::string sql;       ///< An expression in which $1, $2, ... stand for the arguments, any number of times each.
   bool is_added = true;  ///< DuckDB refuses the call; otherwise it would give it another meaning.
 };
+
+/// PostgreSQL's to_timestamp as a side of a comparison, which adds the time zone if the other side has one. Without the
+/// zone, the cube can compare a column as it is.
+inline constexpr std::string_view kComparedTimestamp = "to_compared_timestamp";
 
 /// Whether some call of this lower-case name has an expansion.
 [[nodiscard]] bool MayExpand(std::string_view name, Dialect dialect);

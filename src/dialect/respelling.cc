@@ -151,11 +151,16 @@ class Respeller {
       replacements_[index] = QuoteName(word.text);
       result_.may_need_rewriting = true;
     } else if (word.Is("pi") && !next.Is("(")) {
-      result_.has_bare_pi = result_.may_need_rewriting = true;
+      result_.may_need_rewriting = true;
     } else if (word.Is("to") && (InCallOf("floor") || InCallOf("ceil") || InCallOf("ceiling")) &&
                next.kind == TokenKind::kWord && At(index + 2).Is(")") && !At(index - 1).Is("similar")) {
       replacements_[index] = ",";
       replacements_[index + 1] = QuoteText(next.text);
+    } else if (word.Is("operator") && dialect_ == Dialect::kPostgres) {
+      RespellOperator(index);
+    } else if (word.Is("pg_catalog") && next.Is(".") && dialect_ == Dialect::kPostgres &&
+               (At(index - 1).Is(":") || At(index - 1).Is("as") || At(index + 3).Is("("))) {
+      Erase(index, index + 2);  // The parser takes no schema before a type or a function that is a keyword.
     } else if (word.Is("interval")) {
       RespellInterval(index);
     } else if (word.Is("rlike") && next.kind == TokenKind::kString && !At(index + 2).Is("|")) {
@@ -186,6 +191,21 @@ class Respeller {
     if (is_odbc_type) {
       type.remove_prefix(kOdbcPrefix.size());
       replacements_[comma + 1] = Find(kOdbcTypes, type).value_or(type);
+    }
+  }
+
+  /// OPERATOR(pg_catalog.~), whose schema the parser would take for the operator.
+  void RespellOperator(size_t keyword) {
+    if (!At(keyword + 1).Is("(") || !At(keyword + 2).Is("pg_catalog") || !At(keyword + 3).Is(".")) {
+      return;
+    }
+    size_t closer = keyword + 4;
+    while (At(closer).kind == TokenKind::kSymbol && !At(closer).Is(")")) {
+      ++closer;
+    }
+    if (At(closer).Is(")")) {
+      Erase(keyword, keyword + 4);
+      Erase(closer, closer + 1);
     }
   }
 

@@ -8,7 +8,7 @@
 
 namespace kyanite::dialect {
 
-/// SQL in which the syntax that only Kylin has is replaced with some that DuckDB's parser takes.
+/// SQL in which the syntax that DuckDB's parser would refuse or misread is replaced.
 struct Respelling {
   /// The extent of a replacement in `text`, and that of the token which it replaced.
   struct Edit {
@@ -21,7 +21,6 @@ struct Respelling {
   std::string text;
   std::vector<Edit> edits;          ///< In order.
   bool may_need_rewriting = false;  ///< It has a call or a name that may not mean to DuckDB what it does to Kylin.
-  bool has_bare_pi = false;
 
   /// Where the user wrote what stands at `position` of `text`.
   [[nodiscard]] size_t SourcePosition(size_t position) const;

@@ -76,6 +76,15 @@ std::pair<TokenKind, size_t> KindAndEnd(std::string_view text, size_t position) 
   return {TokenKind::kWord, end};
 }
 
+/// `text` starts and ends with the quote.
+std::string Unquoted(std::string_view text) {
+  std::string value;
+  for (size_t position = 1; position + 1 < text.size(); position += text[position] == text.front() ? 2 : 1) {
+    value += text[position];
+  }
+  return value;
+}
+
 }  // namespace
 
 bool Token::Is(std::string_view spelling) const {
@@ -101,6 +110,28 @@ Token NextToken(std::string_view text, size_t position) {
     }
   }
   return {TokenKind::kEnd, {}, text.size()};
+}
+
+std::optional<std::string> StringValue(const Token& token) {
+  if (token.kind != TokenKind::kString) {
+    return std::nullopt;
+  }
+  const std::string_view text = token.text;
+  if (text.starts_with('$')) {
+    const size_t tag = text.find('$', 1) + 1;
+    return std::string(text.substr(tag, text.size() - (2 * tag)));
+  }
+  if (text.starts_with('\'')) {
+    return Unquoted(text);
+  }
+  return text.find('\\') == std::string_view::npos ? std::optional(Unquoted(text.substr(1))) : std::nullopt;
+}
+
+std::string NameValue(const Token& token) {
+  if (token.kind == TokenKind::kWord) {
+    return Lower(token.text);
+  }
+  return token.kind == TokenKind::kQuotedName ? Unquoted(token.text) : "";
 }
 
 }  // namespace kyanite::dialect

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
 // DuckDB's own tokenizer stops at the first bad token and does not say so. This one never fails.
@@ -29,5 +31,10 @@ struct Token {
 
 /// The first token at or after `position`, past space and comments. It points into `text`.
 [[nodiscard]] Token NextToken(std::string_view text, size_t position);
+
+/// What a string stands for. Nothing for another token, or one with backslash escapes.
+[[nodiscard]] std::optional<std::string> StringValue(const Token& token);
+/// A word in lower case, or a quoted name without its quotes. Empty for another token.
+[[nodiscard]] std::string NameValue(const Token& token);
 
 }  // namespace kyanite::dialect

@@ -133,6 +133,8 @@ class RestrictedSession : public Session {
  public:
   /// The queries that follow may stop after this many rows.
   virtual void SetRowLimit(std::optional<uint64_t> rows) = 0;
+  /// Null for none. They must live while statements begin under them.
+  virtual void SetSurroundings(const dialect::Surroundings* surroundings) = 0;
   /// Of the queries that follow.
   virtual void SetAdmission(sql::Admission admit) = 0;
 

@@ -41,7 +41,8 @@ uint64_t LimitOf(const EngineOptions& options) {
 
 struct Home::Parts {
   Parts(const EngineOptions& options, const ClusterOptions& cluster)
-      : memory_limit(LimitOf(options)),
+      : folder(options.home),
+        memory_limit(LimitOf(options)),
         catalog(cluster.catalog.empty() ? catalog::OpenSqlite(options.home / kCatalogFile)
                                         : catalog::OpenPostgres(cluster.catalog, "kyanite")),
         leases(cluster.catalog.empty() ? catalog::OpenFileLeases(options.home / "locks")
@@ -61,6 +62,7 @@ struct Home::Parts {
     }
   }
 
+  std::filesystem::path folder;
   uint64_t memory_limit;
   catalog::Catalog catalog;
   std::unique_ptr<catalog::Leases> leases;
@@ -70,7 +72,7 @@ struct Home::Parts {
   storage::DataFolder data;
   ThreadPool pool;
   storage::BlockCache cache;
-  scan::ScanMemory scans{memory_limit / 100 * kScans};
+  scan::ScanMemory scans{memory_limit / 100 * kScans, folder};
   catalog::QueryHistory history;
   std::optional<SourceWatcher> watcher;
   std::mutex database_mutex;
@@ -150,12 +152,13 @@ DataVersion Home::Version() {
 
 std::shared_ptr<const catalog::Administration> Home::CurrentAdministration() {
   const uint64_t version = catalog().AdministrationVersion();
-  const auto lock = LockInTime(parts_->administration_mutex);
-  if (version != parts_->administration_version) {
-    parts_->administration = std::make_shared<catalog::Administration>(catalog().LoadAdministration());
-    parts_->administration_version = version;
+  if (const std::scoped_lock lock(parts_->administration_mutex); version == parts_->administration_version) {
+    return parts_->administration;
   }
-  return parts_->administration;
+  const auto loaded = std::make_shared<catalog::Administration>(catalog().LoadAdministration());
+  const std::scoped_lock lock(parts_->administration_mutex);
+  parts_->administration_version = version;
+  return parts_->administration = loaded;
 }
 
 std::unique_ptr<sql::Database> Home::OpenDatabase(uint64_t memory) const {

@@ -1,1 +1,1 @@
-kyanite_library(LINKS kyanite_route kyanite_storage)
+kyanite_library(LINKS kyanite_route kyanite_cubing)

@@ -1,11 +1,9 @@
 #include "scan/group_scan.h"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
 #include <utility>
 
-#include "cube/shard.h"
+#include "base/activity.h"
 
 namespace kyanite::scan {
 namespace {
@@ -13,73 +11,10 @@ namespace {
 /// Below this, waking another thread takes longer than the scan.
 constexpr uint64_t kMinParallelRows = 400'000;
 constexpr uint64_t kMinParallelSketchRows = 1000;
-
-/// Passes on the rows of one partition.
-class PartitionFilter {
- public:
-  /// By dimension and code. They follow from the values, which segments with other dictionaries share.
-  using Hashes = std::vector<std::vector<uint32_t>>;
-
-  static Hashes HashesOf(const ScanPlan& plan, const ScanGroup& group) {
-    constexpr uint32_t kBatch = 1 << 16;
-    Hashes all;
-    for (const DimensionId id : plan.dimensions) {
-      const cube::Dictionary& dictionary = group.dictionary(id);
-      std::vector<uint32_t>& hashes = all.emplace_back();
-      for (std::vector<uint32_t> codes; hashes.size() < dictionary.size();) {
-        codes.resize(std::min<size_t>(kBatch, dictionary.size() - hashes.size()));
-        std::iota(codes.begin(), codes.end(), hashes.size());
-        // The low bits have chosen the shard.
-        std::ranges::transform(cube::ShardHashes(dictionary.Decode(codes)), std::back_inserter(hashes),
-                               [](uint64_t hash) { return static_cast<uint32_t>(hash >> 32); });
-      }
-    }
-    return all;
-  }
-
-  PartitionFilter(GroupPartition partition, const Hashes& hashes)
-      : partition_(partition), hashes_(hashes), codes_(hashes.size()) {}
-
-  void Merge(cube::FieldCodes codes, std::span<const Column* const> states, size_t rows, cube::Aggregator& groups) {
-    if (partition_.bits == 0) {
-      groups.Merge(codes, states, rows);
-      return;
-    }
-    kept_.clear();
-    for (uint32_t row = 0; row < rows; ++row) {
-      uint32_t hash = 0;
-      for (size_t field = 0; field < codes.size(); ++field) {
-        hash = std::rotl(hash, 5) + hashes_[field][codes[field][row]];
-      }
-      if (hash % (1U << partition_.bits) == partition_.residue) {
-        kept_.push_back(row);
-      }
-    }
-    std::vector<const uint32_t*> fields;
-    for (size_t field = 0; field < codes.size(); ++field) {
-      codes_[field].resize(kept_.size());
-      std::ranges::transform(kept_, codes_[field].begin(), [&](uint32_t row) { return codes[field][row]; });
-      fields.push_back(codes_[field].data());
-    }
-    std::vector<Column> kept_states(states.size());
-    for (size_t state = 0; state < states.size(); ++state) {
-      kept_states[state].Gather(*states[state], states[state]->empty() ? measure::Slots() : kept_);
-    }
-    if (!kept_.empty()) {
-      groups.Merge(fields, AddressesOf(kept_states), kept_.size());
-    }
-  }
-
- private:
-  GroupPartition partition_;
-  const Hashes& hashes_;
-  std::vector<uint32_t> kept_;
-  std::vector<std::vector<uint32_t>> codes_;
-};
+constexpr size_t kBatchGroups = 1 << 14;
 
 struct Worker {
   BlockScan scan;
-  PartitionFilter filter;
   cube::Aggregator groups;
   size_t counted_bytes = 0;
 };
@@ -104,71 +39,65 @@ size_t OpenNewFiles(const ScanPlan& plan, std::optional<uint32_t> shard, ThreadP
 }  // namespace
 
 GroupScan::GroupScan(const ScanPlan& plan, std::optional<uint32_t> shard, const ScanContext& context)
-    : plan_(plan), context_(context), decodes_(OpenNewFiles(plan, shard, context.pool) > 1), share_(context.memory) {
+    : plan_(plan),
+      context_(context),
+      decodes_(OpenNewFiles(plan, shard, context.pool) > 1),
+      share_(context.memory),
+      spill_area_(context.memory.spill_folder, 0) {
+  std::vector<std::vector<CandidateBlock>> by_group;
   for (const ScanGroup& group : plan.groups) {
     if (std::vector<CandidateBlock> blocks = FindCandidates(group, shard); !blocks.empty()) {
-      blocks_.push_back(std::move(blocks));
+      by_group.push_back(std::move(blocks));
     }
   }
-  NextPass();
+  Gather(0, [&](GroupSpill& spill) {
+    for (const std::vector<CandidateBlock>& blocks : by_group) {
+      std::optional<cube::Aggregator> cells = Aggregate(blocks, spill);
+      if (cells && by_group.size() == 1) {
+        coded_by_ = blocks.front().group;
+        share_.Set(groups_.emplace(*std::move(cells)).bytes());
+      } else if (cells) {
+        ForEachBatch(*cells, blocks.front().group, [&](const GroupBatch& groups) { Absorb(groups, spill); });
+      }
+    }
+  });
+  MergeWaiting();
 }
 
-void GroupScan::NextPass() {
-  constexpr size_t kMostParts = 8;
-  for (;;) {
-    partition_ = waiting_.back();
-    waiting_.pop_back();
-    if (TryPass()) {
-      break;
-    }
-    size_t blocks = 0;
-    std::ranges::for_each(blocks_, [&blocks](const auto& own) { blocks += own.size(); });
-    const auto parts =
-        static_cast<uint32_t>(std::bit_ceil(std::min((blocks / std::max<size_t>(blocks_done_, 1)) + 1, kMostParts)));
-    for (uint32_t part = 0; part < parts; ++part) {
-      waiting_.push_back({partition_.bits + std::countr_zero(parts), partition_.residue + (part << partition_.bits)});
-    }
+void GroupScan::Gather(uint32_t level, const std::function<void(GroupSpill&)>& fill) {
+  DropHeld();
+  GroupSpill spill(spill_area_, level);
+  fill(spill);
+  if (!spill.empty()) {
+    SpillHeld(spill);
+    std::move(spill).MoveTo(waiting_);
+  }
+  if (!groups_) {
+    groups_.emplace(std::vector<uint32_t>(plan_.dimensions.size()), cube::ListStates(plan_.schema(), plan_.states),
+                    cube::AggregatorLimits());
   }
   // Without dimensions the cells are an array of one, whose state of no rows is the answer to an empty input.
   slots_ = plan_.dimensions.empty() ? std::vector<uint32_t>{0} : groups_->UsedSlots();
-  next_ = 0;
 }
 
-bool GroupScan::TryPass() {
-  groups_.reset();
-  values_.clear();
-  share_.Set(0);
-  blocks_done_ = 0;
-  if (blocks_.size() == 1) {
-    coded_by_ = blocks_.front().front().group;
-    if (std::optional<cube::Aggregator> cells = Aggregate(blocks_.front())) {
-      share_.Set(groups_.emplace(*std::move(cells)).bytes());
-    }
-    return groups_.has_value();
+void GroupScan::MergeWaiting() {
+  while (next_ == slots_.size() && !waiting_.empty()) {
+    const GroupPartition partition = std::move(waiting_.back());
+    waiting_.pop_back();
+    Gather(partition.level, [&](GroupSpill& spill) {
+      for (size_t batch = 0; batch < partition.batches.size(); ++batch) {
+        CheckStopped();
+        Absorb(partition.Read(batch, plan_.dimensions.size()), spill);
+      }
+    });
   }
-  for (const DimensionId id : plan_.dimensions) {
-    values_.push_back(cube::Interner::For(plan_.schema()[id].value.type.storage()));
-  }
-  groups_.emplace(std::vector<uint32_t>(values_.size()), cube::ListStates(plan_.schema(), plan_.states),
-                  cube::AggregatorLimits{.max_array_bytes = share_.room() / 4});
-  return std::ranges::all_of(blocks_, [this](const std::vector<CandidateBlock>& blocks) {
-    const std::optional<cube::Aggregator> cells = Aggregate(blocks);
-    if (!cells) {
-      return false;
-    }
-    AbsorbByValue(*cells, *blocks.front().group);
-    share_.Set(groups_->bytes());
-    std::ranges::for_each(values_, [this](const auto& values) { share_.Add(values->bytes()); });
-    return !Overflows();
-  });
 }
 
-bool GroupScan::Overflows() const {
-  constexpr uint32_t kMostBits = 12;  // What is left by then are a few large groups, which no partition makes smaller.
-  return !plan_.dimensions.empty() && partition_.bits < kMostBits && share_.held() > share_.room();
+bool GroupScan::Overflows(const GroupSpill& spill) const {
+  return !plan_.dimensions.empty() && spill.level() < GroupSpill::kMostLevels && share_.held() > share_.room();
 }
 
-std::optional<cube::Aggregator> GroupScan::Aggregate(std::span<const CandidateBlock> blocks) {
+std::optional<cube::Aggregator> GroupScan::Aggregate(std::span<const CandidateBlock> blocks, GroupSpill& spill) {
   const ScanGroup& group = *blocks.front().group;
   uint64_t rows = 0;
   for (const CandidateBlock& block : blocks) {
@@ -184,29 +113,26 @@ std::optional<cube::Aggregator> GroupScan::Aggregate(std::span<const CandidateBl
       blocks.size() > 1 && (decodes_ || rows >= (has_sketch ? kMinParallelSketchRows : kMinParallelRows));
 
   std::vector<std::optional<Worker>> workers(is_large ? context_.pool.threads() : 1);
-  const uint64_t room = share_.room() - std::min(share_.room(), share_.held());
-  const cube::AggregatorLimits limits{
-      .expected_rows = group.filters.empty() ? (rows >> partition_.bits) / workers.size() : 0,
-      .max_array_bytes = room / 2 / workers.size()};
-  const auto hashes = partition_.bits == 0 ? PartitionFilter::Hashes() : PartitionFilter::HashesOf(plan_, group);
-  std::atomic<bool> overflows = false;
+  const uint64_t held = share_.held();
+  const uint64_t room = share_.room() - std::min(share_.room(), held);
+  const cube::AggregatorLimits limits{.expected_rows = group.filters.empty() ? rows / workers.size() : 0,
+                                      .max_array_bytes = room / 2 / workers.size()};
+  const auto spill_all = [&](std::optional<Worker>& worker) {
+    ForEachBatch(worker->groups, &group, [&spill](const GroupBatch& groups) { spill.Add(groups); });
+    share_.Add(-worker->counted_bytes);
+    worker.reset();
+  };
   const auto scan = [&](size_t block, size_t number) {
-    if (overflows) {
-      return;
-    }
     std::optional<Worker>& worker = workers[number];
     if (!worker) {
-      worker.emplace(BlockScan(plan_, context_), PartitionFilter(partition_, hashes),
-                     cube::Aggregator(cardinalities, states, limits));
+      worker.emplace(BlockScan(plan_, context_), cube::Aggregator(cardinalities, states, limits));
     }
-    worker->scan.Scan(blocks[block], [&](auto codes, auto columns, size_t count) {
-      worker->filter.Merge(codes, columns, count, worker->groups);
-    });
-    ++blocks_done_;
+    worker->scan.Scan(blocks[block],
+                      [&](auto codes, auto columns, size_t count) { worker->groups.Merge(codes, columns, count); });
     if (const size_t bytes = worker->groups.peak_bytes(); bytes != worker->counted_bytes) {
       share_.Add(bytes - std::exchange(worker->counted_bytes, bytes));
-      if (Overflows()) {
-        overflows = true;
+      if (Overflows(spill)) {
+        spill_all(worker);
       }
     }
   };
@@ -217,40 +143,80 @@ std::optional<cube::Aggregator> GroupScan::Aggregate(std::span<const CandidateBl
       scan(block, 0);
     }
   }
-  if (overflows) {
-    return std::nullopt;
-  }
 
   std::optional<cube::Aggregator> all;
   for (std::optional<Worker>& worker : workers) {
-    if (worker && all) {
+    if (worker && !spill.empty()) {
+      spill_all(worker);
+    } else if (worker && all) {
       all->Absorb(worker->groups);
     } else if (worker) {
       all.emplace(std::move(worker->groups));
     }
     worker.reset();
   }
+  share_.Set(held);
   return all;
 }
 
-void GroupScan::AbsorbByValue(const cube::Aggregator& cells, const ScanGroup& group) {
-  constexpr size_t kBatch = 1 << 14;
-  const std::vector<uint32_t> used = cells.UsedSlots();
-  std::vector<std::vector<uint32_t>> numbers(values_.size());
+void GroupScan::Absorb(const GroupBatch& groups, GroupSpill& spill) {
+  if (!groups_) {
+    for (const DimensionId id : plan_.dimensions) {
+      values_.push_back(cube::Interner::For(plan_.schema()[id].value.type.storage()));
+    }
+    groups_.emplace(std::vector<uint32_t>(values_.size()), cube::ListStates(plan_.schema(), plan_.states),
+                    cube::AggregatorLimits{.max_array_bytes = share_.room() / 4});
+  }
+  std::vector<std::vector<uint32_t>> numbers(values_.size(), std::vector<uint32_t>(groups.rows()));
   std::vector<const uint32_t*> fields(values_.size());
   std::vector<uint32_t> cardinalities(values_.size());
-  for (size_t first = 0; first < used.size(); first += kBatch) {
-    const measure::Slots slots = measure::Slots(used).subspan(first, std::min(kBatch, used.size() - first));
-    for (size_t field = 0; field < values_.size(); ++field) {
-      numbers[field].resize(slots.size());
-      cells.Codes(field, slots, numbers[field]);
-      values_[field]->Insert(group.dictionary(plan_.dimensions[field]).Decode(numbers[field]), numbers[field]);
-      fields[field] = numbers[field].data();
-      cardinalities[field] = values_[field]->size();
-    }
-    groups_->Admit(cardinalities);
-    groups_->Merge(fields, AddressesOf(cells.States(slots)), slots.size());
+  uint64_t value_bytes = 0;
+  for (size_t field = 0; field < values_.size(); ++field) {
+    values_[field]->Insert(groups.dimensions[field], numbers[field]);
+    fields[field] = numbers[field].data();
+    cardinalities[field] = values_[field]->size();
+    value_bytes += values_[field]->bytes();
   }
+  groups_->Admit(cardinalities);
+  groups_->Merge(fields, AddressesOf(groups.states), groups.rows());
+  share_.Set(groups_->bytes() + value_bytes);
+  if (Overflows(spill)) {
+    SpillHeld(spill);
+  }
+}
+
+GroupBatch GroupScan::Decode(const cube::Aggregator& cells, const ScanGroup* group, measure::Slots slots) const {
+  GroupBatch batch{.states = cells.States(slots)};
+  std::vector<uint32_t> codes(slots.size());
+  for (size_t field = 0; field < plan_.dimensions.size(); ++field) {
+    cells.Codes(field, slots, codes);
+    batch.dimensions.push_back(group != nullptr ? group->dictionary(plan_.dimensions[field]).Decode(codes)
+                                                : values_[field]->values().Take(codes));
+  }
+  return batch;
+}
+
+void GroupScan::ForEachBatch(const cube::Aggregator& cells, const ScanGroup* group,
+                             const std::function<void(const GroupBatch&)>& take) const {
+  const std::vector<uint32_t> used = cells.UsedSlots();
+  for (size_t first = 0; first < used.size(); first += kBatchGroups) {
+    take(Decode(cells, group, measure::Slots(used).subspan(first, std::min(kBatchGroups, used.size() - first))));
+  }
+}
+
+void GroupScan::SpillHeld(GroupSpill& spill) {
+  if (groups_) {
+    ForEachBatch(*groups_, coded_by_, [&spill](const GroupBatch& groups) { spill.Add(groups); });
+  }
+  DropHeld();
+}
+
+void GroupScan::DropHeld() {
+  groups_.reset();
+  values_.clear();
+  coded_by_ = nullptr;
+  next_ = 0;
+  share_.Set(0);
 }
 
 void GroupScan::Keep(std::span<const uint32_t> groups) {
@@ -259,23 +225,13 @@ void GroupScan::Keep(std::span<const uint32_t> groups) {
 }
 
 std::optional<GroupBatch> GroupScan::Next() {
-  constexpr size_t kBatch = 1 << 16;
-  while (next_ == slots_.size()) {
-    if (waiting_.empty()) {
-      return std::nullopt;
-    }
-    NextPass();
+  MergeWaiting();
+  if (next_ == slots_.size()) {
+    return std::nullopt;
   }
-  const measure::Slots slots = measure::Slots(slots_).subspan(next_, std::min(kBatch, slots_.size() - next_));
+  const measure::Slots slots = measure::Slots(slots_).subspan(next_, std::min(kBatchGroups, slots_.size() - next_));
   next_ += slots.size();
-  GroupBatch batch{.states = groups_->States(slots)};
-  std::vector<uint32_t> codes(slots.size());
-  for (size_t field = 0; field < plan_.dimensions.size(); ++field) {
-    groups_->Codes(field, slots, codes);
-    batch.dimensions.push_back(coded_by_ != nullptr ? coded_by_->dictionary(plan_.dimensions[field]).Decode(codes)
-                                                    : values_[field]->values().Take(codes));
-  }
-  return batch;
+  return Decode(*groups_, coded_by_, slots);
 }
 
 }  // namespace kyanite::scan

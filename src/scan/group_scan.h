@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,33 +11,20 @@
 #include "cube/aggregator.h"
 #include "cube/interner.h"
 #include "scan/block_scan.h"
+#include "scan/group_spill.h"
 #include "scan/scan_plan.h"
 
 namespace kyanite::scan {
 
-/// Some groups: the values of the plan's dimensions, and the plan's states, encoded.
-struct GroupBatch {
-  std::vector<Column> dimensions;
-  std::vector<Column> states;
-
-  [[nodiscard]] size_t rows() const { return states.front().size(); }
-};
-
-/// The groups whose values' hashes end in `bits` bits that equal `residue`.
-struct GroupPartition {
-  uint32_t bits = 0;
-  uint32_t residue = 0;
-};
-
 /// The passing rows of an index, rolled up to the plan's dimensions and handed out in batches. Without dimensions there
-/// is always one group, even of no rows. Groups that do not fit in memory are taken one partition at a time, each in
-/// a pass of its own over the index. For one thread; it uses the pool itself.
+/// is always one group, even of no rows. Groups that do not fit in memory are spilled, and then merged one partition at
+/// a time. For one thread; it uses the pool itself.
 class GroupScan {
  public:
   /// With `shard`, reads only that shard's files. `plan` and `context` must outlive the scan.
   GroupScan(const ScanPlan& plan, std::optional<uint32_t> shard, const ScanContext& context);
 
-  /// Before Next: whether the first pass has all the groups. The next three are about that pass.
+  /// Before Next: whether it holds all the groups. The next three are about those that it holds.
   [[nodiscard]] bool is_whole() const { return waiting_.empty(); }
   [[nodiscard]] size_t groups() const { return slots_.size(); }
 
@@ -71,27 +59,31 @@ class GroupScan {
     std::atomic<uint64_t> held_ = 0;
   };
 
-  /// Aggregates the next partition that fits, and splits those that do not.
-  void NextPass();
-  /// Returns false, as soon as it knows, if the groups do not fit.
-  bool TryPass();
-  [[nodiscard]] bool Overflows() const;
-  /// There is at least one block, and all are of one group. Nothing if the groups do not fit.
-  [[nodiscard]] std::optional<cube::Aggregator> Aggregate(std::span<const CandidateBlock> blocks);
-  /// Merges cells that have the codes of `group` into those that are numbered by value.
-  void AbsorbByValue(const cube::Aggregator& cells, const ScanGroup& group);
+  /// Has `fill` add groups. If they do not fit, they become waiting partitions, and it holds none.
+  void Gather(uint32_t level, const std::function<void(GroupSpill&)>& fill);
+  /// Until it holds some groups, or no partition is left.
+  void MergeWaiting();
+  [[nodiscard]] bool Overflows(const GroupSpill& spill) const;
+  /// There is at least one block, and all are of one group. It returns the cells that it has not spilled, if any.
+  [[nodiscard]] std::optional<cube::Aggregator> Aggregate(std::span<const CandidateBlock> blocks, GroupSpill& spill);
+  /// Merges groups into those that are numbered by value.
+  void Absorb(const GroupBatch& groups, GroupSpill& spill);
+  /// `cells` have the codes of `group`, or without one the numbers of `values_`.
+  [[nodiscard]] GroupBatch Decode(const cube::Aggregator& cells, const ScanGroup* group, measure::Slots slots) const;
+  void ForEachBatch(const cube::Aggregator& cells, const ScanGroup* group,
+                    const std::function<void(const GroupBatch&)>& take) const;
+  void SpillHeld(GroupSpill& spill);
+  void DropHeld();
 
   const ScanPlan& plan_;
   const ScanContext& context_;
   bool decodes_;  // Most blocks are not in the cache, so even small ones are worth a thread.
-  std::vector<std::vector<CandidateBlock>> blocks_;  // By group.
-  std::vector<GroupPartition> waiting_{{}};
   Share share_;
-  // Of the current pass.
-  GroupPartition partition_;
-  std::atomic<size_t> blocks_done_ = 0;
-  const ScanGroup* coded_by_ = nullptr;  // The group whose dictionaries the cells' codes are in; or, if several
-  std::vector<std::unique_ptr<cube::Interner>> values_;  // have rows, by dimension, what they are numbered by.
+  cubing::SpillArea spill_area_;
+  std::vector<GroupPartition> waiting_;
+  // The groups that it holds.
+  const ScanGroup* coded_by_ = nullptr;  // The group whose dictionaries the cells' codes are in; or, if there is none,
+  std::vector<std::unique_ptr<cube::Interner>> values_;  // by dimension, what they are numbered by.
   std::optional<cube::Aggregator> groups_;
   std::vector<uint32_t> slots_;
   size_t next_ = 0;

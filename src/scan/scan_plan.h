@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -55,9 +56,10 @@ struct ScanCounters {
   std::atomic<uint64_t> bytes = 0;
 };
 
-/// What the groups of all running scans may take together, before a scan takes its groups a part at a time.
+/// What the groups of all running scans may take together, before a scan spills its own.
 struct ScanMemory {
   uint64_t limit = 0;
+  std::filesystem::path spill_folder;
   std::atomic<uint64_t> held = 0;
 
   /// For a scan that holds `own` bytes. None gets less than an eighth.

@@ -86,7 +86,7 @@ Planning::Planning(dd::ClientContext& context, const Database& database, Project
                    scan::ScanMemory& scan_memory, FastPaths fast_paths)
     : context_(context),
       environment_{{pool, scan_memory, context.interrupted, counters_}, failure_, fast_paths},
-      router_(database, view, environment_, admit_) {}
+      router_(database, view, environment_) {}
 
 void Planning::Begin(RoutePolicy policy, bool runs) {
   runs_ = runs;
@@ -98,11 +98,13 @@ void Planning::Prepare(dd::Binder& binder, OperatorPointer& plan) {
   if (guard != nullptr) {
     guard->ApplyRights(binder, plan);
   }
-  {
-    const Guard::Trust trust(guard);
-    router_.RouteToCube(binder, plan);
-    router_.RouteToSource(binder, plan, runs_);
+  const Guard::Trust trust(guard);
+  router_.RouteToCube(binder, plan);
+  while (const std::optional<QueryCost> cost = router_.CostOfOpenRoutes()) {
+    admit_(*cost);
+    router_.ConfirmOpenRoutes(binder, plan);
   }
+  router_.RouteRest(binder, plan, runs_);
   if (runs_) {
     admit_(CostOf(context_, *plan));
   }
@@ -110,7 +112,7 @@ void Planning::Prepare(dd::Binder& binder, OperatorPointer& plan) {
 
 void Planning::Finish() const {
   if (is_prepared_) {  // Another statement, such as COPY, may write the files itself.
-    router_.RefuseChangedSource();
+    router_.RefuseChangedSource(context_);
   }
 }
 

@@ -24,6 +24,13 @@ struct ServedModel : catalog::ProjectModel {
   [[nodiscard]] const model::CubeSchema& schema() const { return segments.back()->schema; }
 };
 
+/// The rows that a query needs and a model's segments lack, and the index that it needs of them.
+struct PendingRows {
+  const ServedModel& model;
+  std::span<const catalog::PendingFile> files;
+  const route::CubeRequest& request;
+};
+
 /// What a session sees of a project. The answers do not change during a statement. Table names ignore letter case.
 class ProjectView {
  public:
@@ -43,11 +50,11 @@ class ProjectView {
 
   /// Of a model that has segments.
   [[nodiscard]] virtual const scan::ModelFreshness& FreshnessOf(const ServedModel& model) = 0;
-  /// Reads the pending rows from the source into a segment with one index, unless it has that from an earlier query.
-  /// It calls `check` before it reads, and then now and again. Throws UserError as a build does.
-  [[nodiscard]] virtual scan::ReaderPointer CubePending(const ServedModel& model,
-                                                        std::span<const catalog::PendingFile> pending,
-                                                        const route::CubeRequest& request,
+  /// What CubePending has given an earlier query; else null.
+  [[nodiscard]] virtual scan::ReaderPointer FindCubed(const PendingRows& rows) = 0;
+  /// Reads the rows from the source into a segment with one index, and calls `check` now and again. Throws UserError as
+  /// a build does.
+  [[nodiscard]] virtual scan::ReaderPointer CubePending(const PendingRows& rows,
                                                         const std::function<void()>& check) = 0;
 
   /// Call before each statement, to have the catalog and the files looked at anew.

@@ -12,7 +12,10 @@
 
 #include "base/pause.h"
 #include "base/text.h"
+#include "dialect/respelling.h"
 #include "sql/access/guard.h"
+#include "sql/dialects/postgres_rewriter.h"
+#include "sql/dialects/query_walker.h"
 #include "sql/duckdb/internal.h"
 
 namespace kyanite::sql {
@@ -50,14 +53,18 @@ class Visit {
         throw dd::PermissionException("Function refused");
       }
     };
-    dd::Parser parser;
+    dd::ParserOptions options;
+    options.preserve_identifier_case = false;
+    dd::Parser parser(options);
+    const std::string text = dialect::Respell(query_.sql, dialect::Dialect::kPostgres).text;
     dd::ErrorData error;
     try {
-      parser.ParseQuery(query_.sql);
+      parser.ParseQuery(text);
       if (parser.statements.size() != 1 || parser.statements[0]->type != dd::StatementType::SELECT_STATEMENT) {
         throw UserError(ErrorCode::kForbidden, "The system catalog takes only one SELECT at a time.");
       }
       context().RunFunctionInTransaction([&] {
+        RewritePostgres(context(), **QueryOf(*parser.statements[0]), {text, query_.surroundings, true});
         dd::Planner planner(context());
         planner.binder->SetCatalogLookupCallback(inspect);
         planner.CreatePlan(parser.statements[0]->Copy());

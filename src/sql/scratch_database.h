@@ -6,12 +6,13 @@
 #include <memory>
 #include <string>
 
+#include "dialect/dialect.h"
 #include "sql/query_result.h"
 
 namespace kyanite::sql {
 
-/// A small DuckDB in memory, apart from the project's, that runs queries from the network over tables of its own.
-/// They cannot change it, or reach a file. Threads may share it. Faults are UserErrors.
+/// A small DuckDB in memory, apart from the project's, that runs queries of PostgreSQL's system catalog over tables
+/// of its own. They cannot change it, or reach a file. Threads may share it. Faults are UserErrors.
 class ScratchDatabase {
  public:
   static constexpr uint64_t kMemoryLimit = 128 << 20;
@@ -19,6 +20,7 @@ class ScratchDatabase {
 
   struct Query {
     std::string sql;
+    const dialect::Surroundings* surroundings = nullptr;
     std::map<std::string, std::string> variables;  ///< For getvariable.
     double timeout_seconds = 0;
     std::function<bool()> is_abandoned;  ///< Asked from another thread, about 50 times a second.

@@ -1,8 +1,10 @@
 #include "sql/session.h"
 
 #include <duckdb/main/database_manager.hpp>
+#include <duckdb/main/query_profiler.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/operator/logical_explain.hpp>
 #include <duckdb/planner/planner.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
@@ -10,9 +12,11 @@
 #include <utility>
 
 #include "base/activity.h"
+#include "base/ids.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "dialect/parameters.h"
+#include "dialect/surroundings.h"
 #include "sql/bind/plan_cache.h"
 #include "sql/bind/scan_substitute.h"
 #include "sql/bind/table_catalog.h"
@@ -70,6 +74,7 @@ struct SqlSession::Parts {
   Planning& planning;
   dd::ClientContext& context = *connection->context;
   dialect::Dialect dialect = dialect::Dialect::kDuckDb;
+  const dialect::Surroundings* surroundings = nullptr;
   Guard* guard = nullptr;
   PlanCache plans{view};
   // Of the current text.
@@ -87,13 +92,15 @@ struct SqlSession::Parts {
     if (guard != nullptr) {
       guard->Begin();
     }
-    translation.emplace(sql, dialect, view);
+    translation.emplace(sql, dialect, view, surroundings);
   }
 
   /// Does a step of the current text. A fault ends the text, and is put in the user's terms.
   template <typename Step>
   auto Attempt(const Step& step) {
-    const auto shown = [this](const UserError& error) { return guard != nullptr ? guard->Redacted(error) : error; };
+    const auto shown = [this](const UserError& error) {
+      return guard != nullptr ? guard->Redacted(error, planning.Stats().served_by) : error;
+    };
     try {
       try {
         const InterruptLink link(context);
@@ -143,15 +150,29 @@ struct SqlSession::Parts {
     }
   }
 
+  [[nodiscard]] std::vector<ResultColumn> Labelled(std::vector<ResultColumn> columns) const {
+    translation->Label(columns);
+    return columns;
+  }
+
+  /// Of the current text, with all else that its meaning depends on. Nothing if its plan is not to be kept.
+  [[nodiscard]] std::optional<dialect::QueryShape> Shape() const {
+    auto shape = planning.environment().fast_paths.plan_cache ? PlanCache::ShapeOf(translation->text()) : std::nullopt;
+    if (shape) {
+      shape->text += fmt::format("{}{}{}", '\0', Position(dialect), surroundings != nullptr ? surroundings->Key() : "");
+    }
+    return shape;
+  }
+
   /// With the `shape` of its text, its plan is kept for the next query of that shape.
   [[nodiscard]] BoundQuery Bind(StatementPointer statement, std::optional<dialect::QueryShape> shape) {
     RefuseParameters(!statement->named_param_map.empty());
-    std::optional<PlanCache::Entry> entry;
-    if (shape && PlanCache::Takes(*statement)) {
-      entry.emplace(*std::move(shape), *statement);
-    }
     const AbortableScope binding;
     translation->Rewrite(context, *statement);
+    std::optional<PlanCache::Entry> entry;
+    if (shape && !translation->reads_surroundings() && PlanCache::Takes(*statement)) {
+      entry.emplace(*std::move(shape), *statement);
+    }
     dd::Planner planner(context);
     context.RunFunctionInTransaction([&] {
       Guard::CreatePlan(planner, std::move(statement), [&entry](dd::CatalogEntry& used) {
@@ -164,11 +185,12 @@ struct SqlSession::Parts {
       context.ActiveTransaction().ModifyDatabase(*dd::DatabaseManager::Get(context).GetDatabase(context, name),
                                                  change.modifications);
     }
+    std::vector<ResultColumn> columns = Labelled(ColumnsOf(planner.names, planner.types));
     if (entry) {
-      entry->Keep(planner);
+      entry->Keep(planner, columns);
       plans.Add(*std::move(entry));
     }
-    return {planner.binder, std::move(planner.plan), ColumnsOf(planner.names, planner.types)};
+    return {planner.binder, std::move(planner.plan), std::move(columns)};
   }
 
   [[nodiscard]] std::optional<BoundQuery> BindFromCache(const dialect::QueryShape& shape) {
@@ -195,31 +217,29 @@ struct SqlSession::Parts {
 
   [[nodiscard]] QueryResult RunQuery(BoundQuery query) {
     planning.Prepare(*query.binder, query.plan);
+    if (query.plan->type == dd::LogicalOperatorType::LOGICAL_EXPLAIN &&
+        query.plan->Cast<dd::LogicalExplain>().explain_type == dd::ExplainType::EXPLAIN_ANALYZE) {
+      dd::QueryProfiler::Get(context).StartExplainAnalyze();
+    }
     execution->Start(std::move(query.plan), QuotedText());
     return ResultOf(std::move(query.columns));
   }
 
-  /// For a statement that is no query, such as SET, COPY or EXPLAIN.
+  /// For a statement that is no query, such as SET or COPY.
   [[nodiscard]] QueryResult RunInDuckDb(StatementPointer statement) {
     translation->Rewrite(context, *statement);
-    if (guard != nullptr) {  // DuckDB's own binder is not watched, so it gets only what has passed the guard.
-      context.RunFunctionInTransaction([&] {
-        dd::Planner planner(context);
-        Guard::CreatePlan(planner, statement->Copy());
-      });
-    }
+    KYANITE_CHECK(guard == nullptr);  // DuckDB's own binder is not watched.
     plans.Clear();
     if (translation->is_respelled()) {
       statement->query.clear();
     }
-    return ResultOf(execution->Start(std::move(statement)));
+    return ResultOf(Labelled(execution->Start(std::move(statement))));
   }
 
   [[nodiscard]] QueryResult ResultOf(std::vector<ResultColumn> columns);
 
   [[nodiscard]] QueryResult Run() {
-    const bool is_cached = planning.environment().fast_paths.plan_cache && !translation->is_needed();
-    std::optional<dialect::QueryShape> shape = is_cached ? PlanCache::ShapeOf(translation->text()) : std::nullopt;
+    std::optional<dialect::QueryShape> shape = Shape();
     if (shape) {
       BeginExecution(true);
       if (std::optional<BoundQuery> known = BindFromCache(*shape)) {
@@ -227,7 +247,9 @@ struct SqlSession::Parts {
       }
     }
     auto statements = Parse();
-    const auto is_query = [](const StatementPointer& one) { return one->type == dd::StatementType::SELECT_STATEMENT; };
+    const auto is_query = [this](const StatementPointer& one) {
+      return one->type == dd::StatementType::SELECT_STATEMENT || guard != nullptr;  // It admits an EXPLAIN of one too.
+    };
     if (statements.size() == 1 && is_query(statements.front())) {
       if (!execution) {
         BeginExecution(true);
@@ -255,6 +277,7 @@ struct SqlSession::Parts {
   [[nodiscard]] QueryStats Stats() const {
     QueryStats stats = planning.Stats();
     stats.reused_plan = reuses_plan;
+    stats.repeatable = stats.repeatable && !translation->reads_surroundings();
     return stats;
   }
 };
@@ -302,7 +325,6 @@ QueryResult SqlSession::Parts::ResultOf(std::vector<ResultColumn> columns) {
     execution.reset();
     return {};
   }
-  translation->Label(columns);
   auto rest = std::make_shared<Rest>(*this, columns);
   return {.columns = std::move(columns), .rest = std::move(rest)};
 }
@@ -319,6 +341,10 @@ SqlSession::~SqlSession() = default;
 
 void SqlSession::SetDialect(dialect::Dialect dialect) {
   parts_->dialect = dialect;
+}
+
+void SqlSession::SetSurroundings(const dialect::Surroundings* surroundings) {
+  parts_->surroundings = surroundings;
 }
 
 void SqlSession::Confine(catalog::Access access, bool is_in_other_zone) {

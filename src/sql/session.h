@@ -27,6 +27,8 @@ class SqlSession {
   ~SqlSession();
 
   void SetDialect(dialect::Dialect dialect);
+  /// Null for none. They must live while statements begin under them.
+  void SetSurroundings(const dialect::Surroundings* surroundings);
   /// Restricts it for good: it then runs only queries, over what is granted.
   void Confine(catalog::Access access, bool is_in_other_zone);
   /// DuckDB stops the queries that follow after this many rows. One that it does not run may give more.

@@ -40,9 +40,8 @@ class BareProject final : public ProjectView {
   std::span<const ServedModel> ModelsOfFact(const std::string& /*table*/) override { return {}; }
   std::span<const ServedModel* const> ModelsOfLookup(const std::string& /*table*/) override { return {}; }
   const scan::ModelFreshness& FreshnessOf(const ServedModel& /*model*/) override { FailCheck("there is a model"); }
-  scan::ReaderPointer CubePending(const ServedModel& /*model*/, std::span<const catalog::PendingFile> /*pending*/,
-                                  const route::CubeRequest& /*request*/,
-                                  const std::function<void()>& /*check*/) override {
+  scan::ReaderPointer FindCubed(const PendingRows& /*rows*/) override { return nullptr; }
+  scan::ReaderPointer CubePending(const PendingRows& /*rows*/, const std::function<void()>& /*check*/) override {
     FailCheck("there is a model");
   }
 

@@ -59,6 +59,18 @@ class StorageTest(ClusterTest):
             node.write("bad.yaml", f"tables: [{{name: c, path: '{self.source}/{path}'}}]")
             self.assertIn(message, self.refusal(node, "apply", "bad.yaml"))
 
+    def test_an_object_that_is_replaced_during_a_query_fails_it(self):
+        url = f"{self.source}/notes/1.csv"
+        store().put(url, b"note\n" + (b"a" * 99 + b"\n") * 100_000)
+        node = self.applied(self.embedded(), f"tables: [{{name: notes, path: '{url}'}}]")
+        command = [program(), "--home", node.home, "query", "--format", "csv", "FROM notes"]
+        with subprocess.Popen(command, env=node.environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as query:
+            assert query.stdout
+            query.stdout.readline()  # It now waits for its rows to be taken.
+            store().put(url, b"note\n" + (b"b" * 99 + b"\n") * 100_000)
+            self.assertIn(b"changed during the query", query.communicate()[1])
+        self.assertEqual(query.returncode, 1)
+
     def test_an_object_that_is_replaced_within_a_second_by_one_of_its_size_has_changed(self):
         url = f"{self.source}/prices/1.csv"
         stopped_clock = {

@@ -114,6 +114,10 @@ TEST_F(Dialects, PiIsTheConstantUnlessAColumnHasTheName) {
       {"round(PI, 2), (SELECT pi FROM (SELECT 1 AS pi)), pi > 3 AS pi", "3.14|1|true"},
       {"upper(pi) FROM (SELECT 'a' AS pi) WHERE (SELECT 1 FROM range(1)) = 1", "A"},
       {"floor(pi * x) FROM (SELECT 2 AS x) GROUP BY pi * x HAVING sum(x) < pi ORDER BY pi", "6.0"},
+      {"x AS pi, round(sum(pi)) FROM (SELECT 2 AS x) GROUP BY x HAVING pi = 2", "2|3.0"},
+      {"* FROM (WITH a AS (SELECT 1 AS pi), b AS (SELECT * FROM a) SELECT pi + 1 FROM b)", "2"},
+      {"b.y FROM (SELECT 1 AS pi) AS a, (SELECT pi + 1 AS y) AS b", "2"},
+      {"floor(pi) AS pi UNION ALL SELECT ceil(pi) ORDER BY pi DESC", "4.0;3.0"},
   });
   EXPECT_THAT(Answer("SELECT pi, count(*) FROM (SELECT 1 AS pi)"), HasSubstr("must appear in the GROUP BY"));
   EXPECT_THAT(Answer("SELECT 1 FROM (SELECT 1 AS pi) HAVING pi > 2"), HasSubstr("must appear in the GROUP BY"));

@@ -70,6 +70,21 @@ TEST_F(PlanReuse, BindsAgainWhereTheValueCouldMatter) {
   EXPECT_FALSE(ReusesWhere("day < current_date"));
 }
 
+TEST_F(PlanReuse, TakesEachDialectsQueriesAndKeepsThemApart) {
+  const auto ask = [this](dialect::Dialect dialect, const std::string& label) {
+    session().SetDialect(dialect);
+    const sql::QueryResult result =
+        session().Execute("SELECT SUM(AMOUNT) / 2 AS HALF FROM FACTS WHERE SMALL = 1 AND LABEL = '" + label + "'",
+                          sql::RoutePolicy::kCube);
+    return RowsOf(result).front() + (result.stats.reused_plan ? " again" : "");
+  };
+  EXPECT_EQ(ask(dialect::Dialect::kKylin, "a"), "13");
+  EXPECT_EQ(ask(dialect::Dialect::kDuckDb, "a"), "13.5");
+  EXPECT_EQ(ask(dialect::Dialect::kPostgres, "a"), "13.5");
+  EXPECT_EQ(ask(dialect::Dialect::kKylin, "b"), "8 again");
+  EXPECT_EQ(ask(dialect::Dialect::kPostgres, "b"), "8.5 again");
+}
+
 TEST_F(PlanReuse, ABadConstantIsStillAnError) {
   EXPECT_FALSE(ReusesWhere("day = '2024-01-05'"));
   EXPECT_THAT([&] { std::ignore = Rows("SELECT sum(amount) FROM facts WHERE day = 'never'"); },

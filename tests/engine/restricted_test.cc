@@ -182,6 +182,13 @@ TEST_F(Restricted, SeesItsSyntaxErrorsAfterAQueryHasRun) {
   EXPECT_THAT(ErrorOf("SELEC 1"), HasSubstr("syntax error"));
 }
 
+TEST_F(Restricted, ExplainShowsThePlanToWhoMayReadAll) {
+  Connect({{}});
+  EXPECT_THAT(Rows("EXPLAIN SELECT sum(price) FROM sales"), ElementsAre(HasSubstr("retail/")));
+  EXPECT_THAT(Rows("EXPLAIN ANALYZE SELECT max(price) FROM sales"), ElementsAre(HasSubstr("Total Time")));
+  EXPECT_THAT(ErrorOf("EXPLAIN ANALYZE FROM read_csv('sales.csv')"), HasSubstr("cannot use the function"));
+}
+
 TEST_F(Restricted, ExplainTellsNothingOfWhatIsHeldBack) {
   Connect({{.table = "sales", .hidden_columns = {"shop_id"}, .row_filter = "cost < 6"}});
   const sql::QueryStats missed = session->Explain("SELECT sum(price) FROM sales");

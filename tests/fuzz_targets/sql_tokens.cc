@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "base/error.h"
+#include "dialect/arrays.h"
 #include "dialect/parameters.h"
 #include "dialect/respelling.h"
+#include "dialect/time_templates.h"
 #include "dialect/tokens.h"
 #include "server/postgres/commands.h"
-#include "server/postgres/query_respelling.h"
 #include "server/postgres/settings.h"
-#include "server/postgres/token_editor.h"
 
 namespace kyanite::server::postgres {
 namespace {
@@ -26,7 +26,7 @@ void Tokenize(std::string_view sql) {
   }
 }
 
-void RespellKylin(std::string_view sql, dialect::Dialect dialect) {
+void CheckRespelling(std::string_view sql, dialect::Dialect dialect) {
   const dialect::Respelling respelling = dialect::Respell(sql, dialect);
   KYANITE_CHECK(respelling.SourcePosition(respelling.text.size()) == sql.size());
 }
@@ -36,24 +36,13 @@ void Bind(std::string_view sql, dialect::Placeholder style) {
   KYANITE_CHECK(dialect::CountParameters(dialect::BindParameters(sql, style, values), style) == 0);
 }
 
-const Surroundings& SomeSurroundings() {
-  static const Surroundings surroundings{"ann",
-                                         "shop",
-                                         7,
-                                         "eu",
-                                         true,
-                                         [](const std::string& name) { return std::optional(name); },
-                                         [](const std::string& table) { return table.size() % 2 == 0 ? "eu" : ""; }};
-  return surroundings;
-}
-
 /// Whatever it holds, a parameter stays one string.
 void BindAsValue(std::string_view text) {
   const std::vector<dialect::Parameter> values = {{std::string(text)}};
   const std::string sql = dialect::BindParameters("SELECT $1 FROM a.t", dialect::Placeholder::kNumbered, values);
-  const std::string respelled = RespellQuery(sql, SomeSurroundings()).sql;
-  const TokenEditor tokens(respelled);
-  KYANITE_CHECK(tokens.size() == 8 && tokens.Constant({1, 3}) == text);
+  const std::string respelled = dialect::Respell(sql, dialect::Dialect::kPostgres).text;
+  const dialect::Token value = dialect::NextToken(respelled, respelled.find('(') + 1);
+  KYANITE_CHECK(dialect::StringValue(value) == text && respelled.substr(value.end()) == ") FROM a.t");
 }
 
 void Obey(std::string_view sql) {
@@ -79,12 +68,15 @@ void Try(Rewrite rewrite) {
 void Feed(std::string_view sql) {
   Tokenize(sql);
   BindAsValue(sql);
-  Try([&] { RespellKylin(sql, dialect::Dialect::kDuckDb); });
-  Try([&] { RespellKylin(sql, dialect::Dialect::kKylin); });
+  Try([&] { CheckRespelling(sql, dialect::Dialect::kDuckDb); });
+  Try([&] { CheckRespelling(sql, dialect::Dialect::kKylin); });
+  Try([&] { CheckRespelling(sql, dialect::Dialect::kPostgres); });
   Try([&] { Bind(sql, dialect::Placeholder::kNumbered); });
   Try([&] { Bind(sql, dialect::Placeholder::kQuestionMark); });
   Try([&] { Obey(sql); });
-  Try([&] { static_cast<void>(RespellQuery(sql, SomeSurroundings())); });
+  Try([&] { static_cast<void>(dialect::SplitPostgresArray(sql)); });
+  Try([&] { static_cast<void>(dialect::PrintingSql("x", sql)); });
+  Try([&] { static_cast<void>(dialect::ReadingFormat(sql)); });
 }
 
 }  // namespace

@@ -100,6 +100,14 @@ class DeclaredTypesTest(SafetyCase):
                 self.apply(declared("decimal(20,2)"))
                 self.assert_rows("SELECT DISTINCT reading::VARCHAR FROM sales", [("98765432109876543.21",)], "cube")
 
+    def test_a_fraction_in_json_keeps_its_digits_or_is_refused(self) -> None:
+        self.values("sales/1.jsonl", ["1.1", "123456789012.345", "1e-7"])
+        self.apply(declared("decimal(38,18)"))
+        exact = [("1.100000000000000000",), ("123456789012.345000000000000000",), ("0.000000100000000000",)]
+        self.assert_rows("SELECT DISTINCT reading::VARCHAR FROM sales", exact, "cube")
+        self.values("sales/2.jsonl", ["90071992547409.93"])
+        self.assert_stopped("SELECT sum(reading) FROM sales", "sales/2.jsonl", "in quotes")
+
     def test_the_items_of_a_list_are_not_rounded(self) -> None:
         for extension in ("csv", "jsonl"):
             with self.case(extension):

@@ -204,6 +204,39 @@ class SameRowsTest(FrozenCase):
         self.sales("compacted", JANUARY + FEBRUARY)
         self.assert_never_wrong(TOTAL, AS_BUILT)
 
+    def test_a_build_comes_between_copying_files_and_removing_them(self) -> None:
+        rows = [f"2024-01-10,1,Ida,{buyer},1\n" for buyer in range(100)]
+        whole, halves = {"whole": rows}, {"first": rows[:50], "second": rows[50:]}
+        for label, old, new in [
+            ("moved", whole, {"copy": rows}),
+            ("compacted", halves, whole),
+            ("split", whole, halves),
+        ]:
+            with self.case(label):
+                for name, own in old.items():
+                    self.sales(name, "".join(own))
+                self.apply(monthly())
+                self.freeze_january()
+                for name, own in new.items():
+                    self.sales(name, "".join(own))
+                self.assert_follows(TOTAL, [(200, 200, 100)])
+                for name in old:
+                    self.path(f"sales/{name}.csv").unlink()
+                self.assert_stopped(TOTAL, "same rows", "thaw")
+                self.succeed("thaw", "retail", "--all", "--allow-data-loss")
+                self.assert_follows(TOTAL, [(100, 100, 100)])
+
+    def test_thawing_notices_a_file_that_kept_its_size_and_time(self) -> None:
+        self.build_two_months()
+        self.freeze_january()
+        file = self.path("sales/january.csv")
+        before = file.stat()
+        for rows, is_refused in [(JANUARY.replace(",8,2", ",8,5"), True), (JANUARY, False)]:
+            self.sales("january", rows)
+            os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+            self.assertEqual(self.attempt("thaw", "retail", "--all").returncode, int(is_refused))
+        self.assert_follows(TOTAL, AS_BUILT)
+
     def test_a_file_is_known_again_after_its_columns_widen(self) -> None:
         self.archive_january()
         self.sales("march", "2024-03-10 18:45:00,web,Ida,guest,0.5\n")
@@ -286,6 +319,7 @@ class WiderTypeTest(FrozenCase):
             ("a dimension gains a fraction", "2024-03-10,1.5,Ida,7,100", [(1, 13, 2), (1.5, 100, 1)]),
             ("a dimension becomes text", "2024-03-10,web,Ida,7,100", [("1", 13, 2), ("web", 100, 1)]),
             ("counted values become text", "2024-03-10,1,Ida,7,100\n2024-03-10,1,Ida,guest,0", [(1, 113, 3)]),
+            ("the partition column gains nanoseconds", "2024-03-10 18:45:00.123456789,1,Ida,7,100", [(1, 113, 2)]),
             ("the partition column gains times", "2024-03-10 18:45:00,1,Ida,7,100", [(1, 113, 2)]),
         ]:
             with self.case(label):
@@ -294,6 +328,15 @@ class WiderTypeTest(FrozenCase):
                 self.assert_right_or_refused(self.BY_SHOP, expected)
                 self.succeed("build")
                 self.assert_rows(self.BY_SHOP, expected, "cube")
+
+    def test_no_frozen_segment_is_published_without_its_indexes(self) -> None:
+        self.build_two_months()
+        self.freeze_january()
+        self.succeed("freeze", "retail", "--all")
+        self.sales("march", "2024-03-10,1,Ida,7,0.5\n")
+        self.succeed("merge", "retail")  # It takes the new type, and builds nothing else.
+        self.move("sales/january.csv", "archive/january.csv")
+        self.assert_follows(self.BY_SHOP, [(1, 13.5, 2)])
 
     def test_parquet_integers_grow_to_64_bits(self) -> None:
         def month(number: int, kind: str) -> None:

@@ -188,3 +188,10 @@ class OtherFaultsTest(SafetyCase):
         for value in ("", "all", "top_n,plan_cache"):
             printed = self.succeed("query", "--format", "csv", TOTAL, KYANITE_DISABLE=value).stdout
             self.assertEqual(printed.splitlines()[1:], ["1,1"])
+
+    def test_a_record_of_too_many_keys_is_refused_before_it_is_parsed(self) -> None:
+        record = "{" + ", ".join(f'"c{number}": 1' for number in range(100_000)) + "}"
+        for path, text in [("sales/1.jsonl", '{"n": 1}\n' + record), ("sales/1.json", '[{"n": 1},\n' + record + "]")]:
+            with self.case(path):
+                self.write(path, text)
+                self.assert_names(self.apply_refusal(definition()), path, "line 2", "10,000")

@@ -198,6 +198,10 @@ class Limits(ServerCase):
         eventually(lambda: self.ask(TOTAL).status == 200)
         with ThreadPoolExecutor(3) as pool, closing(sqlite3.connect(self.site.home / "catalog.sqlite")) as other:
             other.execute("BEGIN EXCLUSIVE")
+            self.assertEqual(self.ask(TOTAL).json["rows"], [[210]])  # Nothing has changed yet.
+            other.execute("PRAGMA locking_mode = EXCLUSIVE")  # The lock outlasts the commit.
+            other.execute("UPDATE version SET changes = changes + 1")
+            other.commit()
             asked = [pool.submit(self.ask, TOTAL) for _ in range(3)]
             self.assertEqual(len(wait(asked, timeout=15).not_done), 0)
         for reply in asked:

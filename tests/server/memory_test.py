@@ -139,7 +139,7 @@ class CommandLineTest(SafetyCase):
         found, wanted = set(map(tuple, rows)), set(map(tuple, expected))
         self.assertEqual((len(rows), [*found - wanted][:5], [*wanted - found][:5]), (len(expected), [], []))
 
-    def test_groups_that_do_not_fit_are_taken_in_several_passes(self) -> None:
+    def test_groups_that_do_not_fit_are_spilled_and_the_index_is_read_once(self) -> None:
         # Each month has values of its own, and shares most groups with the others.
         weights = "[NULL, '0', '-1.5', '1e300', 'nan', 'inf', '-inf', '0.1', '2', '3']"
         self.parquet(
@@ -162,7 +162,7 @@ class CommandLineTest(SafetyCase):
                 self.assertEqual(len(answer["rows"]), count)
                 self.assert_same_rows(answer["rows"], self.answer(f"{select} {rest}", "source")["rows"])
                 cells = 300_000 if label == "one segment" else 900_000
-                self.assertGreater(answer["stats"]["rows_scanned"], cells, "one pass was enough")
+                self.assertEqual(answer["stats"]["rows_scanned"], cells)
 
     def write_snowflake(self, join: str, more_buyers: str = "") -> None:
         """Only `buyers` is large. At each step some keys are NULL, and some match nothing."""

@@ -127,6 +127,11 @@ class QueriesTest(ServedCase):
             "'Porto' ~ 'or'": True,
             "'Porto' !~* '^p' OR 'a' OPERATOR(pg_catalog.~) 'b' COLLATE pg_catalog.default": False,
             "'ab' ~~ 'a' OR ~1 <> -2": False,
+            "'a\nb' !~ 'a.b' OR 'ab' SIMILAR TO 'a' OR 'ab' NOT SIMILAR TO 'ab' OR 'Ab' !~* 'a'": False,
+            "CAST(0.1 AS real)::float = 0.1::float(24)::float8 AND 0.1::float <> 0.1::real::float": True,
+            "pg_catalog.extract(year FROM pg_catalog.to_date('2024', 'YYYY'))": 2024,
+            "2 = ANY('{1,2}') AND 3 <> ALL('{1,2}') AND (3 = ANY('{1,NULL}')) IS NULL AND NOT 1 = ANY('{}')": True,
+            '"current_user" FROM (SELECT 5 AS "current_user")': 5,
             "1.23456::numeric": Decimal("1.23456"),
             "CAST(0.1 AS float)": 0.1,
             "'{1,2}'::pg_catalog.int4[]": [1, 2],
@@ -146,12 +151,24 @@ class QueriesTest(ServedCase):
         self.assertEqual(self.value("SELECT count(*) FROM sales JOIN shops ON shops.city = sales.city"), 500)
         self.assertEqual(self.value("WITH shops AS (SELECT 7) SELECT * FROM shops"), 7)
 
+    def test_neither_a_plan_nor_a_result_outlives_the_connections_values(self) -> None:
+        for name in ("first", "second"):
+            self.connection.execute(f"SET application_name = {name}")
+            self.assertEqual(self.value("SELECT min(current_setting('application_name')) FROM sales"), name)
+        self.connection.execute("SET search_path TO eu")
+        self.assertEqual(self.value("SELECT count(*) FROM shops"), 2)
+        self.connection.execute("RESET search_path")
+        self.assertEqual(self.refusal("SELECT count(*) FROM shops").sqlstate, "42P01")
+
+    def test_errors_quote_the_query_as_it_was_written(self) -> None:
+        self.assertIn("'a' ~* nothing::float", str(self.refusal("SELECT 'a' ~* nothing::float FROM sales")))
+
     def test_errors_have_their_codes(self) -> None:
         for sql, state in {
             "SELEC 1": "42601",
             "SELECT nothing FROM sales": "42703",
             "SELECT nothing(1)": "42883",
-            "SELECT city, count(*) FROM sales": "42803",
+            "SELECT city, count(*) FROM sales": "42000",
             "SELECT 'x'::integer": "22P02",
             "SELECT 2147483647 + n FROM sales": "22003",
             "DELETE FROM sales": "25006",

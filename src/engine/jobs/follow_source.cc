@@ -72,7 +72,7 @@ bool MustOutliveSource(ModelDraft& draft, const catalog::Segment& segment) {
                         : definition.on_stale == model::OnStale::kCube;
 }
 
-/// A frozen segment that the source can still give: the build adds its indexes, as it does damaged ones.
+/// For a frozen segment that the source can still give.
 catalog::Segment WithoutIndexes(catalog::Segment segment, const model::CubeSchema& schema) {
   segment.schema = schema;
   segment.indexes.clear();
@@ -111,6 +111,24 @@ std::vector<catalog::Segment> WidenSegments(ModelDraft& draft, const std::vector
   return widened;
 }
 
+/// Publishes none before all have their indexes, since their files may be archived after a job that has died.
+void RebuildEmptied(ModelDraft& draft) {
+  std::map<uint32_t, std::vector<catalog::SegmentPointer>> by_level;  // A pass fills one level of each range.
+  for (const catalog::SegmentPointer& segment : draft.segments()) {
+    if (segment->indexes.empty() && draft.CanReadAgain(*segment)) {
+      by_level[segment->level].push_back(segment);
+    }
+  }
+  for (const auto& [level, segments] : by_level) {
+    draft.report().files_read += draft.builder().AddFromSource(
+        segments, MissingIndexes(*segments.front(), draft.model()), [&draft](catalog::Segment segment) {
+          std::ignore = draft.EditLedger();  // Its global dictionaries may have grown.
+          draft.report().built.push_back(segment.range.Label());
+          draft.Put(std::move(segment));
+        });
+  }
+}
+
 /// A column whose type has changed changes what its indexes mean.
 void FollowTypes(ModelDraft& draft) {
   const catalog::ProjectModel before = draft.stored();
@@ -136,6 +154,9 @@ void FollowTypes(ModelDraft& draft) {
   }
   for (catalog::Segment& segment : widened) {
     draft.Put(std::move(segment));
+  }
+  if (!widened.empty()) {
+    RebuildEmptied(draft);
   }
 }
 

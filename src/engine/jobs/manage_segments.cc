@@ -39,24 +39,53 @@ void RefuseFreezing(const catalog::Segment& segment, const model::Model& model, 
   }
 }
 
-/// Takes the digests by which the files of frozen segments are known again.
-void DigestFrozen(Home& home, catalog::Project& project, catalog::ProjectModel& model) {
+/// Has `read` look at the model's fact files as they are now, unless all are archived.
+void ReadFacts(Home& home, catalog::Project& project, const catalog::ProjectModel& model,
+               const std::function<void(const cubing::ArchiveReader&)>& read) {
   catalog::ProjectTable& facts = project.tables.at(Lower(model.definition.fact.text));
   try {
     RefreshTable(project, facts, home.database());
   } catch (const UserError& error) {
     if (error.code() == ErrorCode::kNotFound) {
-      return;  // They are archived already.
+      return;
     }
     throw;
   }
   const model::Star star = Resolve(project, model, *home.database().MakeAnalyzer()).schema.star;
-  auto ledger = std::make_shared<catalog::Ledger>(*model.ledger);
-  if (cubing::DigestFiles(
-          model, *ledger,
-          {star, *facts.table, *home.database().MakeSourceReader(model.time_zone), home.pool().threads()})) {
-    model.ledger = std::move(ledger);
+  read({star, *facts.table, *home.database().MakeSourceReader(model.time_zone), home.pool().threads()});
+}
+
+/// Takes the digests by which the files of frozen segments are known again.
+void DigestFrozen(Home& home, catalog::Project& project, catalog::ProjectModel& model) {
+  ReadFacts(home, project, model, [&model](const cubing::ArchiveReader& reader) {
+    if (auto ledger = std::make_shared<catalog::Ledger>(*model.ledger); cubing::DigestFiles(model, *ledger, reader)) {
+      model.ledger = std::move(ledger);
+    }
+  });
+}
+
+/// A file with the size and the time of one that fed a frozen segment may be that file put back, or have other rows.
+void RefuseReplacedFiles(Home& home, const std::string& name, std::span<const model::DayRange> ranges) {
+  catalog::Project project = home.catalog().Load(home.project());
+  catalog::ProjectModel model = FindModel(project, name);
+  const auto is_chosen = [ranges](model::Day first) {
+    return std::ranges::count(ranges, first, &model::DayRange::first) != 0;
+  };
+  const auto is_in_doubt = [&](const catalog::SegmentPointer& segment) {
+    return segment->frozen && is_chosen(segment->range.first) &&
+           std::ranges::any_of(segment->fact_files,
+                               [](const FileStamp& file) { return storage::StampOf(file.path) != file; });
+  };
+  if (std::ranges::none_of(model.segments, is_in_doubt)) {
+    return;
   }
+  ReadFacts(home, project, model, [&](const cubing::ArchiveReader& reader) {
+    for (const auto& [first, conflict] : cubing::RecogniseFiles(model, reader)) {
+      if (is_chosen(first)) {
+        throw UserError(ErrorCode::kDataLoss, "{}.", conflict);
+      }
+    }
+  });
 }
 
 /// What the files' sizes and times show.
@@ -142,6 +171,8 @@ std::vector<model::DayRange> EditModelSegments(Home& home, const std::string& na
   change(trial);
   if (edit == SegmentEdit::kFreeze && !changed.empty()) {
     DigestFrozen(home, trial, trial.models.at(Lower(name)));
+  } else if (!allow_data_loss) {
+    RefuseReplacedFiles(home, name, changed);
   }
   catalog.Publish(home.project(), *lease, [&](catalog::Project& project) {
     change(project);

@@ -21,6 +21,19 @@ bool IsCostlyToList(const model::TableDefinition& table, size_t files) {
   return files > kMaxFilesListedEachTime || std::ranges::any_of(table.paths, IsRemote, &model::Located::text);
 }
 
+std::string KeyOf(const sql::PendingRows& rows) {
+  const auto positions = [](const auto& ids) {
+    return fmt::to_string(fmt::join(ids | std::views::transform([](auto id) { return Position(id); }), ","));
+  };
+  const route::CubeRequest& request = rows.request;
+  std::string key =
+      fmt::format("{} {} {}", positions(request.shape.dimensions), positions(request.shape.states), request.detail);
+  for (const auto& [stamp, periods] : rows.files) {
+    key += fmt::format("\n{} {}", QuoteText(stamp.path), fmt::join(periods.value_or(std::vector<model::Day>()), ","));
+  }
+  return key;
+}
+
 }  // namespace
 
 LiveProject::LiveProject(Home& home) : home_(home), catalog_(home.catalog()) {
@@ -207,24 +220,16 @@ const scan::ModelFreshness& LiveProject::FreshnessOf(const sql::ServedModel& mod
   return known->second.freshness;
 }
 
-scan::ReaderPointer LiveProject::CubePending(const sql::ServedModel& model,
-                                             std::span<const catalog::PendingFile> pending,
-                                             const route::CubeRequest& request, const std::function<void()>& check) {
+scan::ReaderPointer LiveProject::FindCubed(const sql::PendingRows& rows) {
+  const auto& kept = assessments_.at(&rows.model).pending_rows;
+  const auto found = std::ranges::find(kept, KeyOf(rows), [](const auto& entry) { return entry.first; });
+  return found != kept.end() ? found->second : nullptr;
+}
+
+scan::ReaderPointer LiveProject::CubePending(const sql::PendingRows& rows, const std::function<void()>& check) {
   constexpr size_t kMaxKept = 8;
-  const auto positions = [](const auto& ids) {
-    return fmt::to_string(fmt::join(ids | std::views::transform([](auto id) { return Position(id); }), ","));
-  };
-  std::string key =
-      fmt::format("{} {} {}", positions(request.shape.dimensions), positions(request.shape.states), request.detail);
-  for (const auto& [stamp, periods] : pending) {
-    key += fmt::format("\n{} {}", QuoteText(stamp.path), fmt::join(periods.value_or(std::vector<model::Day>()), ","));
-  }
-  auto& [changes, freshness, kept] = assessments_.at(&model);
-  if (const auto found = std::ranges::find(kept, key, [](const auto& entry) { return entry.first; });
-      found != kept.end()) {
-    return found->second;
-  }
-  const model::Star& star = model.schema().star;
+  auto& [changes, freshness, kept] = assessments_.at(&rows.model);
+  const model::Star& star = rows.model.schema().star;
   std::vector<const model::Table*> tables;
   for (size_t number = 0; number < star.table_count(); ++number) {
     if (const UserError* fault = FindFault(star.table(number).name)) {
@@ -232,10 +237,9 @@ scan::ReaderPointer LiveProject::CubePending(const sql::ServedModel& model,
     }
     tables.push_back(FindTable(star.table(number).name).get());
   }
-  scan::ReaderPointer rows = CubePendingRows(home_, {model, freshness, {star, tables}, pending, request, check});
-  kept.emplace_front(std::move(key), rows);
+  kept.emplace_front(KeyOf(rows), CubePendingRows(home_, {rows, freshness, {star, tables}, check}));
   kept.resize(std::min(kept.size(), kMaxKept));
-  return rows;
+  return kept.front().second;
 }
 
 }  // namespace kyanite::engine

@@ -30,8 +30,8 @@ class LiveProject final : public sql::ProjectView {
   std::span<const sql::ServedModel> ModelsOfFact(const std::string& table) override;
   std::span<const sql::ServedModel* const> ModelsOfLookup(const std::string& table) override;
   const scan::ModelFreshness& FreshnessOf(const sql::ServedModel& model) override;
-  scan::ReaderPointer CubePending(const sql::ServedModel& model, std::span<const catalog::PendingFile> pending,
-                                  const route::CubeRequest& request, const std::function<void()>& check) override;
+  scan::ReaderPointer FindCubed(const sql::PendingRows& rows) override;
+  scan::ReaderPointer CubePending(const sql::PendingRows& rows, const std::function<void()>& check) override;
 
  private:
   struct WatchedTable {

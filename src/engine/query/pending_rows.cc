@@ -47,7 +47,6 @@ scan::ReaderPointer CubePendingRows(Home& home, const PendingRequest& pending) {
                            .schema = pending.model.schema(),
                            .indexes = {{.shape = pending.request.shape, .is_table = pending.request.detail}}};
   const std::unique_ptr<cubing::SourceReader> source_reader = home.database().MakeSourceReader(pending.model.time_zone);
-  pending.check();
   const auto check = [&pending](std::string_view /*step*/, double /*done*/) { pending.check(); };
   const cubing::BuildContext context{model,
                                      pending.source,

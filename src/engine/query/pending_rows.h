@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "cubing/read/star_sql.h"
 #include "engine/home.h"
@@ -9,13 +8,10 @@
 
 namespace kyanite::engine {
 
-struct PendingRequest {
-  const sql::ServedModel& model;
+struct PendingRequest : sql::PendingRows {
   const scan::ModelFreshness& freshness;
   cubing::StarSource source;
-  std::span<const catalog::PendingFile> files;
-  const route::CubeRequest& request;
-  const std::function<void()>& check;  ///< Called before any row is read, and then now and again.
+  const std::function<void()>& check;  ///< Called now and again.
 };
 
 /// Builds the one index that a query needs of the rows that the cube lacks, so that it merges with the built segments

@@ -32,6 +32,7 @@ class ProjectSession : public RestrictedSession {
   }
 
   void SetDialect(dialect::Dialect dialect) override { sql_.SetDialect(dialect); }
+  void SetSurroundings(const dialect::Surroundings* surroundings) override { sql_.SetSurroundings(surroundings); }
   void SetRowLimit(std::optional<uint64_t> rows) override { sql_.SetRowLimit(rows); }
   void SetAdmission(sql::Admission admit) override { sql_.SetAdmission(std::move(admit)); }
   void Interrupt() override { sql_.Interrupt(); }

@@ -5,7 +5,7 @@
 #include <array>
 #include <iterator>
 
-#include "server/postgres/query_respelling.h"
+#include "dialect/surroundings.h"
 
 namespace kyanite::server::postgres {
 namespace {
@@ -223,7 +223,7 @@ CREATE TABLE pg_views(schemaname text, viewname text, viewowner text, definition
 
 std::string CatalogSql(std::string_view inserts) {
   std::string sql = fmt::format("{}{}{}{}{}", kPlainTables, inserts, kFunctions, kViews, kEmptyTables);
-  fmt::format_to(std::back_inserter(sql), kInformationViews, kInformationSchema);
+  fmt::format_to(std::back_inserter(sql), kInformationViews, dialect::kInformationSchema);
   const auto add_null = [&](std::string_view function, std::string_view type) {
     fmt::format_to(std::back_inserter(sql), "CREATE MACRO {}(a := 0, b := 0, c := 0) AS NULL::{};\n", function, type);
   };

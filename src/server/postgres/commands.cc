@@ -6,8 +6,8 @@
 
 #include "base/number_text.h"
 #include "base/text.h"
+#include "dialect/tokens.h"
 #include "server/postgres/fault.h"
-#include "server/postgres/token_editor.h"
 
 namespace kyanite::server::postgres {
 namespace {
@@ -141,21 +141,47 @@ class CommandParser {
     return Become(Verb::kSet, "SET");
   }
 
+  struct Argument {
+    std::string_view text;
+    std::optional<std::string> constant;  // Of a string, which may be in brackets or be cast to text.
+  };
+
+  Argument TakeArgument() {
+    const size_t start = next_.start;
+    std::optional<std::string> constant;
+    size_t parts = 0;
+    for (size_t depth = 0;
+         next_.kind != dialect::TokenKind::kEnd && (depth != 0 || (!next_.Is(",") && !next_.Is(")")));) {
+      if (Take({"("})) {
+        ++depth;
+      } else if (Take({")"})) {
+        --depth;
+      } else if (!Take({":", ":", "text"}) && !Take({":", ":", "varchar"})) {
+        constant = StringValue(Advance());
+        ++parts;
+      }
+    }
+    return {sql_.substr(start, next_.start - start), parts == 1 ? constant : std::nullopt};
+  }
+
   /// Leaves the value out unless the arguments are constants.
   bool ParseSetConfig() {
     if (!Take({"set_config"}) && !Take({"pg_catalog", ".", "set_config"})) {
       return false;
     }
-    const TokenEditor call(sql_.substr(next_.start));
-    const std::vector<Span> arguments = call.Arguments(0);
-    if (arguments.size() != 3 || call.Partner(0) + 1 != call.size()) {
+    std::vector<Argument> arguments;
+    if (Take({"("})) {
+      do {
+        arguments.push_back(TakeArgument());
+      } while (Take({","}));
+    }
+    if (arguments.size() != 3 || !Take({")"}) || next_.kind != dialect::TokenKind::kEnd) {
       throw Fault(sqlstate::kNotSupported, "set_config takes three arguments, and must be alone in its SELECT.");
     }
-    const std::string is_local = Lower(call.Text(arguments[2]));
-    command_.name = call.Constant(arguments[0]).value_or("");
-    command_.value = call.Constant(arguments[1]);
+    const std::string is_local = Lower(arguments[2].text);
+    command_.name = arguments[0].constant.value_or("");
+    command_.value = arguments[1].constant;
     command_.is_local = is_local.find("true") != std::string::npos || is_local.find("'t'") != std::string::npos;
-    next_ = dialect::NextToken(sql_, sql_.size());
     return Become(Verb::kSetConfig, "SELECT");
   }
 

@@ -112,8 +112,8 @@ void Conversation::On(const BindMessage& message) {
       arguments.push_back(DecodeArgument(statement->parameters[position],
                                          FormatAt(message.parameter_formats, position, count),
                                          message.parameters[position]));
-    } catch (const Fault& fault) {
-      throw Fault(fault.state(), "Parameter ${}: {}", position + 1, fault.what());
+    } catch (const std::runtime_error& fault) {
+      throw Fault(SqlStateOf(fault), "Parameter ${}: {}", position + 1, fault.what());
     }
     if (elements += arguments.back().elements.size(); elements > kMaxSqlBytes) {
       throw Fault(sqlstate::kLimitExceeded, "With its parameters, the query has more than {} bytes.", kMaxSqlBytes);

@@ -7,8 +7,8 @@
 #include <iterator>
 
 #include "base/text.h"
+#include "dialect/arrays.h"
 #include "dialect/tokens.h"
-#include "server/postgres/arrays.h"
 #include "server/postgres/bytes.h"
 #include "server/postgres/fault.h"
 #include "server/postgres/numeric.h"
@@ -198,7 +198,7 @@ dialect::Parameter DecodeScalar(const Scalar& type, Format format, std::optional
 std::vector<dialect::Parameter> DecodeArray(const Scalar& type, Format format, std::string_view bytes) {
   std::vector<dialect::Parameter> elements;
   if (format == Format::kText) {
-    for (const auto& element : SplitPostgresArray(CheckedText(bytes))) {
+    for (const auto& element : dialect::SplitPostgresArray(CheckedText(bytes))) {
       elements.push_back(DecodeScalar(type, format, element));
     }
     return elements;
@@ -210,8 +210,8 @@ std::vector<dialect::Parameter> DecodeArray(const Scalar& type, Format format, s
     throw Fault(sqlstate::kBadBinary, "Expected an array of {} with one dimension.", type.sql_name);
   }
   const uint32_t count = dimensions == 0 ? 0 : reader.Integer<uint32_t>();
-  if (count > kMaxParameterElements) {
-    throw Fault(sqlstate::kLimitExceeded, "An array may have at most {} elements.", kMaxParameterElements);
+  if (count > dialect::kMaxArrayElements) {
+    throw Fault(sqlstate::kLimitExceeded, "An array may have at most {} elements.", dialect::kMaxArrayElements);
   }
   reader.Bytes(size_t{4} * dimensions);  // The first subscript.
   while (elements.size() < count) {

@@ -8,7 +8,7 @@
 #include <iterator>
 #include <limits>
 
-#include "server/postgres/arrays.h"
+#include "dialect/arrays.h"
 #include "server/postgres/bytes.h"
 #include "server/postgres/fault.h"
 #include "server/postgres/numeric.h"
@@ -147,7 +147,7 @@ void AppendBinary(const Scalar& type, std::string_view text, std::string& out) {
   }
 }
 
-void AppendTextArray(const Scalar& type, const Elements& elements, std::string& out) {
+void AppendTextArray(const Scalar& type, const dialect::Elements& elements, std::string& out) {
   out += '{';
   std::string text;
   for (const auto& element : elements) {
@@ -155,7 +155,7 @@ void AppendTextArray(const Scalar& type, const Elements& elements, std::string& 
     if (element) {
       text.clear();
       AppendText(type, *element, text);
-      AppendArrayElement(text, out);
+      dialect::AppendArrayElement(text, out);
     } else {
       out += "NULL";
     }
@@ -163,7 +163,7 @@ void AppendTextArray(const Scalar& type, const Elements& elements, std::string& 
   out += '}';
 }
 
-void AppendBinaryArray(const Scalar& type, const Elements& elements, std::string& out) {
+void AppendBinaryArray(const Scalar& type, const dialect::Elements& elements, std::string& out) {
   AppendInteger<int32_t>(out, elements.empty() ? 0 : 1);  // Dimensions.
   AppendInteger<int32_t>(out, std::ranges::any_of(elements, [](const auto& element) { return !element; }) ? 1 : 0);
   AppendInteger(out, type.oid);
@@ -247,7 +247,7 @@ bool EncodeHeld(const Type& type, Format format, const ValueType& held, const Co
 
 void EncodeValue(const Type& type, Format format, std::string_view text, std::string& out) {
   if (type.is_array) {
-    (format == Format::kText ? AppendTextArray : AppendBinaryArray)(*type.scalar, SplitDuckDbList(text), out);
+    (format == Format::kText ? AppendTextArray : AppendBinaryArray)(*type.scalar, dialect::SplitDuckDbList(text), out);
   } else {
     (format == Format::kText ? AppendText : AppendBinary)(*type.scalar, text, out);
   }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "server/postgres/decoding.h"
+#include "sql/dialects/catalog_query.h"
 
 namespace kyanite::server::postgres {
 namespace {
@@ -33,50 +34,51 @@ const std::vector<Relation>& QueryRunner::Relations() {
   return *relations_;
 }
 
-RespelledQuery QueryRunner::Respell(std::string_view sql) {
+bool QueryRunner::Begin(std::string_view sql) {
   relations_.reset();
-  const std::vector<std::string> path = settings_.SearchPath();
   const auto setting = [this](const std::string& name) {
     const std::optional<Setting> found = settings_.Find(name);
     return found ? std::optional(found->value) : std::nullopt;
   };
-  const auto schema_of = [this](const std::string& table) {
-    const auto found = std::ranges::find_if(Relations(), [&](const Relation& relation) {
+  surroundings_ = {client_.user->name, client_.project, client_.process, settings_.SearchPath(), setting};
+  if (!sql::MayReadSystemCatalog(sql)) {
+    return false;
+  }
+  CheckSqlSize(sql);
+  return sql::ReadsSystemCatalog(sql, [this](const std::string& table) {
+    return std::ranges::any_of(Relations(), [&table](const Relation& relation) {
       return relation.is_visible && SameName(relation.table.name, table);
     });
-    return found == Relations().end() ? "" : found->schema;
-  };
-  return RespellQuery(sql,
-                      {client_.user->name, client_.project, client_.process, path.empty() ? "public" : path.front(),
-                       std::ranges::count(path, "public") != std::ssize(path), setting, schema_of});
+  });
 }
 
-QueryRequest QueryRunner::RequestOf(std::string sql) const {
+QueryRequest QueryRunner::RequestOf(std::string_view sql) const {
   return {.user = client_.user,
           .project = client_.project,
-          .sql = std::move(sql),
+          .sql = std::string(sql),
           .channel = Channel::kPostgres,
+          .dialect = dialect::Dialect::kPostgres,
+          .surroundings = &surroundings_,
           .route = settings_.route(),
           .time_zone = std::string(settings_.time_zone()),
           .timeout_seconds = settings_.timeout_seconds(),
           .is_abandoned = client_.is_abandoned};
 }
 
-sql::ScratchDatabase::Query QueryRunner::CatalogQueryOf(std::string sql) {
+sql::ScratchDatabase::Query QueryRunner::CatalogQueryOf(std::string_view sql) {
   const double seconds = std::min(kCatalogSeconds, services_.options.query_timeout_seconds);
-  return {std::move(sql), CatalogVariables(Relations(), settings_, client_.user->name, client_.project),
-          settings_.timeout_seconds() > 0 ? std::min(settings_.timeout_seconds(), seconds) : seconds,
-          client_.is_abandoned};
+  return {
+      std::string(sql), &surroundings_, CatalogVariables(Relations(), settings_, client_.user->name, client_.project),
+      settings_.timeout_seconds() > 0 ? std::min(settings_.timeout_seconds(), seconds) : seconds, client_.is_abandoned};
 }
 
 std::shared_ptr<Rows> QueryRunner::Run(std::string_view sql, Replies& replies, bool scrolls) {
-  RespelledQuery query = Respell(sql);
   sql::QueryResult result;
-  if (query.reads_catalog) {
-    const sql::ScratchDatabase::Query asked = CatalogQueryOf(std::move(query.sql));
+  if (Begin(sql)) {
+    const sql::ScratchDatabase::Query asked = CatalogQueryOf(sql);
     catalogs_.Use(Relations(), asked, [&](const sql::ScratchDatabase& catalog) { result = catalog.Run(asked); });
   } else {
-    result = services_.queries.Run(RequestOf(std::move(query.sql)));
+    result = services_.queries.Run(RequestOf(sql));
   }
   if (const std::optional<std::string>& warning = result.stats.stale_warning) {
     replies.Report(Severity::kWarning, sqlstate::kWarning, *warning);
@@ -85,12 +87,11 @@ std::shared_ptr<Rows> QueryRunner::Run(std::string_view sql, Replies& replies, b
 }
 
 sql::QueryDescription QueryRunner::DescribeOnce(std::string_view sql) {
-  RespelledQuery query = Respell(sql);
-  if (!query.reads_catalog) {
-    return services_.queries.Describe(RequestOf(std::move(query.sql)));
+  if (!Begin(sql)) {
+    return services_.queries.Describe(RequestOf(sql));
   }
   sql::QueryDescription description;
-  const sql::ScratchDatabase::Query asked = CatalogQueryOf(std::move(query.sql));
+  const sql::ScratchDatabase::Query asked = CatalogQueryOf(sql);
   catalogs_.Use(Relations(), asked,
                 [&](const sql::ScratchDatabase& catalog) { description = catalog.Describe(asked); });
   return description;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "server/postgres/query_respelling.h"
+#include "dialect/surroundings.h"
 #include "server/postgres/replies.h"
 #include "server/postgres/system_catalog.h"
 #include "server/services.h"
@@ -40,17 +40,20 @@ class QueryRunner {
   [[nodiscard]] std::string TimeZone(std::string_view zone);
 
  private:
-  [[nodiscard]] RespelledQuery Respell(std::string_view sql);
+  /// Forgets the last query. Returns whether this one is for the system catalog.
+  [[nodiscard]] bool Begin(std::string_view sql);
   [[nodiscard]] const std::vector<Relation>& Relations();
-  [[nodiscard]] QueryRequest RequestOf(std::string sql) const;
-  [[nodiscard]] sql::ScratchDatabase::Query CatalogQueryOf(std::string sql);
+  [[nodiscard]] QueryRequest RequestOf(std::string_view sql) const;
+  [[nodiscard]] sql::ScratchDatabase::Query CatalogQueryOf(std::string_view sql);
   [[nodiscard]] sql::QueryDescription DescribeOnce(std::string_view sql);
 
   const Services& services_;
   SystemCatalogs& catalogs_;
   Client client_;
   const Settings& settings_;
-  std::optional<std::vector<Relation>> relations_;  // For the current query.
+  // For the current query.
+  dialect::Surroundings surroundings_;
+  std::optional<std::vector<Relation>> relations_;
 };
 
 }  // namespace kyanite::server::postgres

@@ -5,7 +5,8 @@
 #include <charconv>
 
 #include "base/text.h"
-#include "server/postgres/token_editor.h"
+#include "dialect/surroundings.h"
+#include "dialect/tokens.h"
 
 namespace kyanite::server::postgres {
 namespace {
@@ -59,7 +60,7 @@ constexpr auto kKnown = std::to_array<Known>({
     {"max_index_keys", "32", Rule::kFixed},
     {"search_path", "\"$user\", public"},
     {"server_encoding", "UTF8", Rule::kFixed, true},
-    {"server_version", kServerVersion, Rule::kFixed, true},
+    {"server_version", dialect::kPostgresVersion, Rule::kFixed, true},
     {"server_version_num", "160000", Rule::kFixed},
     {"standard_conforming_strings", "on", Rule::kAlias, true, "on, true"},
     {"statement_timeout", "0", Rule::kDuration},

@@ -12,8 +12,6 @@
 namespace kyanite::server::postgres {
 
 /// Clients choose their catalog queries by it.
-inline constexpr std::string_view kServerVersion = "16.0";
-
 [[nodiscard]] Fault UnknownSetting(std::string_view name);
 
 struct Setting {

@@ -6,6 +6,7 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "dialect/surroundings.h"
 #include "dialect/tokens.h"
 #include "server/log.h"
 #include "server/metrics.h"
@@ -20,7 +21,9 @@ using Clock = Scheduler::Clock;
 
 constexpr std::array<std::string_view, 3> kChannelWords = {"rest", "kylin", "postgres"};
 
-void CheckSize(std::string_view sql) {
+}  // namespace
+
+void CheckSqlSize(std::string_view sql) {
   constexpr size_t kMaxSetOperations = 1000;
   if (sql.size() > kMaxSqlBytes) {
     throw UserError(ErrorCode::kLimitExceeded, "The SQL has {} bytes, and the limit is {}.", FormatCount(sql.size()),
@@ -47,25 +50,24 @@ void CheckSize(std::string_view sql) {
   }
 }
 
-}  // namespace
-
 struct QueryService::Parts {
-  std::vector<std::string> ProjectNames(engine::DataVersion version) {
-    const auto lock = LockInTime(mutex);
-    if (projects.empty() || version.catalog != projects_version) {
-      projects = engine.ProjectNames();
-      projects_version = version.catalog;
-      if (!std::ranges::binary_search(projects, "default")) {
-        projects.insert(std::ranges::lower_bound(projects, "default"), "default");
-      }
+  std::shared_ptr<const std::vector<std::string>> ProjectNames(engine::DataVersion version) {
+    if (const std::scoped_lock lock(mutex); projects && version.catalog == projects_version) {
+      return projects;
     }
-    return projects;
+    auto names = std::make_shared<std::vector<std::string>>(engine.ProjectNames());
+    if (!std::ranges::binary_search(*names, "default")) {
+      names->insert(std::ranges::lower_bound(*names, "default"), "default");
+    }
+    const std::scoped_lock lock(mutex);
+    projects_version = version.catalog;
+    return projects = std::move(names);
   }
 
   Principal PrincipalOf(const catalog::User& user, const std::string& project, const std::string& time_zone,
                         engine::DataVersion version) {
     Principal principal{project, user.AccessTo(project), time_zone};
-    if (principal.access.grants.empty() || !std::ranges::binary_search(ProjectNames(version), Lower(project))) {
+    if (principal.access.grants.empty() || !std::ranges::binary_search(*ProjectNames(version), Lower(project))) {
       throw UserError(ErrorCode::kNotFound, "There is no project '{}', or it is not granted to you.", project);
     }
     return principal;
@@ -82,7 +84,7 @@ struct QueryService::Parts {
   template <typename Result>
   Result Ask(const catalog::User& user, const QueryRequest& request,
              const std::function<Result(engine::RestrictedSession&)>& ask) {
-    CheckSize(request.sql);
+    CheckSqlSize(request.sql);
     const std::shared_ptr<RunningQuery> query = Start(user, request);
     Result result;
     query->Run([&] {
@@ -90,6 +92,7 @@ struct QueryService::Parts {
       query->UseSession(PrincipalOf(user, request.project, request.time_zone, version), version,
                         [&](engine::RestrictedSession& session) {
                           session.SetDialect(request.dialect);
+                          session.SetSurroundings(request.surroundings);
                           result = ask(session);
                         });
     });
@@ -103,6 +106,7 @@ struct QueryService::Parts {
     sql::QueryResult result;
     query.UseSession(principal, version, [&](engine::RestrictedSession& session) {
       session.SetDialect(request.dialect);
+      session.SetSurroundings(request.surroundings);
       session.SetRowLimit(limit == 0 ? std::nullopt : std::optional(limit + 1));
       result = session.Execute(request.sql, request.route);
     });
@@ -115,12 +119,13 @@ struct QueryService::Parts {
 
   sql::QueryResult Answer(const QueryRequest& request, const Principal& principal, engine::DataVersion version,
                           RunningQuery& query) {
-    CheckSize(request.sql);
+    CheckSqlSize(request.sql);
     if (!options.result_cache) {
       return Execute(request, principal, version, query);
     }
-    std::string key = fmt::format("{} {} {} {} {}", principal.Key(), Position(request.dialect), Position(request.route),
-                                  request.row_limit, request.sql);
+    std::string key = fmt::format("{} {} {} {} {} {}", principal.Key(), Position(request.dialect),
+                                  request.surroundings != nullptr ? request.surroundings->Key() : "",
+                                  Position(request.route), request.row_limit, request.sql);
     if (std::optional<sql::QueryResult> known = cache.Find(key, version)) {
       known->stats.rows_scanned = known->stats.bytes_scanned = known->stats.files_scanned = 0;
       known->stats.cached = true;
@@ -160,7 +165,7 @@ struct QueryService::Parts {
   Scheduler scheduler;
   std::mutex mutex;
   uint64_t projects_version = 0;
-  std::vector<std::string> projects;
+  std::shared_ptr<const std::vector<std::string>> projects;
 };
 
 QueryService::QueryService(engine::Engine& engine, const ServerOptions& options, size_t threads, uint64_t cache_bytes,
@@ -206,8 +211,8 @@ sql::QueryDescription QueryService::Describe(const QueryRequest& request) {
 }
 
 std::vector<std::string> QueryService::Projects(const catalog::User& user) {
-  std::vector<std::string> projects = RunActivity([this] { return parts_->ProjectNames(parts_->engine.Version()); },
-                                                  parts_->options.query_timeout_seconds);
+  std::vector<std::string> projects = *RunActivity([this] { return parts_->ProjectNames(parts_->engine.Version()); },
+                                                   parts_->options.query_timeout_seconds);
   std::erase_if(projects, [&user](const std::string& project) { return user.AccessTo(project).grants.empty(); });
   return projects;
 }

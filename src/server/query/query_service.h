@@ -21,6 +21,7 @@ struct QueryRequest {
   std::string sql;  ///< One query, with its parameters bound (dialect/parameters.h).
   Channel channel = Channel::kRest;
   dialect::Dialect dialect = dialect::Dialect::kDuckDb;
+  const dialect::Surroundings* surroundings = nullptr;  ///< Used only during the call.
   sql::RoutePolicy route = sql::RoutePolicy::kAuto;
   std::string time_zone;       ///< Empty for the project's.
   uint64_t row_limit = 0;      ///< Unless 0, further rows are left out. Passing the server's own limit is an error.
@@ -28,6 +29,9 @@ struct QueryRequest {
   /// Asked about 50 times a second, from any one thread at a time, while rows are computed. True ends it with kStopped.
   std::function<bool()> is_abandoned;
 };
+
+/// Throws kLimitExceeded for SQL that is too long, or too deep, to be parsed.
+void CheckSqlSize(std::string_view sql);
 
 /// Runs the queries of all protocols: within the user's rights and the server's limits, through the result cache, and
 /// into the history. Threads may share it. Faults are UserErrors.

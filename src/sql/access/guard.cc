@@ -13,6 +13,7 @@
 #include "sql/access/allowed_functions.h"
 #include "sql/access/row_filters.h"
 #include "sql/duckdb/extensions.h"
+#include "sql/duckdb/sql_states.h"
 
 namespace kyanite::sql {
 namespace {
@@ -189,7 +190,7 @@ void Guard::Redact(QueryStats& stats) const {
   }
 }
 
-UserError Guard::Redacted(const UserError& error) const {
+UserError Guard::Redacted(const UserError& error, ServedBy served_by) const {
   if (access_.is_full() || !files_are_open_ || error.code() == ErrorCode::kForbidden ||
       error.code() == ErrorCode::kBusy) {
     return error;
@@ -197,9 +198,11 @@ UserError Guard::Redacted(const UserError& error) const {
   if (error.code() == ErrorCode::kNoRoute) {
     return {error.code(), "The cube cannot answer this query."};
   }
-  // Only a fault of the query's own expressions is shown, and only if the value that it quotes may be seen.
-  constexpr auto kValueStates = std::to_array<std::string_view>({"22003", "22007", "22P02"});
-  if (error.code() == ErrorCode::kInvalidQuery && !filters_rows_ && IsAmong(kValueStates, error.sql_state())) {
+  // Only a fault of the query's own expressions is shown, and only if the value that it quotes may be seen. A reader
+  // of files that cannot convert a value quotes the whole line.
+  if (error.code() == ErrorCode::kInvalidQuery && !filters_rows_ &&
+      (error.sql_state() == kOutOfRangeState ||
+       (error.sql_state() == kBadValueState && served_by == ServedBy::kCube))) {
     return error;
   }
   return UserError(error.code(),

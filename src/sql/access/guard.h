@@ -70,7 +70,7 @@ class Guard final : public dd::ClientContextState {
 
   /// Each takes out what may tell of tables, columns or rows that are held back.
   void Redact(QueryStats& stats) const;
-  [[nodiscard]] UserError Redacted(const UserError& error) const;
+  [[nodiscard]] UserError Redacted(const UserError& error, ServedBy served_by) const;
 
  private:
   void Inspect(dd::CatalogEntry& entry);

@@ -5,6 +5,7 @@
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/statement/select_statement.hpp>
 #include <duckdb/parser/tableref/joinref.hpp>
+#include <duckdb/parser/tableref/subqueryref.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 
 #include <algorithm>
@@ -32,6 +33,24 @@ bool JoinsOnlyTables(const dd::TableRef& from) {
     return JoinsOnlyTables(*from.Cast<dd::JoinRef>().left) && JoinsOnlyTables(*from.Cast<dd::JoinRef>().right);
   }
   return from.type == dd::TableReferenceType::BASE_TABLE;
+}
+
+/// A SELECT and the subqueries under it that are each the whole of a FROM, down to one that joins tables. Empty for a
+/// query of another form.
+std::vector<const dd::SelectNode*> SelectsOf(const dd::QueryNode& query) {
+  if (query.type != dd::QueryNodeType::SELECT_NODE || !query.cte_map.map.empty()) {
+    return {};
+  }
+  const auto& select = query.Cast<dd::SelectNode>();
+  const dd::TableRef& from = *select.from_table;
+  std::vector<const dd::SelectNode*> selects;
+  if (from.type == dd::TableReferenceType::SUBQUERY) {
+    selects = SelectsOf(*from.Cast<dd::SubqueryRef>().subquery->node);
+  }
+  if (!selects.empty() || JoinsOnlyTables(from)) {
+    selects.push_back(&select);
+  }
+  return selects;
 }
 
 /// Not inside functions, whose binding may read their arguments.
@@ -82,8 +101,10 @@ bool TakesIntegerTypeFromColumn(const dd::Expression& comparison, const dd::Logi
 
 PlanCache::Entry::Entry(dialect::QueryShape shape, const dd::SQLStatement& statement)
     : shape_(std::move(shape)), variables_(shape_.literals.size()) {
-  if (const auto& where = statement.Cast<dd::SelectStatement>().node->Cast<dd::SelectNode>().where_clause) {
-    FindCompared(*where, compared_);
+  for (const dd::SelectNode* select : SelectsOf(*statement.Cast<dd::SelectStatement>().node)) {
+    if (select->where_clause) {
+      FindCompared(*select->where_clause, compared_);
+    }
   }
 }
 
@@ -115,12 +136,11 @@ void PlanCache::Entry::Observe(dd::CatalogEntry& used) {
   }
 }
 
-void PlanCache::Entry::Keep(dd::Planner& planner) {
+void PlanCache::Entry::Keep(dd::Planner& planner, std::vector<ResultColumn> columns) {
   if (!is_reusable_) {
     return;
   }
-  bound_ = {CopyBoundPlan(*planner.plan), planner.binder->GenerateTableIndex(),
-            ColumnsOf(planner.names, planner.types)};
+  bound_ = {CopyBoundPlan(*planner.plan), planner.binder->GenerateTableIndex(), std::move(columns)};
   if (!bound_.plan) {
     return;
   }
@@ -147,12 +167,8 @@ bool PlanCache::Entry::Fits(const dialect::QueryShape& other) const {
 }
 
 bool PlanCache::Takes(const dd::SQLStatement& statement) {
-  if (statement.type != dd::StatementType::SELECT_STATEMENT || !statement.named_param_map.empty()) {
-    return false;
-  }
-  const dd::QueryNode& node = *statement.Cast<dd::SelectStatement>().node;
-  return node.type == dd::QueryNodeType::SELECT_NODE && node.cte_map.map.empty() &&
-         JoinsOnlyTables(*node.Cast<dd::SelectNode>().from_table);
+  return statement.type == dd::StatementType::SELECT_STATEMENT && statement.named_param_map.empty() &&
+         !SelectsOf(*statement.Cast<dd::SelectStatement>().node).empty();
 }
 
 std::optional<dialect::QueryShape> PlanCache::ShapeOf(const std::string& sql) {

@@ -27,13 +27,13 @@ class PlanCache {
   /// The plan of one query, on its way into the cache.
   class Entry {
    public:
-    /// `statement` is one that the cache Takes, and was parsed from the shape's query.
+    /// `statement` is one that the cache Takes, and is the shape's query as its dialect has rewritten it.
     Entry(dialect::QueryShape shape, const dd::SQLStatement& statement);
 
     /// To be shown all that binding the statement looks up.
     void Observe(dd::CatalogEntry& used);
     /// Takes a copy of the statement's plan, if it can be used again.
-    void Keep(dd::Planner& planner);
+    void Keep(dd::Planner& planner, std::vector<ResultColumn> columns);
 
    private:
     friend class PlanCache;
@@ -52,7 +52,7 @@ class PlanCache {
 
   explicit PlanCache(ProjectView& view) : view_(view) {}
 
-  /// A SELECT over tables, without subqueries in its FROM.
+  /// A SELECT over tables, or over one such subquery.
   [[nodiscard]] static bool Takes(const dd::SQLStatement& statement);
   /// Nothing for a query that is too long, or whose tokens DuckDB may see in other places.
   [[nodiscard]] static std::optional<dialect::QueryShape> ShapeOf(const std::string& sql);

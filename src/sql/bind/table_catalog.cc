@@ -321,6 +321,11 @@ void ShowTables(dd::Connection& connection, ProjectView& view) {
   RunSql(connection, fmt::format("USE {}.{}", kCatalogName, DEFAULT_SCHEMA), ErrorCode::kStorage);
 }
 
+const model::Table* TableOf(const dd::CatalogEntry& entry) {
+  const auto* own = dynamic_cast<const TableEntry*>(&entry);
+  return own != nullptr ? &own->table() : nullptr;
+}
+
 const model::Table* ScannedTable(const dd::LogicalGet& scan) {
   return scan.function.name == kScanName ? &scan.bind_data->Cast<ScanData>().entry.table() : nullptr;
 }

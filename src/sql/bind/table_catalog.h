@@ -11,6 +11,9 @@ namespace kyanite::sql {
 /// Makes the tables of `view`, which must outlive the connection, the ones that its unqualified names refer to.
 void ShowTables(dd::Connection& connection, ProjectView& view);
 
+/// The project's table that an entry stands for; null for any other entry.
+[[nodiscard]] const model::Table* TableOf(const dd::CatalogEntry& entry);
+
 /// The project's table that a scan reads; null for any other scan.
 [[nodiscard]] const model::Table* ScannedTable(const dd::LogicalGet& scan);
 

@@ -2,20 +2,15 @@
 
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
-#include <duckdb/catalog/entry_lookup_info.hpp>
-#include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
-#include <duckdb/parser/tableref/basetableref.hpp>
-#include <duckdb/planner/binder.hpp>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
 #include "dialect/functions.h"
-#include "sql/dialects/query_walker.h"
-#include "sql/duckdb/expressions.h"
+#include "sql/dialects/scoped_walker.h"
 #include "sql/duckdb/extensions.h"
 #include "sql/duckdb/internal.h"
 
@@ -23,8 +18,6 @@ namespace kyanite::sql {
 namespace {
 
 using Class = dd::ExpressionClass;
-using ParsedPointer = dd::unique_ptr<dd::ParsedExpression>;
-using ParsedList = dd::vector<ParsedPointer>;
 using Slot = QueryWalker::Slot;
 
 constexpr const char* kKylinSchema = "default";
@@ -54,23 +47,17 @@ struct ExpansionWalker final : QueryWalker {
   std::vector<std::vector<Slot*>> uses;  // For each argument.
 };
 
-bool HasStar(const dd::ParsedExpression& expression) {
-  bool found = expression.GetExpressionClass() == Class::STAR;
-  dd::ParsedExpressionIterator::EnumerateChildren(
-      expression, [&](const dd::ParsedExpression& child) { found = found || HasStar(child); });
-  return found;
-}
-
 dialect::CallArgument Describe(const dd::ParsedExpression& argument) {
   using Kind = dialect::CallArgument::Kind;
   if (argument.GetExpressionClass() == Class::COLUMN_REF && !argument.Cast<dd::ColumnRefExpression>().IsQualified()) {
     return {Kind::kName, argument.Cast<dd::ColumnRefExpression>().GetColumnName()};
   }
-  if (argument.GetExpressionClass() == Class::CONSTANT) {
-    const dd::Value& value = argument.Cast<dd::ConstantExpression>().value;
-    if (value.type().IsNumeric() || value.type().id() == dd::LogicalTypeId::VARCHAR) {
-      return {value.type().IsNumeric() ? Kind::kNumber : Kind::kText, value.ToString()};
-    }
+  if (std::optional<std::string> text = ConstantText(argument)) {
+    return {Kind::kText, *std::move(text)};
+  }
+  if (argument.GetExpressionClass() == Class::CONSTANT &&
+      argument.Cast<dd::ConstantExpression>().value.type().IsNumeric()) {
+    return {Kind::kNumber, argument.Cast<dd::ConstantExpression>().value.ToString()};
   }
   if (argument.GetExpressionClass() == Class::FUNCTION) {  // The parser's forms of INTERVAL n unit.
     const std::string& name = argument.Cast<dd::FunctionExpression>().function_name;
@@ -78,13 +65,7 @@ dialect::CallArgument Describe(const dd::ParsedExpression& argument) {
       return {Kind::kDaysOrMonths};
     }
   }
-  return {};
-}
-
-/// Puts `replacement` in the place of `slot`, with its alias.
-void Replace(Slot& slot, const std::string& alias, Slot replacement) {
-  replacement->SetAlias(alias);
-  slot = std::move(replacement);
+  return {argument.HasParameter() ? Kind::kParameter : Kind::kOther};
 }
 
 /// Makes the expression the first argument of `function`, whose other arguments are `rest`.
@@ -93,7 +74,8 @@ void Wrap(Slot& slot, const char* function, ParsedList rest = {}) {
   const dd::optional_idx position = slot->GetQueryLocation();
   slot->ClearAlias();
   rest.emplace(rest.begin(), slot.release());
-  Replace(slot, alias, dd::make_uniq<dd::FunctionExpression>(function, std::move(rest)));
+  slot = dd::make_uniq<dd::FunctionExpression>(function, std::move(rest));
+  slot->SetAlias(alias);
   slot->SetQueryLocation(position);
 }
 
@@ -106,16 +88,14 @@ void PutNullsLowest(dd::vector<dd::OrderByNode>& keys) {
   }
 }
 
-class Rewriter final : public QueryWalker {
+class Rewriter final : public ScopedWalker {
  public:
-  Rewriter(dd::ClientContext& context, dialect::Dialect dialect) : context_(context), dialect_(dialect) {}
+  Rewriter(dd::ClientContext& context, dialect::Dialect dialect) : ScopedWalker(context), dialect_(dialect) {}
 
   [[nodiscard]] RewriteNotes TakeNotes() { return std::move(notes_); }
 
   void VisitQuery(dd::QueryNode& query) override {
-    const size_t outer_ctes = ctes_.size();
     for (const auto& [name, cte] : query.cte_map.map) {
-      ctes_.push_back(Lower(name));
       notes_.written_labels.insert(cte->aliases.begin(), cte->aliases.end());
     }
     for (const auto& modifier : query.modifiers) {
@@ -123,8 +103,7 @@ class Rewriter final : public QueryWalker {
         PutNullsLowest(modifier->Cast<dd::OrderModifier>().orders);
       }
     }
-    QueryWalker::VisitQuery(query);
-    ctes_.resize(outer_ctes);
+    ScopedWalker::VisitQuery(query);
   }
 
   /// The schemas DEFAULT and main stand for each other, for a table that only one of them has.
@@ -133,30 +112,31 @@ class Rewriter final : public QueryWalker {
     if (table.type == dd::TableReferenceType::BASE_TABLE && table.Cast<dd::BaseTableRef>().catalog_name.empty()) {
       std::string& schema = table.Cast<dd::BaseTableRef>().schema_name;
       const std::string& name = table.Cast<dd::BaseTableRef>().table_name;
+      const bool is_bare = schema.empty() && !IsWithQuery(table.Cast<dd::BaseTableRef>());
       if (SameName(schema, kKylinSchema) && IsOnlyIn(DEFAULT_SCHEMA, schema, name)) {
         schema = DEFAULT_SCHEMA;
-      } else if (schema.empty() && std::ranges::find(ctes_, Lower(name)) == ctes_.end() &&
-                 IsOnlyIn(kKylinSchema, schema, name)) {
+      } else if (is_bare && IsOnlyIn(kKylinSchema, schema, name)) {
         schema = kKylinSchema;
-      } else if (is_kylin() && schema.empty() && std::ranges::find(ctes_, Lower(name)) == ctes_.end()) {
+      } else if (is_kylin() && is_bare) {
         schema = OnlySchemaOf(name);
       }
     }
-    QueryWalker::VisitTable(table);
+    ScopedWalker::VisitTable(table);
   }
 
   void VisitOutput(dd::SelectNode& select, size_t position) override {
     ParsedPointer& output = select.select_list[position];
     std::string label = output->GetAlias();
+    const std::string written = LabelOf(*output);
     if (label.empty() && output->GetExpressionClass() == Class::COLUMN_REF) {
-      notes_.written_labels.insert(output->Cast<dd::ColumnRefExpression>().GetColumnName());
+      notes_.written_labels.insert(written);
     } else if (label.empty() && !HasStar(*output)) {
       label = is_kylin() ? UnnamedLabel(select, position) : output->ToString();
     }
     const size_t earlier_changes = changes_;
-    VisitExpression(output);
+    ScopedWalker::VisitOutput(select, position);
     if (is_kylin() || changes_ != earlier_changes) {
-      output->SetAlias(label);
+      output->SetAlias(label.empty() && changes_ != earlier_changes ? written : label);
       notes_.written_labels.insert(label);
     }
   }
@@ -166,10 +146,11 @@ class Rewriter final : public QueryWalker {
     const size_t depth = expansion && expansion->is_added ? 1 : 0;
     nesting_ += depth;
     if (nesting_ > dialect::kMaxDialectNesting) {
-      Refuse(*expression, fmt::format("Kylin's functions are nested more than {} deep. Use a subquery.",
-                                      dialect::kMaxDialectNesting));
+      throw UserError(ErrorCode::kLimitExceeded,
+                      "Calls of the dialect's functions are nested more than {} deep. Use a subquery.",
+                      dialect::kMaxDialectNesting);
     }
-    QueryWalker::VisitExpression(expression);
+    ScopedWalker::VisitExpression(expression);
     nesting_ -= depth;
 
     const Class kind = expression->GetExpressionClass();
@@ -186,10 +167,7 @@ class Rewriter final : public QueryWalker {
       }
       RewriteAggregate(expression, call, call.filter_expr, call.arg_orders);
     } else if (kind == Class::COLUMN_REF) {
-      auto& names = expression->Cast<dd::ColumnRefExpression>().column_names;
-      if (names.size() == 3 && SameName(names[0], kKylinSchema) && IsOnlyIn(DEFAULT_SCHEMA, names[0], names[1])) {
-        names[0] = DEFAULT_SCHEMA;
-      }
+      RewriteColumn(expression);
     } else if (kind == Class::CAST && is_kylin() && expression->GetQueryLocation().IsValid()) {
       RewriteCast(expression);  // A literal such as DATE '...' is a cast without a position, and must not give NULL.
     }
@@ -198,23 +176,11 @@ class Rewriter final : public QueryWalker {
  private:
   [[nodiscard]] bool is_kylin() const { return dialect_ == dialect::Dialect::kKylin; }
 
-  [[noreturn]] static void Refuse(const dd::ParsedExpression& place, const std::string& message) {
-    throw dd::BinderException(place, "%s", message);
-  }
-
   static std::string UnnamedLabel(const dd::SelectNode& select, size_t position) {
     const bool after_star =
         std::any_of(select.select_list.begin(), select.select_list.begin() + position,
                     [](const ParsedPointer& output) { return output->GetExpressionClass() == Class::STAR; });
     return std::string(kUnnamedOutput) + (after_star ? "" : std::to_string(position));
-  }
-
-  [[nodiscard]] dd::optional_ptr<dd::CatalogEntry> Find(dd::CatalogType type, std::string schema,
-                                                        const std::string& name) const {
-    std::string catalog;
-    dd::Binder::BindSchemaOrCatalog(context_, catalog, schema);
-    return dd::Catalog::GetEntry(context_, catalog, schema, dd::EntryLookupInfo(type, name),
-                                 dd::OnEntryNotFound::RETURN_NULL);
   }
 
   [[nodiscard]] bool IsOnlyIn(const std::string& schema, const std::string& other, const std::string& table) const {
@@ -227,7 +193,7 @@ class Rewriter final : public QueryWalker {
     std::vector<std::string> schemas;
     if (!Find(dd::CatalogType::TABLE_ENTRY, "", table)) {
       for (const dd::SchemaCatalogEntry& schema :
-           dd::Catalog::GetCatalog(context_, kCatalogName).GetSchemas(context_)) {
+           dd::Catalog::GetCatalog(context(), kCatalogName).GetSchemas(context())) {
         if (Find(dd::CatalogType::TABLE_ENTRY, schema.name, table)) {
           schemas.push_back(schema.name);
         }
@@ -258,16 +224,19 @@ class Rewriter final : public QueryWalker {
     try {
       return dialect::Expand(call, dialect_);
     } catch (const UserError& error) {
-      Refuse(expression, error.what());
+      if (error.code() != ErrorCode::kInvalidQuery) {
+        throw;
+      }
+      throw dd::BinderException(expression, "%s", error.what());  // It shows the place.
     }
   }
 
   void CountCopy(Slot& expression) {
     copied_.VisitExpression(expression);
     if (copied_.parts > kMaxCopiedParts) {
-      Refuse(*expression, fmt::format("Kylin's functions are nested so deep that they expand to more than {} parts. "
-                                      "Use a subquery.",
-                                      FormatCount(kMaxCopiedParts)));
+      throw UserError(ErrorCode::kLimitExceeded,
+                      "Calls of the dialect's functions expand to more than {} parts. Use a subquery.",
+                      FormatCount(kMaxCopiedParts));
     }
   }
 
@@ -288,7 +257,7 @@ class Rewriter final : public QueryWalker {
         *use = use == walker.uses[argument].back() ? std::move(arguments[argument]) : Copy(arguments[argument]);
       }
     }
-    Replace(call, call->GetAlias(), std::move(expansion));
+    Replace(call, std::move(expansion));
     ++changes_;
   }
 
@@ -309,6 +278,17 @@ class Rewriter final : public QueryWalker {
     }
   }
 
+  void RewriteColumn(Slot& slot) {
+    auto& column = slot->Cast<dd::ColumnRefExpression>();
+    auto& names = column.column_names;
+    if (names.size() == 3 && SameName(names[0], kKylinSchema) && IsOnlyIn(DEFAULT_SCHEMA, names[0], names[1])) {
+      names[0] = DEFAULT_SCHEMA;
+    } else if (names.size() == 1 && SameName(names[0], "pi") && !MayBeInScope(column)) {
+      Replace(slot, CallOf("pi"));
+      ++changes_;
+    }
+  }
+
   static void RewriteCast(Slot& slot) {
     auto& cast = slot->Cast<dd::CastExpression>();
     Slot value = std::exchange(cast.child, dd::make_uniq<dd::ConstantExpression>(dd::Value()));
@@ -316,14 +296,13 @@ class Rewriter final : public QueryWalker {
     cast.ClearAlias();
     ParsedList type;
     type.emplace_back(slot.release());
-    Replace(slot, alias, std::move(value));
+    slot = std::move(value);
+    slot->SetAlias(alias);
     Wrap(slot, "kylin_cast", std::move(type));
   }
 
-  dd::ClientContext& context_;
   dialect::Dialect dialect_;
   RewriteNotes notes_;
-  std::vector<std::string> ctes_;  // Those in scope.
   size_t nesting_ = 0;
   size_t changes_ = 0;
   PartCounter copied_;

@@ -18,14 +18,16 @@ namespace kyanite::sql {
 /// position is left out.
 inline constexpr std::string_view kUnnamedOutput = "EXPR$";
 
-/// What is left to do in Kylin's dialect once the query's types and names are known.
+/// What rewriting has found out about a query.
 struct RewriteNotes {
   bool divides = false;
+  bool reads_surroundings = false;       ///< It holds values that another connection, or a later query, need not share.
   std::set<std::string> written_labels;  ///< Aliases and selected names, in the case that they are to keep.
 };
 
-/// Replaces Kylin's functions, and in its dialect whatever else it understands differently, with DuckDB's expressions.
-/// These take the positions of what they replace. Needs a transaction, and throws DuckDB's exceptions.
+/// Replaces the dialect's functions, and in Kylin's whatever else it understands differently, with DuckDB's
+/// expressions. These take the positions of what they replace. Needs a transaction, and throws DuckDB's exceptions or
+/// UserError.
 RewriteNotes RewriteQuery(duckdb::ClientContext& context, duckdb::QueryNode& query, dialect::Dialect dialect);
 
 /// Turns the arguments of count(a, b) into one row, and filters out the rows in which either is NULL.

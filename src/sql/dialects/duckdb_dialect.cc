@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "sql/dialects/sql_dialect.h"
-#include "sql/dialects/trial_binding.h"
 
 namespace kyanite::sql {
 namespace {
@@ -26,11 +25,7 @@ class DuckDb final : public SqlDialect {
   }
 
   RewriteNotes Rewrite(const Setting& setting, QueryPointer& query) const override {
-    RewriteNotes notes = RewriteQuery(setting.context, *query, dialect::Dialect::kDuckDb);
-    if (setting.respelling.has_bare_pi) {
-      ResolvePi(setting.context, *query);
-    }
-    return notes;
+    return RewriteQuery(setting.context, *query, dialect::Dialect::kDuckDb);
   }
 
   void Label(const RewriteNotes& /*notes*/, std::vector<ResultColumn>& /*columns*/) const override {}

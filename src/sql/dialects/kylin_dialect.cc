@@ -2,15 +2,16 @@
 
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/tableref/subqueryref.hpp>
+#include <duckdb/planner/planner.hpp>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
+#include "sql/access/guard.h"
 #include "sql/dialects/model_columns.h"
-#include "sql/dialects/query_walker.h"
+#include "sql/dialects/parsed_tree.h"
 #include "sql/dialects/sql_dialect.h"
-#include "sql/dialects/trial_binding.h"
 
 namespace kyanite::sql {
 namespace {
@@ -33,29 +34,25 @@ struct IntegerDivider final : QueryWalker {
   }
 };
 
-/// Kylin computes a quotient of integers with its fraction, and drops that from the result's columns only. `whole`
-/// is the query after an IntegerDivider.
-void TruncateQuotients(dd::ClientContext& context, QueryPointer& query, const QueryPointer& whole) {
-  const Trial declared = TryBinding(context, *whole);
-  if (std::ranges::none_of(declared.types, &dd::LogicalType::IsIntegral)) {
+/// Kylin computes a quotient of integers with its fraction, and drops that from the result's columns only. So the
+/// result has the types of `declared`, which is the query after an IntegerDivider.
+void TruncateQuotients(dd::ClientContext& context, QueryPointer& query, QueryPointer declared) {
+  dd::Planner planner(context);
+  Guard::CreatePlan(planner, dd::unique_ptr<dd::SQLStatement>(StatementOf(std::move(declared))));
+  if (std::ranges::none_of(planner.types, &dd::LogicalType::IsIntegral)) {
     return;
   }
-  const Trial computed = TryBinding(context, *query);
   auto outer = dd::make_uniq<dd::SelectNode>();
-  bool truncates = false;
-  for (size_t column = 0; column < std::min(declared.types.size(), computed.types.size()); ++column) {
+  for (size_t column = 0; column < planner.types.size(); ++column) {
     ParsedPointer value = dd::make_uniq<dd::PositionalReferenceExpression>(column + 1);
-    if (declared.types[column].IsIntegral() && computed.types[column].IsFloating()) {
-      value = dd::make_uniq<dd::CastExpression>(declared.types[column], CallOf("trunc", std::move(value)));
-      truncates = true;
+    if (planner.types[column].IsIntegral()) {
+      value = CallOf("kylin_declared", std::move(value), ConstantOf(dd::Value(planner.types[column])));
     }
-    value->SetAlias(computed.names[column]);
+    value->SetAlias(planner.names[column]);
     outer->select_list.push_back(std::move(value));
   }
-  if (truncates) {
-    outer->from_table = dd::make_uniq<dd::SubqueryRef>(StatementOf(std::move(query)));
-    query = std::move(outer);
-  }
+  outer->from_table = dd::make_uniq<dd::SubqueryRef>(StatementOf(std::move(query)));
+  query = std::move(outer);
 }
 
 class Kylin final : public SqlDialect {
@@ -69,18 +66,15 @@ class Kylin final : public SqlDialect {
   }
 
   RewriteNotes Rewrite(const Setting& setting, QueryPointer& query) const override {
-    const auto& [context, view, respelling] = setting;
+    const auto& [context, view, respelling, surroundings] = setting;
     RewriteNotes notes = RewriteQuery(context, *query, dialect::Dialect::kKylin);
-    if (respelling.has_bare_pi) {
-      ResolvePi(context, *query);
-    }
     // A computed column keeps its type, so it is spelled out after the query's own divisions are changed.
-    const QueryPointer whole = notes.divides ? query->Copy() : nullptr;
+    QueryPointer declared = notes.divides ? query->Copy() : nullptr;
     SpellOutModelColumns(context, *query, view);
-    if (whole) {
-      IntegerDivider().VisitQuery(*whole);
-      SpellOutModelColumns(context, *whole, view);
-      TruncateQuotients(context, query, whole);
+    if (declared) {
+      IntegerDivider().VisitQuery(*declared);
+      SpellOutModelColumns(context, *declared, view);
+      TruncateQuotients(context, query, std::move(declared));
     }
     return notes;
   }

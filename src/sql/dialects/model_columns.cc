@@ -1,22 +1,18 @@
 #include "sql/dialects/model_columns.h"
 
+#include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
-#include <duckdb/parser/statement/select_statement.hpp>
-#include <duckdb/parser/tableref/basetableref.hpp>
 #include <duckdb/parser/tableref/joinref.hpp>
-#include <duckdb/planner/planner.hpp>
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "base/text.h"
-#include "sql/access/guard.h"
 #include "sql/bind/table_catalog.h"
-#include "sql/dialects/query_walker.h"
-#include "sql/duckdb/expressions.h"
+#include "sql/dialects/scoped_walker.h"
 
 namespace kyanite::sql {
 namespace {
@@ -79,6 +75,14 @@ bool IsSameCondition(const dd::ParsedExpression& one, const dd::ParsedExpression
          dd::ComparisonExpression(one.GetExpressionType(), sides.right->Copy(), sides.left->Copy()).Equals(other);
 }
 
+/// Positions in a definition would be taken for positions in the query.
+struct PositionEraser final : QueryWalker {
+  void VisitExpression(Slot& expression) override {
+    expression->SetQueryLocation({});
+    QueryWalker::VisitExpression(expression);
+  }
+};
+
 /// Tells which table of a SELECT stands for each of a model's, and writes the model's expressions in terms of those.
 class ModelInQuery {
  public:
@@ -137,6 +141,7 @@ class ModelInQuery {
 
   [[nodiscard]] Slot InQuery(const std::string& sql) {
     Slot expression = std::move(dd::Parser::ParseExpressionList("(" + sql + "\n)").front());
+    PositionEraser().VisitExpression(expression);
     const bool is_whole = ReplaceColumns(expression, [this](const dd::ColumnRefExpression& column) -> Slot {
       const std::string& name = column.GetColumnName();
       if ((!column.IsQualified() || SameName(QualifierOf(column), members_.front().alias)) &&
@@ -160,40 +165,20 @@ class ModelInQuery {
   std::set<const model::NamedSql*> expanding_;
 };
 
-/// False if the query does not bind.
-bool Plan(dd::Planner& planner, dd::unique_ptr<dd::QueryNode> query) {
-  auto statement = dd::make_uniq<dd::SelectStatement>();
-  statement->node = std::move(query);
-  try {
-    Guard::CreatePlan(planner, dd::unique_ptr<dd::SQLStatement>(std::move(statement)));
-    return true;
-  } catch (const dd::Exception&) {
-    return false;
-  }
-}
-
-const model::Table* FirstTable(const dd::LogicalOperator& plan) {
-  if (plan.type == dd::LogicalOperatorType::LOGICAL_GET) {
-    return ScannedTable(plan.Cast<dd::LogicalGet>());
-  }
-  return plan.children.empty() ? nullptr : FirstTable(*plan.children.front());
-}
-
-class Speller final : public QueryWalker {
+class Speller final : public ScopedWalker {
  public:
-  Speller(dd::ClientContext& context, ProjectView& view) : context_(context), view_(view) {}
+  Speller(dd::ClientContext& context, ProjectView& view) : ScopedWalker(context), view_(view) {}
 
   void VisitQuery(dd::QueryNode& query) override {
-    for (const auto& [name, cte] : query.cte_map.map) {
-      ctes_.insert(Lower(name));
-    }
-    const bool is_select = query.type == dd::QueryNodeType::SELECT_NODE;
-    From outer = std::exchange(from_, is_select ? FromOf(query.Cast<dd::SelectNode>()) : From());
-    if (is_select) {
-      KeepOrderLabels(query.Cast<dd::SelectNode>());
-    }
-    QueryWalker::VisitQuery(query);
+    From outer = std::exchange(from_, {});
+    ScopedWalker::VisitQuery(query);
     from_ = std::move(outer);
+  }
+
+  void VisitSelect(dd::SelectNode& select) override {
+    from_ = FromOf(select);
+    KeepOrderLabels(select);
+    ScopedWalker::VisitSelect(select);
   }
 
   void VisitOutput(dd::SelectNode& select, size_t position) override {
@@ -201,7 +186,7 @@ class Speller final : public QueryWalker {
     const dd::ParsedExpression* written = output.get();
     const bool is_column = output->GetExpressionClass() == Class::COLUMN_REF;
     const std::string label = is_column ? LabelOf(*output) : "";
-    QueryWalker::VisitOutput(select, position);
+    ScopedWalker::VisitOutput(select, position);
     if (is_column && output.get() != written) {
       output->SetAlias(label);
     }
@@ -216,12 +201,6 @@ class Speller final : public QueryWalker {
   }
 
  private:
-  static std::string LabelOf(const dd::ParsedExpression& output) {
-    return output.GetAlias().empty() && output.GetExpressionClass() == Class::COLUMN_REF
-               ? output.Cast<dd::ColumnRefExpression>().GetColumnName()
-               : output.GetAlias();
-  }
-
   /// In ORDER BY and DISTINCT ON, an output's label comes before a column of that name.
   void KeepOrderLabels(dd::SelectNode& select) {
     dd::ParsedExpressionIterator::EnumerateQueryNodeModifiers(select, [&](dd::unique_ptr<dd::ParsedExpression>& key) {
@@ -251,16 +230,15 @@ class Speller final : public QueryWalker {
       return false;
     }
     const auto& named = source.Cast<dd::BaseTableRef>();
-    auto all = dd::make_uniq<dd::SelectNode>();
-    all->select_list.push_back(dd::make_uniq<dd::StarExpression>());
-    all->from_table = source.Copy();
-    dd::Planner planner(context_);
-    const bool is_cte = named.schema_name.empty() && ctes_.contains(Lower(named.table_name));
-    const model::Table* table = !is_cte && Plan(planner, std::move(all)) ? FirstTable(*planner.plan) : nullptr;
-    if (table == nullptr || !Lower("." + table->name).ends_with(Lower("." + named.table_name))) {
+    auto entry = IsWithQuery(named)
+                     ? nullptr
+                     : Find(dd::CatalogType::TABLE_ENTRY, named.schema_name, named.table_name, named.catalog_name);
+    const model::Table* table = entry ? TableOf(*entry) : nullptr;
+    if (table == nullptr) {
       return false;
     }
-    from.tables.push_back({source.alias.empty() ? named.table_name : source.alias, table->name, planner.names});
+    from.tables.push_back({source.alias.empty() ? named.table_name : source.alias, table->name,
+                           entry->Cast<dd::TableCatalogEntry>().GetColumns().GetColumnNames()});
     return true;
   }
 
@@ -311,29 +289,29 @@ class Speller final : public QueryWalker {
     return meaning;
   }
 
-  dd::ClientContext& context_;
   ProjectView& view_;
-  std::set<std::string> ctes_;
   std::set<const dd::ParsedExpression*> labels_;
   From from_;
 };
 
-/// Spares the queries that name no computed column a binding.
-struct NameSearch final : QueryWalker {
+/// Looks for one of the names where nothing else has it.
+struct NameSearch final : ScopedWalker {
+  using ScopedWalker::ScopedWalker;
+
   std::set<std::string> names;
   bool found = false;
 
   void VisitExpression(Slot& expression) override {
-    found |= expression->GetExpressionClass() == Class::COLUMN_REF &&
-             names.contains(Lower(expression->Cast<dd::ColumnRefExpression>().GetColumnName()));
-    QueryWalker::VisitExpression(expression);
+    const auto* column = As<dd::ColumnRefExpression>(*expression);
+    found = found || (column != nullptr && names.contains(Lower(column->GetColumnName())) && !MayBeInScope(*column));
+    ScopedWalker::VisitExpression(expression);
   }
 };
 
 }  // namespace
 
 void SpellOutModelColumns(dd::ClientContext& context, dd::QueryNode& query, ProjectView& view) {
-  NameSearch search;
+  NameSearch search(context);
   for (const std::string& table : view.TableNames()) {
     for (const ServedModel& model : view.ModelsOfFact(table)) {
       for (const model::NamedSql& column : model.definition.computed_columns) {
@@ -342,10 +320,7 @@ void SpellOutModelColumns(dd::ClientContext& context, dd::QueryNode& query, Proj
     }
   }
   search.VisitQuery(query);
-  if (!search.found) {
-    return;
-  }
-  if (dd::Planner planner(context); !Plan(planner, query.Copy())) {
+  if (search.found) {
     Speller(context, view).VisitQuery(query);
   }
 }

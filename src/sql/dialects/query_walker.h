@@ -21,6 +21,8 @@ class QueryWalker {
   virtual ~QueryWalker() = default;
 
   virtual void VisitQuery(duckdb::QueryNode& query);
+  /// After its WITH queries, and before its ORDER BY.
+  virtual void VisitSelect(duckdb::SelectNode& select);
   virtual void VisitTable(duckdb::TableRef& table);
   /// The item at `position` of the select list.
   virtual void VisitOutput(duckdb::SelectNode& select, size_t position);
@@ -28,7 +30,6 @@ class QueryWalker {
 
  private:
   void VisitOptional(Slot& expression);
-  void VisitSelect(duckdb::SelectNode& select);
 };
 
 /// The outermost query of a SELECT, EXPLAIN, PREPARE, COPY, INSERT or CREATE. Null if the statement has none.

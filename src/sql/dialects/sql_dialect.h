@@ -20,6 +20,7 @@ class SqlDialect {
     dd::ClientContext& context;  ///< In a transaction.
     ProjectView& view;
     const dialect::Respelling& respelling;
+    const dialect::Surroundings* surroundings;  ///< Null except on the PostgreSQL port.
   };
 
   virtual ~SqlDialect() = default;
@@ -28,7 +29,7 @@ class SqlDialect {
   [[nodiscard]] virtual dialect::Respelling Respell(std::string_view sql) const = 0;
   /// If not, Rewrite would change nothing.
   [[nodiscard]] virtual bool MayRewrite(const dialect::Respelling& respelling, ProjectView& view) const = 0;
-  /// Throws DuckDB's exceptions.
+  /// Throws DuckDB's exceptions or UserError.
   virtual RewriteNotes Rewrite(const Setting& setting, QueryPointer& query) const = 0;
   /// Names the columns of the query's result.
   virtual void Label(const RewriteNotes& notes, std::vector<ResultColumn>& columns) const = 0;
@@ -36,5 +37,6 @@ class SqlDialect {
 
 [[nodiscard]] const SqlDialect& DuckDbDialect();
 [[nodiscard]] const SqlDialect& KylinDialect();
+[[nodiscard]] const SqlDialect& PostgresDialect();
 
 }  // namespace kyanite::sql

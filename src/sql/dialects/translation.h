@@ -12,16 +12,16 @@ namespace kyanite::sql {
 /// has each statement rewritten just before it runs.
 class Translation {
  public:
-  /// `view` must outlive it. Throws UserError.
-  Translation(std::string sql, dialect::Dialect dialect, ProjectView& view);
+  /// `view` must outlive it, and `surroundings` the last Rewrite. Throws UserError.
+  Translation(std::string sql, dialect::Dialect dialect, ProjectView& view,
+              const dialect::Surroundings* surroundings = nullptr);
 
-  /// If not, DuckDB can run the text as the user wrote it.
-  [[nodiscard]] bool is_needed() const { return dialect_.MayRewrite(respelling_, view_) || is_respelled(); }
   [[nodiscard]] bool is_respelled() const { return !respelling_.edits.empty(); }
   [[nodiscard]] const std::string& text() const { return respelling_.text; }
 
-  /// May bind the statement's query, to learn its names and types. Throws DuckDB's exceptions.
+  /// Throws DuckDB's exceptions or UserError.
   void Rewrite(dd::ClientContext& context, dd::SQLStatement& statement);
+  [[nodiscard]] bool reads_surroundings() const { return notes_.reads_surroundings; }
 
   /// For the result of the statement that was last rewritten.
   void Label(std::vector<ResultColumn>& columns) const { dialect_.Label(notes_, columns); }
@@ -32,6 +32,7 @@ class Translation {
  private:
   std::string sql_;
   ProjectView& view_;
+  const dialect::Surroundings* surroundings_;
   const SqlDialect& dialect_;
   dialect::Respelling respelling_;
   RewriteNotes notes_;

@@ -1,11 +1,11 @@
-// DuckDB's errors as ours. This is the only file that reads their words, for what DuckDB gives no code.
+// DuckDB's errors as ours.
 
 #include <algorithm>
 #include <array>
 
 #include "base/activity.h"
 #include "sql/duckdb/internal.h"
-#include "sql/read/csv_advice.h"
+#include "sql/duckdb/sql_states.h"
 
 namespace kyanite::sql {
 namespace {
@@ -14,35 +14,23 @@ using Type = dd::ExceptionType;
 
 struct StateRule {
   Type type;
-  std::string_view words;  // That the message holds.
+  std::string_view detail;  // DuckDB's code for the error, or for the kind of entry that is missing. Empty for any.
   std::string_view state;
 };
-
-constexpr std::string_view kBadFileState = "22P04";
 
 /// The first that fits is taken.
 constexpr auto kStateRules = std::to_array<StateRule>({
     {Type::PARSER, "", "42601"},
-    {Type::CATALOG, "Table with name", "42P01"},
-    {Type::CATALOG, "Function with name", "42883"},
-    {Type::CATALOG, "Schema with name", "3F000"},
+    {Type::CATALOG, "Table", "42P01"},
+    {Type::CATALOG, "Scalar Function", "42883"},
+    {Type::CATALOG, "Table Function", "42883"},
+    {Type::CATALOG, "Schema", "3F000"},
     {Type::CATALOG, "", "42704"},
-    {Type::BINDER, "Referenced column", kUndefinedColumnState},
-    {Type::BINDER, "does not have a column named", kUndefinedColumnState},
-    {Type::BINDER, "referenced that exists in the SELECT clause", kUndefinedColumnState},
-    {Type::BINDER, "Referenced table", "42P01"},
-    {Type::BINDER, "Ambiguous reference", "42702"},
-    {Type::BINDER, "No function matches", "42883"},
-    {Type::BINDER, "GROUP BY clause", kGroupingErrorState},
-    {Type::BINDER, "Cannot compare", "42804"},
-    {Type::CONVERSION, "out of range", "22003"},
-    {Type::CONVERSION, "field format", "22007"},
-    {Type::CONVERSION, "", "22P02"},
-    {Type::OUT_OF_RANGE, "", "22003"},
-    {Type::INVALID_INPUT, "format specifier", "22007"},
-    {Type::INVALID_INPUT, "There is no table", "42P01"},
-    {Type::INVALID_INPUT, "", "22023"},
-    {Type::OUT_OF_MEMORY, "", "53200"},
+    {Type::BINDER, "COLUMN_NOT_FOUND", "42703"},
+    {Type::BINDER, "NO_MATCHING_FUNCTION", "42883"},
+    {Type::CONVERSION, "", kBadValueState},
+    {Type::OUT_OF_RANGE, "", kOutOfRangeState},
+    {Type::INVALID_INPUT, "", kBadInputState},
     {Type::PERMISSION, "", "42501"},
     {Type::NOT_IMPLEMENTED, "", "0A000"},
     {Type::IO, "", "58030"},
@@ -51,13 +39,10 @@ constexpr auto kStateRules = std::to_array<StateRule>({
 }  // namespace
 
 std::string_view SqlStateOf(const dd::ErrorData& error) {
-  const std::string_view message = error.RawMessage();
-  if (message.find("CSV Error") != std::string_view::npos || message.find("\n  file = ") != std::string_view::npos) {
-    return kBadFileState;
-  }
-  const std::string_view line = message.substr(0, message.find('\n'));
+  const auto detail = error.ExtraInfo().find(error.Type() == Type::CATALOG ? "type" : "error_subtype");
   const auto* rule = std::ranges::find_if(kStateRules, [&](const StateRule& one) {
-    return one.type == error.Type() && line.find(one.words) != std::string_view::npos;
+    return one.type == error.Type() &&
+           (one.detail.empty() || (detail != error.ExtraInfo().end() && detail->second == one.detail));
   });
   return rule != kStateRules.end() ? rule->state : "";
 }
@@ -79,7 +64,7 @@ std::string MessageOf(const dd::ErrorData& error) {
   const std::string& whole = error.Message();
   if (const size_t file = whole.find("\n  file = "); file != std::string::npos) {
     const size_t start = whole.find('=', file) + 2;
-    message += "\nIn file: " + whole.substr(start, whole.find('\n', start) - start) + CsvAdvice(message);
+    message += "\nIn file: " + whole.substr(start, whole.find('\n', start) - start);
   }
   return message;
 }

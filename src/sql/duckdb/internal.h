@@ -33,8 +33,6 @@ using OperatorPointer = dd::unique_ptr<dd::LogicalOperator>;
 
 /// The SQLSTATE of an error, by which other code tells errors apart.
 [[nodiscard]] std::string_view SqlStateOf(const dd::ErrorData& error);
-inline constexpr std::string_view kUndefinedColumnState = "42703";
-inline constexpr std::string_view kGroupingErrorState = "42803";
 
 /// For SQL that Kyanite wrote, whose text would mean nothing to the user. Throws Stopped if that is why it failed.
 [[nodiscard]] UserError SourceError(const dd::ErrorData& error, ErrorCode code);

@@ -93,6 +93,14 @@ ExpressionPointer BindCast(Input& input) {
   return Cast(input.context, std::move(value), to, MayFail(input.context, from, to));
 }
 
+/// kylin_declared(x, NULL::type) gives a float the integer type that Kylin declares for it, and leaves others alone.
+ExpressionPointer BindDeclared(Input& input) {
+  ExpressionPointer& value = input.children[0];
+  return value->return_type.IsFloating()
+             ? Cast(input.context, Call(input.context, "trunc", std::move(value)), input.children[1]->return_type)
+             : std::move(value);
+}
+
 /// kylin_divisor(x) is NULL for 0.
 void ZeroToNull(dd::DataChunk& input, dd::ExpressionState& /*state*/, dd::Vector& result) {
   dd::UnaryExecutor::ExecuteWithNulls<double, double>(input.data[0], result, input.size(),
@@ -122,6 +130,7 @@ void RegisterDialectFunctions(dd::DatabaseInstance& database) {
   loader.RegisterFunction(Replaced("kylin_add_days", 2, BindAddDays));
   loader.RegisterFunction(Replaced("kylin_total", 1, BindTotal));
   loader.RegisterFunction(Replaced("kylin_cast", 2, BindCast));
+  loader.RegisterFunction(Replaced("kylin_declared", 2, BindDeclared));
   loader.RegisterFunction(dd::ScalarFunction("kylin_divisor", {Type::DOUBLE}, Type::DOUBLE, ZeroToNull));
 }
 

@@ -2,7 +2,6 @@
 
 #include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
-#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
@@ -193,16 +192,17 @@ measure::State TakeValues(dd::AggregateFunction& function, const Children& argum
                           : TypeOf(type).kind >= TypeKind::kPrinted ? Type::VARCHAR
                                                                     : type;
   function.SetDistinctDependent(dd::AggregateDistinctDependent::NOT_DISTINCT_DEPENDENT);
-  return {.kind = kind, .argument = {.type = TypeOf(function.arguments[0])}};
+  measure::State state{.kind = kind, .argument = {.type = TypeOf(function.arguments[0])}};
+  if (PrintsAmbiguously(type)) {
+    function.arguments[0] = Type::ANY;  // Update makes the text, in place of a cast.
+  }
+  return state;
 }
 
 dd::unique_ptr<dd::FunctionData> BindApproxCount(dd::ClientContext& /*context*/, dd::AggregateFunction& function,
                                                  Children& arguments) {
   measure::State state = TakeValues(function, arguments, &measure::kHyperLogLogKind);
   state.parameter = measure::kDefaultPrecision;
-  if (PrintsAmbiguously(arguments[0]->return_type)) {
-    function.arguments[0] = Type::ANY;  // Update makes the text, in place of a cast.
-  }
   return dd::make_uniq<SketchData>(std::move(state), measure::Question{&measure::kApproxCountDistinctFunction}, false);
 }
 
@@ -283,19 +283,6 @@ ExpressionPointer IsListed(dd::ClientContext& context, const dd::Expression& val
   return any->children.size() == 1 ? std::move(any->children.front()) : std::move(any);
 }
 
-/// Something that is equal where `value` is. Text is not: it tells -0.0 from 0.0, and 24 hours from a day.
-ExpressionPointer KeyOf(dd::ClientContext& context, ExpressionPointer value) {
-  if (dd::TypeVisitor::Contains(value->return_type, TypeId::INTERVAL)) {
-    throw dd::BinderException("intersect_count cannot count an INTERVAL. Count epoch(x) instead.");
-  }
-  if (!value->return_type.IsNested()) {
-    return value;
-  }
-  ExpressionPointer is_there = MakeIsNotNull(value->Copy());
-  return MakeIf(std::move(is_there),
-                MakeCall(context, "create_sort_key", std::move(value), MakeConstant(dd::Value("ASC NULLS LAST"))));
-}
-
 dd::unique_ptr<dd::FunctionData> BindIntersectCount(dd::ClientContext& context, dd::AggregateFunction& function,
                                                     Children& arguments) {
   constexpr size_t kMaxListed = 1000;
@@ -304,7 +291,6 @@ dd::unique_ptr<dd::FunctionData> BindIntersectCount(dd::ClientContext& context, 
   if (listed.empty() || listed.size() > kMaxListed) {
     throw dd::BinderException(rule);
   }
-  arguments[0] = KeyOf(context, std::move(arguments[0]));
   measure::State state = TakeValues(function, arguments, &measure::kSetKind);
   state.kind = measure::FitsBitmap(state.argument.type) ? &measure::kBitmapKind : &measure::kSetKind;
   const ExpressionPointer dimension = std::move(arguments[1]);

@@ -66,13 +66,6 @@ std::vector<Candidate> FindCandidates(StarQuery& query, ProjectView& view, bool 
   return candidates;
 }
 
-QueryCost CostOf(std::span<const catalog::PendingFile> files) {
-  constexpr uint64_t kBytesPerRow = 8;
-  QueryCost cost = 0;
-  std::ranges::for_each(files, [&cost](const catalog::PendingFile& file) { cost += file.stamp.size / kBytesPerRow; });
-  return cost;
-}
-
 route::Miss Stale(const scan::Coverage& cube) {
   return {.reason = scan::DescribePending(cube), .distance = 0};
 }
@@ -118,7 +111,18 @@ route::Miss NoCandidate(const StarQuery& query, ProjectView& view) {
   return {fmt::format("no model has {} as its fact table", first->name)};
 }
 
+route::Miss OfModel(route::Miss miss, const ServedModel& model, bool detail) {
+  miss.model = model.name();
+  miss.reason =
+      fmt::format("{}model {}: {}", detail ? "the query reads rows one by one; " : "", miss.model, miss.reason);
+  return miss;
+}
+
 }  // namespace
+
+PendingRows PendingRowsOf(const Route& route) {
+  return {*route.model, route.cube->pending, route.columns.request};
+}
 
 dd::ClientContext& ModelRouter::Builder(const std::string& time_zone) {
   std::unique_ptr<dd::Connection>& builder = builders_[time_zone];
@@ -240,35 +244,32 @@ std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const 
   return found;
 }
 
-std::variant<Route, route::Miss> ModelRouter::ReadPending(const Attempt& attempt, const Route& route) {
-  std::atomic<bool> is_admitted = false;
-  const auto check = [&] {
-    if (!is_admitted.exchange(true)) {
-      admit_(CostOf(route.cube->pending));
+Routing ModelRouter::AwaitPending(const Attempt& attempt, std::shared_ptr<const StarQuery> query, Route route) {
+  auto complete = [this, attempt, query = std::move(query),
+                   cube = route.cube](const std::variant<scan::ReaderPointer, UserError>& rows) {
+    const auto* fault = std::get_if<UserError>(&rows);
+    std::variant<Route, route::Miss> found =
+        fault != nullptr ? Stale(*cube) : Try(attempt, std::get<scan::ReaderPointer>(rows));
+    if (auto* miss = std::get_if<route::Miss>(&found)) {
+      const std::string_view cause = fault != nullptr ? fault->what() : "";
+      miss->reason +=
+          cause.empty() ? "" : fmt::format(" (its new rows cannot be cubed: {})", cause.substr(0, cause.find('\n')));
+      *miss = OfModel(std::move(*miss), attempt.model, attempt.detail);
     }
-    if (attempt.context.interrupted) {
-      throw UserError(ErrorCode::kStopped, "Interrupted.");
-    }
+    return found;
   };
-  scan::ReaderPointer rows;
-  try {
-    rows = view_.CubePending(attempt.model, route.cube->pending, route.columns.request, check);
-  } catch (const UserError& error) {
-    if (error.code() == ErrorCode::kStopped || error.code() == ErrorCode::kBusy) {
-      throw;
-    }
-    return Stale(*route.cube);  // The query itself may not touch what is at fault.
+  if (const scan::ReaderPointer rows = view_.FindCubed(PendingRowsOf(route))) {
+    return {complete(rows)};
   }
-  return Try(attempt, rows);
+  return {std::move(route), std::move(complete)};
 }
 
-std::variant<Route, route::Miss> ModelRouter::Find(dd::ClientContext& context, dd::LogicalOperator& node,
-                                                   RouteOptions options) {
+Routing ModelRouter::Find(dd::ClientContext& context, dd::LogicalOperator& node, RouteOptions options) {
   auto flattened = FlattenStar(context, node);
   if (const auto* miss = std::get_if<route::Miss>(&flattened)) {
-    return *miss;
+    return {*miss};
   }
-  auto& query = std::get<StarQuery>(flattened);
+  const auto query = std::make_shared<StarQuery>(std::get<StarQuery>(std::move(flattened)));
   const bool detail = node.type == dd::LogicalOperatorType::LOGICAL_PROJECTION && !options.ignores_repeats;
   const auto cost = [](const Route& route) {
     return std::tuple(route.cube->change.has_value(), route.cube->pending_cause.has_value(), route.Cost());
@@ -276,42 +277,26 @@ std::variant<Route, route::Miss> ModelRouter::Find(dd::ClientContext& context, d
   std::optional<Route> best;
   std::optional<Attempt> best_attempt;
   std::optional<route::Miss> nearest;
-  const auto note = [&nearest](route::Miss miss, const ServedModel& model) {
-    if (!nearest || miss.distance < nearest->distance) {
-      nearest = std::move(miss);
-      nearest->model = model.name();
-    }
-  };
-  for (const auto& [fact, model, least_rows] : FindCandidates(query, view_, options.ranks)) {
+  for (const auto& [fact, model, least_rows] : FindCandidates(*query, view_, options.ranks)) {
     if (best && cost(*best) <= std::tuple(false, false, least_rows)) {
       break;
     }
-    const Attempt attempt{context, query, fact, *model, detail, options.ranks};
+    const Attempt attempt{context, *query, fact, *model, detail, options.ranks};
     auto tried = Try(attempt, nullptr);
     if (auto* miss = std::get_if<route::Miss>(&tried)) {
-      note(std::move(*miss), *model);
+      if (!nearest || miss->distance < nearest->distance) {
+        nearest = OfModel(std::move(*miss), *model, detail);
+      }
     } else if (auto& route = std::get<Route>(tried); !best || cost(route) < cost(*best)) {
       best = std::move(route);
       best_attempt.emplace(attempt);
     }
   }
-  if (best && (best->cube->pending.empty() || !options.reads_pending)) {
-    return *std::move(best);
+  if (!best) {
+    return {nearest ? *std::move(nearest) : NoCandidate(*query, view_)};
   }
-  if (best) {
-    auto whole = ReadPending(*best_attempt, *best);
-    if (std::holds_alternative<Route>(whole)) {
-      return whole;
-    }
-    nearest.reset();
-    note(std::get<route::Miss>(std::move(whole)), best_attempt->model);
-  }
-  if (!nearest) {
-    return NoCandidate(query, view_);
-  }
-  nearest->reason =
-      fmt::format("{}model {}: {}", detail ? "the query reads rows one by one; " : "", nearest->model, nearest->reason);
-  return *std::move(nearest);
+  return best->cube->pending.empty() || !options.takes_pending ? Routing{*std::move(best)}
+                                                               : AwaitPending(*best_attempt, query, *std::move(best));
 }
 
 std::optional<SnapshotRoute> ModelRouter::FindSnapshot(dd::ClientContext& context, const dd::LogicalGet& scan) {

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 
-#include "sql/admission.h"
 #include "sql/database.h"
 #include "sql/match/index_search.h"
 #include "sql/project_view.h"
@@ -23,20 +23,28 @@ struct SnapshotRoute {
 struct RouteOptions {
   bool ignores_repeats = false;  ///< A projection may give each of its rows any number of times.
   bool ranks = false;            ///< Only the groups with the largest sums are needed, and only a top list will do.
-  bool reads_pending = true;     ///< When false, the rows that the route needs from the source are left out of it.
+  bool takes_pending = true;     ///< When false, the rows that the route needs from the source are left out of it.
 };
 
+/// What the router has found for an operator.
+struct Routing {
+  std::variant<Route, route::Miss> found;
+  /// Set while the route lacks its pending rows. Given them, or why they cannot be had, it says whether the route
+  /// holds: they may have keys that a lookup lacks, for one.
+  std::function<std::variant<Route, route::Miss>(const std::variant<scan::ReaderPointer, UserError>&)> complete;
+};
+
+[[nodiscard]] PendingRows PendingRowsOf(const Route& route);
+
 /// Finds routes for one session, and keeps the bound form of the models that it has met. Fresh models come before
-/// stale ones. A `context` is the session's.
+/// stale ones. It reads no rows. A `context` is the session's.
 class ModelRouter {
  public:
-  ModelRouter(const Database& database, ProjectView& view, const Admission& admit)
-      : database_(database), view_(view), admit_(admit) {}
+  ModelRouter(const Database& database, ProjectView& view) : database_(database), view_(view) {}
 
   /// The cheapest index, of any model, that gives `node` the same answer as the source would. A miss is the nearest
   /// model's.
-  [[nodiscard]] std::variant<Route, route::Miss> Find(dd::ClientContext& context, dd::LogicalOperator& node,
-                                                      RouteOptions options);
+  [[nodiscard]] Routing Find(dd::ClientContext& context, dd::LogicalOperator& node, RouteOptions options);
 
   [[nodiscard]] std::optional<SnapshotRoute> FindSnapshot(dd::ClientContext& context, const dd::LogicalGet& scan);
 
@@ -66,8 +74,8 @@ class ModelRouter {
   [[nodiscard]] dd::ClientContext& Builder(const std::string& time_zone);
   [[nodiscard]] const std::variant<BoundSchema, route::Miss>& Bind(const ServedModel& model);
   [[nodiscard]] std::variant<Route, route::Miss> Try(const Attempt& attempt, const scan::ReaderPointer& pending_rows);
-  /// The route again, with its pending rows read. What those turn out to be may rule it out.
-  [[nodiscard]] std::variant<Route, route::Miss> ReadPending(const Attempt& attempt, const Route& route);
+  /// `query` is the attempt's.
+  [[nodiscard]] Routing AwaitPending(const Attempt& attempt, std::shared_ptr<const StarQuery> query, Route route);
   /// The same for a route through `server`, which has the archived rows that its own frozen segments hold.
   [[nodiscard]] std::optional<std::string> FindArchivedRows(dd::ClientContext& context, const model::Table& table,
                                                             const ExpressionList& predicates,
@@ -76,7 +84,6 @@ class ModelRouter {
 
   const Database& database_;
   ProjectView& view_;
-  const Admission& admit_;
   std::map<std::string, std::unique_ptr<dd::Connection>> builders_;  // By time zone.
   std::map<std::string, Bound> bound_;                               // By model.
 };

@@ -9,7 +9,7 @@
 
 #include "base/number_text.h"
 #include "base/text.h"
-#include "sql/read/csv_advice.h"
+#include "sql/duckdb/sql_states.h"
 #include "sql/read/csv_encodings.h"
 #include "sql/read/csv_layout.h"
 #include "sql/read/profiling.h"
@@ -39,6 +39,19 @@ std::string WithoutReturns(const std::string& arguments, const model::CsvOptions
   const std::string encoding = options.encoding.value_or("utf-8");
   return arguments.substr(0, arguments.rfind(", encoding = ")) +
          ", encoding = " + QuoteText(ReaderEncoding(encoding, true));
+}
+
+constexpr std::string_view kEncodingAdvice =
+    "Set the csv option `encoding`, as to windows-1252, utf-16 or gbk, or convert the file to UTF-8.";
+
+/// For the kind of error that the reader's table of rejects gives.
+std::string_view AdviceFor(std::string_view kind) {
+  if (kind == "INVALID ENCODING") {
+    return kEncodingAdvice;
+  }
+  return kind == "UNQUOTED VALUE"
+             ? "Mend the row, or set the csv option `quote: \"\"` if quotes are ordinary text."
+             : "Mend the row, or check `columns` and the csv options `delimiter`, `quote` and `skip`.";
 }
 
 class CsvProfiler {
@@ -183,7 +196,7 @@ class CsvProfiler {
     return columns;
   }
 
-  /// The first line that the reader would skip although it is not blank.
+  /// What is wrong with the first line that the reader would skip although it is not blank.
   [[nodiscard]] std::optional<std::string> FindRejected(const std::string& path, const FileProfile& profile) const {
     const std::unique_ptr<cubing::SourceReader> sql =
         profiler_.database.MakeSourceReader("UTC");  // It gets tables of rejects.
@@ -191,10 +204,15 @@ class CsvProfiler {
     reader.arguments += ", store_rejects = true";
     std::ignore = sql->Fetch(SelectSql(std::move(reader), "count(COLUMNS(*))", {&path, 1}));
     const std::vector<Column> skipped = sql->Fetch(
-        "SELECT format('Line: {}\nOriginal Line: {}\n{}', line, trim(csv_line, e'\\r\\n'), error_message) FROM "
-        "reject_errors WHERE trim(csv_line, (SELECT any_value(delimiter) FROM reject_scans) || e'\" \\t\\r\\n') <> '' "
+        "SELECT format('Line: {}\nOriginal Line: {}\n{}', line, trim(csv_line, e'\\r\\n'), error_message), "
+        "error_type::VARCHAR FROM reject_errors WHERE trim(csv_line, (SELECT any_value(delimiter) FROM reject_scans) "
+        "|| e'\" \\t\\r\\n') <> '' "
         "ORDER BY line LIMIT 1");
-    return skipped.front().empty() ? std::nullopt : std::optional(std::string(TextAt(skipped.front(), 0)));
+    if (skipped.front().empty()) {
+      return std::nullopt;
+    }
+    return fmt::format("CSV Error on {}\nIn file: {}\n{}", TextAt(skipped[0], 0), path,
+                       AdviceFor(TextAt(skipped[1], 0)));
   }
 
   /// For a file that the strict reader refuses. Mixed line ends and blank rows of any width are let pass, and anything
@@ -211,7 +229,7 @@ class CsvProfiler {
       fault = FindRejected(path, profile);
     }
     if (fault) {
-      throw UserError(ErrorCode::kBadSource, "CSV Error on {}\nIn file: {}{}", *fault, path, CsvAdvice(*fault));
+      throw UserError(ErrorCode::kBadSource, "{}", *fault);
     }
     profile.arguments += ", ignore_errors = true";
     profile.has_blank_rows = true;
@@ -293,9 +311,7 @@ class CsvProfiler {
   std::map<std::string, bool> unsure_;
 };
 
-}  // namespace
-
-Profiles ProfileCsv(const Profiler& profiler, std::span<const FileStamp> files) {
+Profiles ProfileAll(const Profiler& profiler, std::span<const FileStamp> files) {
   CsvProfiler csv(profiler);
   Profiles profiles;
   profiles.reserve(files.size());
@@ -315,6 +331,21 @@ Profiles ProfileCsv(const Profiler& profiler, std::span<const FileStamp> files) 
     }
   }
   return profiles;
+}
+
+}  // namespace
+
+Profiles ProfileCsv(const Profiler& profiler, std::span<const FileStamp> files) {
+  try {
+    return ProfileAll(profiler, files);
+  } catch (const UserError& error) {
+    if (error.sql_state() != kBadInputState) {
+      throw;
+    }
+    // DuckDB could not split the text into rows, and gives no code for the cause.
+    throw UserError(error.code(), "{}\nLook for a stray quote or carriage return, or for another encoding. {}",
+                    error.what(), kEncodingAdvice);
+  }
 }
 
 }  // namespace kyanite::sql

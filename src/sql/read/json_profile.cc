@@ -87,7 +87,7 @@ void RefuseTwinKeys(const Profiler& profiler, const std::string& path, std::span
 Profiles ProfileJson(const Profiler& profiler, std::span<const FileStamp> files) {
   Profiles profiles;
   for (const FileStamp& file : files) {
-    RefuseDeepJson(profiler.database, file);
+    CheckJsonRecords(profiler.database, file);
     FileProfile profile{kReading, FindColumns(profiler, file.path)};
     RefuseTwinKeys(profiler, file.path, profile.columns);
     KeepLongIntegers(profiler, file.path, profile);

@@ -19,8 +19,8 @@
 #include "base/text.h"
 #include "sql/duckdb/extensions.h"
 #include "sql/duckdb/internal.h"
+#include "sql/read/arrow_input.h"
 #include "sql/read/orc_timestamps.h"
-#include "storage/files.h"
 
 namespace kyanite::sql {
 namespace {
@@ -37,8 +37,8 @@ T Unwrap(arrow::Result<T> result, const std::string& path) {
   return *std::move(result);
 }
 
-std::unique_ptr<arrow::adapters::orc::ORCFileReader> Open(const std::string& path) {
-  return Unwrap(arrow::adapters::orc::ORCFileReader::Open(storage::OpenInput(path), arrow::default_memory_pool()),
+std::unique_ptr<arrow::adapters::orc::ORCFileReader> Open(dd::ClientContext& context, const std::string& path) {
+  return Unwrap(arrow::adapters::orc::ORCFileReader::Open(OpenArrowInput(context, path), arrow::default_memory_pool()),
                 path);
 }
 
@@ -88,7 +88,7 @@ dd::unique_ptr<dd::FunctionData> Bind(dd::ClientContext& context, dd::TableFunct
 
   auto data = dd::make_uniq<OrcData>();
   for (const dd::OpenFileInfo& found : paths->GetAllFiles()) {
-    const auto orc = Open(found.path);
+    const auto orc = Open(context, found.path);
     dd::ArrowTableSchema schema = Convert(context, *Unwrap(orc->ReadSchema(), found.path), found.path);
     OrcFile& file = data->files.emplace_back(found.path);
     for (size_t column = 0; column < schema.GetNames().size(); ++column) {
@@ -150,7 +150,7 @@ std::set<int> ColumnsToRead(const OrcData& data, const OrcFile& file, const Glob
 }
 
 /// False at the end.
-bool OpenNextStripe(const OrcData& data, GlobalScan& scan, LocalScan& local) {
+bool OpenNextStripe(dd::ClientContext& context, const OrcData& data, GlobalScan& scan, LocalScan& local) {
   const size_t next = scan.next_stripe++;
   if (next >= data.stripes.size()) {
     return false;
@@ -160,7 +160,7 @@ bool OpenNextStripe(const OrcData& data, GlobalScan& scan, LocalScan& local) {
   local.batches.reset();
   local.timestamps.reset();
   local.positions.clear();
-  local.orc = Open(file.path);
+  local.orc = Open(context, file.path);
   local.rows_left = local.orc->GetStripeInformation(stripe).num_rows;
   std::vector<int> timestamps;
   for (const int position : ColumnsToRead(data, file, scan)) {
@@ -171,7 +171,7 @@ bool OpenNextStripe(const OrcData& data, GlobalScan& scan, LocalScan& local) {
     local.batches = Unwrap(local.orc->NextStripeReader(STANDARD_VECTOR_SIZE, local.positions), file.path);
   }
   if (!timestamps.empty()) {
-    local.timestamps.emplace(file.path, stripe, std::move(timestamps));
+    local.timestamps.emplace(context, file.path, stripe, std::move(timestamps));
   }
   return true;
 }
@@ -181,7 +181,7 @@ void Scan(dd::ClientContext& context, dd::TableFunctionInput& input, dd::DataChu
   auto& scan = input.global_state->Cast<GlobalScan>();
   auto& local = input.local_state->Cast<LocalScan>();
   while (local.rows_left == 0) {
-    if (!OpenNextStripe(data, scan, local)) {
+    if (!OpenNextStripe(context, data, scan, local)) {
       return;
     }
   }

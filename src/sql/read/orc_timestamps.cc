@@ -9,14 +9,14 @@
 #include <utility>
 
 #include "base/error.h"
-#include "storage/files.h"
 
 namespace kyanite::sql {
 namespace {
 
 class Input final : public orc::InputStream {
  public:
-  explicit Input(std::string path) : path_(std::move(path)), file_(storage::OpenInput(path_)) {}
+  Input(duckdb::ClientContext& context, std::string path)
+      : path_(std::move(path)), file_(OpenArrowInput(context, path_)) {}
 
   [[nodiscard]] uint64_t getLength() const override { return file_->GetSize().ValueOr(0); }
   [[nodiscard]] uint64_t getNaturalReadSize() const override { return 128 << 10; }
@@ -45,8 +45,10 @@ struct OrcTimestamps::Parts {
   std::unique_ptr<orc::ColumnVectorBatch> batch;
 };
 
-OrcTimestamps::OrcTimestamps(const std::string& path, int64_t stripe, std::vector<int> columns)
-    : parts_(std::make_unique<Parts>(std::move(columns), orc::createReader(std::make_unique<Input>(path), {}))) {
+OrcTimestamps::OrcTimestamps(duckdb::ClientContext& context, const std::string& path, int64_t stripe,
+                             std::vector<int> columns)
+    : parts_(
+          std::make_unique<Parts>(std::move(columns), orc::createReader(std::make_unique<Input>(context, path), {}))) {
   const std::unique_ptr<orc::StripeInformation> place = parts_->file->getStripe(stripe);
   orc::RowReaderOptions options;
   options.range(place->getOffset(), place->getLength());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/column.h"
+#include "sql/read/arrow_input.h"
 
 namespace kyanite::sql {
 
@@ -14,7 +15,7 @@ namespace kyanite::sql {
 class OrcTimestamps {
  public:
   /// `columns` are positions in the file, ascending.
-  OrcTimestamps(const std::string& path, int64_t stripe, std::vector<int> columns);
+  OrcTimestamps(duckdb::ClientContext& context, const std::string& path, int64_t stripe, std::vector<int> columns);
   ~OrcTimestamps();
 
   /// Moves on to the next batch, which has this many rows.

@@ -1,9 +1,15 @@
+#include "sql/read/remote_file_system.h"
+
 #include <arrow/io/interfaces.h>
 #include <arrow/result.h>
+#include <duckdb/common/file_opener.hpp>
 #include <duckdb/common/file_system.hpp>
 #include <duckdb/main/database.hpp>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "base/names.h"
@@ -16,6 +22,21 @@
 
 namespace kyanite::sql {
 namespace {
+
+constexpr const char* kOpenedKey = "kyanite_opened_files";
+
+struct OpenedFiles final : dd::ClientContextState {
+  std::mutex mutex;
+  std::map<std::string, FileStamp> by_path;
+};
+
+void NoteOpened(dd::optional_ptr<dd::FileOpener> opener, const FileStamp& file) {
+  auto context = dd::FileOpener::TryGetClientContext(opener);
+  if (const auto opened = context ? context->registered_state->Get<OpenedFiles>(kOpenedKey) : nullptr) {
+    const std::scoped_lock lock(opened->mutex);
+    opened->by_path.emplace(file.path, file);
+  }
+}
 
 /// Turns our errors into DuckDB's.
 template <typename Function>
@@ -49,7 +70,7 @@ class RemoteFileSystem final : public dd::FileSystem {
   bool IsPipe(const std::string& /*path*/, dd::optional_ptr<dd::FileOpener> /*opener*/) override { return false; }
 
   dd::unique_ptr<dd::FileHandle> OpenFile(const std::string& path, dd::FileOpenFlags flags,
-                                          dd::optional_ptr<dd::FileOpener> /*opener*/) override {
+                                          dd::optional_ptr<dd::FileOpener> opener) override {
     if (flags.OpenForWriting()) {
       throw dd::NotImplementedException("SQL cannot write to %s", path);
     }
@@ -58,7 +79,11 @@ class RemoteFileSystem final : public dd::FileSystem {
       if (!stamp && !flags.ReturnNullIfNotExists()) {
         throw dd::IOException("No file found at %s", path);
       }
-      return stamp ? dd::make_uniq<RemoteHandle>(*this, *std::move(stamp), flags) : nullptr;
+      if (!stamp) {
+        return nullptr;
+      }
+      NoteOpened(opener, *stamp);
+      return dd::make_uniq<RemoteHandle>(*this, *std::move(stamp), flags);
     });
   }
 
@@ -109,6 +134,19 @@ class RemoteFileSystem final : public dd::FileSystem {
 };
 
 }  // namespace
+
+void RecordOpenedFiles(dd::ClientContext& context) {
+  const auto opened = context.registered_state->GetOrCreate<OpenedFiles>(kOpenedKey);
+  const std::scoped_lock lock(opened->mutex);
+  opened->by_path.clear();
+}
+
+std::vector<FileStamp> OpenedRemoteFiles(dd::ClientContext& context) {
+  const auto opened = context.registered_state->GetOrCreate<OpenedFiles>(kOpenedKey);
+  const std::scoped_lock lock(opened->mutex);
+  const auto files = std::views::values(opened->by_path);
+  return {files.begin(), files.end()};
+}
 
 void RegisterRemoteFiles(dd::DatabaseInstance& database) {
   database.GetFileSystem().RegisterSubSystem(dd::make_uniq<RemoteFileSystem>());

@@ -10,6 +10,12 @@
 namespace kyanite::sql {
 namespace {
 
+constexpr int kDigitsOfDouble = 15;
+
+bool IsFinerThanDouble(const ValueType& type) {
+  return type.kind == TypeKind::kDecimal && type.precision > kDigitsOfDouble;
+}
+
 ValueType Text() {
   return ValueType::Named("VARCHAR");
 }
@@ -93,6 +99,13 @@ Conversion SetReading::ReadTyped(const ColumnDraft& column, const ColumnPart& pa
   Conversion conversion =
       Convert({raw, from, own.is_instant || (from.kind == TypeKind::kText && IsMoment(type.kind)), !own.is_instant},
               type, zone_);
+  if (profiler_.format == model::SourceFormat::kJson && from.name == "DOUBLE" && IsFinerThanDouble(type)) {
+    // The reader has made a double of the number. The shortest text of that is what the file has, up to 15 digits.
+    const std::string text = fmt::format("CAST({} AS VARCHAR)", raw);
+    return {fmt::format("CAST({} AS {})", text, type.name),
+            fmt::format(R"({} OR (abs({}) >= 1e{} AND length(trim(regexp_replace({}, 'e.*|\D', '', 'g'), '0')) > {}))",
+                        conversion.misfit, raw, kDigitsOfDouble - static_cast<int>(type.scale), text, kDigitsOfDouble)};
+  }
   if (profiler_.format == model::SourceFormat::kJson &&
       (type.kind == TypeKind::kDecimal || type.kind >= TypeKind::kText)) {
     reader_types_[*part.position] = type.name;
@@ -262,7 +275,9 @@ void SetReading::Refuse(const Reading& reading, const std::string& where) const 
        where, column.declared ? "its type" : "the type of the other files,", column.type.name,
        is_text ? ", set the option `null_text`, `decimal_separator`, `thousands_separator`, `date_format` or "
                  "`timestamp_format`"
-               : ""},
+       : profiler_.format == model::SourceFormat::kJson && IsFinerThanDouble(column.type)
+           ? ", put numbers of more than 15 digits in quotes"
+           : ""},
       column.name);
 }
 

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "sql/read/folder_walk.h"
 #include "sql/read/table_formats.h"
+#include "sql/read/text_stream.h"
 #include "storage/data_folder.h"
 #include "storage/files.h"
 
@@ -97,7 +98,7 @@ std::vector<FileStamp> ListRemote(const std::string& path) {
 
 std::optional<model::SourceFormat> FormatByExtension(const std::string& path) {
   fs::path name = Lower(path);
-  if (name.extension() == ".gz" || name.extension() == ".zst") {
+  if (IsCompressed(path)) {
     name = name.stem();
   }
   const std::string extension = name.extension();

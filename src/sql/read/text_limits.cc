@@ -112,9 +112,12 @@ class QuoteGauge {
 
 struct DepthGauge {
   size_t depth = 0;
+  size_t keys = 0;  // Of the current record.
   char outermost = 0;
   bool in_string = false;
   bool is_escaped = false;
+
+  [[nodiscard]] size_t record_depth() const { return outermost == '[' ? 2 : 1; }
 
   size_t Take(std::string_view piece) {
     for (size_t position = 0; position < piece.size(); ++position) {
@@ -129,6 +132,9 @@ struct DepthGauge {
         if (++depth > kMaxJsonDepth) {
           return position;
         }
+        keys = depth == record_depth() ? 0 : keys;
+      } else if (letter == ':' && depth == record_depth() && ++keys > kMaxFileColumns) {
+        return position;
       } else if ((letter == ']' || letter == '}') && depth != 0) {
         --depth;
       }
@@ -185,9 +191,13 @@ CsvRows CheckCsvRows(const Database& database, const FileStamp& file, const CsvQ
   return MeasureCsv(database, file, quoting, UINT64_MAX);
 }
 
-void RefuseDeepJson(const Database& database, const FileStamp& file) {
+void CheckJsonRecords(const Database& database, const FileStamp& file) {
   DepthGauge gauge;
   if (const auto line = FindExcess(database, file.path, [&](std::string_view piece) { return gauge.Take(piece); })) {
+    if (gauge.keys > kMaxFileColumns) {
+      throw UserError(ErrorCode::kBadSource, "In {}, line {} has a record of more keys than the limit of {} columns.",
+                      file.path, *line, FormatCount(kMaxFileColumns));
+    }
     throw UserError(ErrorCode::kBadSource, "In {}, line {} nests arrays and objects deeper than the limit of {}.",
                     file.path, *line, kMaxJsonDepth);
   }

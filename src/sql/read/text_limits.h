@@ -30,7 +30,7 @@ struct CsvRows {
 /// Looks only at the lines from which the file's dialect is found.
 void RefuseLongLinesAtTop(const Database& database, const FileStamp& file);
 [[nodiscard]] CsvRows CheckCsvRows(const Database& database, const FileStamp& file, const CsvQuoting& quoting);
-void RefuseDeepJson(const Database& database, const FileStamp& file);
+void CheckJsonRecords(const Database& database, const FileStamp& file);
 
 void RefuseManyColumns(const std::string& path, size_t columns);
 

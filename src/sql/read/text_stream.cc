@@ -5,7 +5,6 @@
 #include <arrow/io/compressed.h>
 #include <arrow/memory_pool.h>
 #include <arrow/util/compression.h>
-#include <duckdb/common/file_system.hpp>
 
 #include <memory>
 #include <utility>
@@ -14,6 +13,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "sql/duckdb/internal.h"
+#include "sql/read/arrow_input.h"
 
 namespace kyanite::sql {
 namespace {
@@ -21,33 +21,15 @@ namespace {
 /// Of one request to an object store.
 constexpr int64_t kBufferBytes = 4 << 20;
 
-/// DuckDB's file as Arrow's. It throws DuckDB's exceptions.
-class HandleStream final : public arrow::io::InputStream {  // NOLINT(misc-multiple-inheritance): Arrow's bases.
- public:
-  explicit HandleStream(dd::unique_ptr<dd::FileHandle> file) : file_(std::move(file)) {}
-
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  [[nodiscard]] bool closed() const override { return false; }
-  [[nodiscard]] arrow::Result<int64_t> Tell() const override { return file_->SeekPosition(); }
-  arrow::Result<int64_t> Read(int64_t count, void* out) override { return file_->Read(out, count); }
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t /*count*/) override {
-    return arrow::Status::NotImplemented("It is read through a buffer.");
-  }
-
- private:
-  dd::unique_ptr<dd::FileHandle> file_;
-};
-
-arrow::Status Stream(dd::unique_ptr<dd::FileHandle> file, size_t piece_bytes,
+arrow::Status Stream(dd::ClientContext& context, const std::string& path, size_t piece_bytes,
                      const std::function<bool(std::string_view)>& take) {
-  const std::string path = Lower(file->path);
   std::unique_ptr<arrow::util::Codec> codec;
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::io::InputStream> input,
                         arrow::io::BufferedInputStream::Create(kBufferBytes, arrow::default_memory_pool(),
-                                                               std::make_shared<HandleStream>(std::move(file))));
+                                                               OpenArrowInput(context, path)));
   if (IsCompressed(path)) {
-    ARROW_ASSIGN_OR_RAISE(
-        codec, arrow::util::Codec::Create(path.ends_with(".gz") ? arrow::Compression::GZIP : arrow::Compression::ZSTD));
+    ARROW_ASSIGN_OR_RAISE(codec, arrow::util::Codec::Create(Lower(path).ends_with(".gz") ? arrow::Compression::GZIP
+                                                                                         : arrow::Compression::ZSTD));
     ARROW_ASSIGN_OR_RAISE(input, arrow::io::CompressedInputStream::Make(codec.get(), input));
   }
   std::string piece(piece_bytes, '\0');
@@ -71,9 +53,7 @@ void StreamText(const Database& database, const std::string& path, size_t piece_
                 const std::function<bool(std::string_view)>& take) {
   try {
     const auto connection = database.ConnectUser("UTC");
-    dd::FileSystem& files = dd::FileSystem::GetFileSystem(*connection->context);
-    if (const arrow::Status status = Stream(files.OpenFile(path, dd::FileFlags::FILE_FLAGS_READ), piece_bytes, take);
-        !status.ok()) {
+    if (const arrow::Status status = Stream(*connection->context, path, piece_bytes, take); !status.ok()) {
       throw UserError(ErrorCode::kBadSource, "{} is cut short or damaged ({}). Copy it again.", path, status.message());
     }
   } catch (const dd::Exception& error) {

@@ -8,6 +8,7 @@
 
 namespace kyanite::sql {
 
+/// By its name.
 [[nodiscard]] bool IsCompressed(const std::string& path);
 
 /// Passes a file's text to `take` in pieces of at most `piece_bytes`, until that returns false. Throws UserError if a

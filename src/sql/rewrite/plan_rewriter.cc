@@ -10,9 +10,11 @@
 #include "sql/bind/stored_settings.h"
 #include "sql/bind/table_catalog.h"
 #include "sql/execute/snapshot_read.h"
+#include "sql/read/remote_file_system.h"
 #include "sql/rewrite/plan_analysis.h"
 #include "sql/rewrite/route_plan.h"
 #include "sql/rewrite/shard_join.h"
+#include "storage/files.h"
 
 namespace kyanite::sql {
 namespace {
@@ -75,9 +77,10 @@ void FindSourceScans(OperatorPointer& node, std::vector<OperatorPointer*>& scans
 }  // namespace
 
 void PlanRewriter::Begin(RoutePolicy policy, bool runs) {
-  reads_pending_ = runs && policy != RoutePolicy::kCube;
+  takes_pending_ = runs && policy != RoutePolicy::kCube;
   policy_ = policy;
   stats_ = {};
+  open_.clear();
   reads_source_ = false;
   miss_.reset();
   unproven_.clear();
@@ -94,9 +97,7 @@ void PlanRewriter::RouteToCube(dd::Binder& binder, OperatorPointer& plan) {
   DropNeedlessSorts(*plan);
   BlankUnusedOutputs(binder.context, *plan);
   ranking_.reset();
-  if (!Visit(binder, plan, plan, false)) {
-    RouteToSnapshots(binder.context, plan);
-  }
+  Visit(binder, plan, plan, false);
 }
 
 bool PlanRewriter::Visit(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node, bool ignores_repeats) {
@@ -104,57 +105,119 @@ bool PlanRewriter::Visit(dd::Binder& binder, OperatorPointer& root, OperatorPoin
   if (node->type == Kind::LOGICAL_GET && ScannedTable(node->Cast<dd::LogicalGet>()) != nullptr) {
     return false;
   }
-  const bool aggregates = node->type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY;
   if (const std::optional<Ranking> ranking = FindRanking(*node)) {
     ranking_ = ranking;
-  } else if (ranking_ && ranking_->aggregate == node.get() && RouteToLeaders(binder, root, node)) {
-    return true;
-  }
-  std::optional<route::Miss> miss;
-  if (aggregates || node->type == Kind::LOGICAL_PROJECTION) {
-    auto found =
-        router_.Find(binder.context, *node, {.ignores_repeats = ignores_repeats, .reads_pending = reads_pending_});
-    if (auto* route = std::get_if<Route>(&found)) {
-      const std::shared_ptr<const CubeRead> read = ApplyRoute(binder, *route, environment_, root, node, std::nullopt);
-      Record(*route, *read);
-      if (route->columns.extras.empty()) {
-        return true;
-      }
-    } else if (!std::get<route::Miss>(found).reason.empty()) {
-      miss = std::get<route::Miss>(std::move(found));
+  } else if (ranking_ && ranking_->aggregate == node.get()) {
+    const uint64_t groups = std::exchange(ranking_, std::nullopt)->groups;
+    if (Routing routing = router_.Find(binder.context, *node, {.ranks = true, .takes_pending = takes_pending_});
+        std::holds_alternative<Route>(routing.found)) {
+      open_.push_back({&node, ignores_repeats, std::move(routing), groups});
+      return true;
     }
   }
-  bool all_routed = true;
-  for (size_t child = 0; child < node->children.size(); ++child) {
-    all_routed =
-        Visit(binder, root, node->children[child], IgnoresRepeatsOf(*node, child, ignores_repeats)) && all_routed;
+  if (node->type != Kind::LOGICAL_AGGREGATE_AND_GROUP_BY && node->type != Kind::LOGICAL_PROJECTION) {
+    return VisitChildren(binder, root, *node, ignores_repeats);
   }
-  if (std::optional<std::string> note = all_routed ? JoinByShard(binder, environment_, root, node) : std::nullopt) {
-    stats_.notes.push_back(*std::move(note));
+  Choice choice{
+      &node, ignores_repeats,
+      router_.Find(binder.context, *node, {.ignores_repeats = ignores_repeats, .takes_pending = takes_pending_})};
+  if (choice.routing.complete) {
+    open_.push_back(std::move(choice));
+    return true;
   }
+  return Take(binder, root, std::move(choice));
+}
+
+bool PlanRewriter::Take(dd::Binder& binder, OperatorPointer& root, Choice choice) {
+  OperatorPointer& node = *choice.node;
+  auto* route = std::get_if<Route>(&choice.routing.found);
+  if (const std::shared_ptr<const CubeRead> read =
+          route != nullptr ? ApplyRoute(binder, *route, environment_, root, node, choice.leaders) : nullptr) {
+    Record(*route, *read);
+    return route->columns.extras.empty() || VisitChildren(binder, root, *node, choice.ignores_repeats);
+  }
+  if (choice.leaders) {
+    if (route != nullptr) {
+      unproven_ = fmt::format("the top_n lists of model {} do not prove this ranking", route->model->name());
+    }
+    return Visit(binder, root, node, choice.ignores_repeats);
+  }
+  auto& miss = std::get<route::Miss>(choice.routing.found);
+  const bool aggregates = node->type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY;
+  const bool all_routed = VisitChildren(binder, root, *node, choice.ignores_repeats);
   // The reason given is the innermost aggregate's, since that is what a cube is for.
-  if (!all_routed && miss && (!miss_ || (aggregates && !miss_is_aggregate_))) {
+  if (!all_routed && !miss.reason.empty() && (!miss_ || (aggregates && !miss_is_aggregate_))) {
     miss_ = std::move(miss);
     miss_is_aggregate_ = aggregates;
   }
   return all_routed;
 }
 
-bool PlanRewriter::RouteToLeaders(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node) {
-  const uint64_t groups = std::exchange(ranking_, std::nullopt)->groups;
-  auto found = router_.Find(binder.context, *node, {.ranks = true, .reads_pending = reads_pending_});
-  auto* route = std::get_if<Route>(&found);
-  if (route != nullptr) {
-    admit_(route->Cost());  // Whether the lists prove the ranking shows only when they are read.
+bool PlanRewriter::VisitChildren(dd::Binder& binder, OperatorPointer& root, dd::LogicalOperator& node,
+                                 bool ignores_repeats) {
+  bool all_routed = true;
+  for (size_t child = 0; child < node.children.size(); ++child) {
+    all_routed =
+        Visit(binder, root, node.children[child], IgnoresRepeatsOf(node, child, ignores_repeats)) && all_routed;
   }
-  const std::shared_ptr<const CubeRead> read =
-      route != nullptr ? ApplyRoute(binder, *route, environment_, root, node, groups) : nullptr;
-  if (read) {
-    Record(*route, *read);
-  } else if (route != nullptr) {
-    unproven_ = fmt::format("the top_n lists of model {} do not prove this ranking", route->model->name());
+  return all_routed;
+}
+
+std::optional<QueryCost> PlanRewriter::CostOfOpenRoutes() const {
+  constexpr uint64_t kBytesPerRow = 8;
+  QueryCost cost = 0;
+  for (const Choice& choice : open_) {
+    const auto& route = std::get<Route>(choice.routing.found);
+    cost += choice.leaders ? route.Cost() : 0;
+    for (const catalog::PendingFile& file : route.cube->pending) {
+      cost += choice.routing.complete ? file.stamp.size / kBytesPerRow : 0;
+    }
   }
-  return read != nullptr;
+  return open_.empty() ? std::nullopt : std::optional(cost);
+}
+
+void PlanRewriter::ConfirmOpenRoutes(dd::Binder& binder, OperatorPointer& plan) {
+  for (Choice& choice : std::exchange(open_, {})) {
+    if (Routing& routing = choice.routing; routing.complete) {
+      routing.found = routing.complete(ReadPending(std::get<Route>(routing.found)));
+    }
+    ranking_.reset();
+    Take(binder, plan, std::move(choice));
+  }
+}
+
+std::variant<scan::ReaderPointer, UserError> PlanRewriter::ReadPending(const Route& route) {
+  const auto check = [this] {
+    if (environment_.context.interrupted) {
+      throw UserError(ErrorCode::kStopped, "Interrupted.");
+    }
+  };
+  try {
+    const scan::ReaderPointer known = view_.FindCubed(PendingRowsOf(route));  // For another operator of the plan.
+    return known ? known : view_.CubePending(PendingRowsOf(route), check);
+  } catch (const UserError& error) {
+    if (error.code() == ErrorCode::kStopped) {
+      throw;
+    }
+    return error;
+  }
+}
+
+void PlanRewriter::RouteRest(dd::Binder& binder, OperatorPointer& plan, bool bind) {
+  if (policy_ != RoutePolicy::kSource) {
+    JoinShards(binder, plan, plan);
+    RouteToSnapshots(binder.context, plan);
+  }
+  RouteToSource(binder, plan, bind);
+}
+
+void PlanRewriter::JoinShards(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node) {
+  for (OperatorPointer& child : node->children) {
+    JoinShards(binder, root, child);
+  }
+  if (std::optional<std::string> note = JoinByShard(binder, environment_, root, node)) {
+    stats_.notes.push_back(*std::move(note));
+  }
 }
 
 void PlanRewriter::RouteToSnapshots(dd::ClientContext& context, OperatorPointer& plan) {
@@ -278,6 +341,7 @@ void PlanRewriter::RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool
   std::vector<OperatorPointer*> scans;
   FindSourceScans(plan, scans);
   local_files_.clear();
+  RecordOpenedFiles(binder.context);
   if (scans.empty()) {
     return;
   }
@@ -316,13 +380,18 @@ void PlanRewriter::RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool
   }
 }
 
-void PlanRewriter::RefuseChangedSource() const {
-  for (const FileStamp& file : local_files_) {
-    // A file that is gone was read whole, or its reader has failed.
-    if (const std::optional<FileStamp> now = FileStamp::Of(file.path); now && !now->LooksLike(file)) {
+void PlanRewriter::RefuseChangedSource(dd::ClientContext& context) const {
+  const auto check = [](const FileStamp& file) {
+    // A file that is gone was read whole, or its reader has failed. A local one is read through one descriptor.
+    if (const std::optional<FileStamp> now = storage::StampOf(file.path);
+        now && (IsRemote(file.path) ? *now != file : !now->LooksLike(file))) {
       throw UserError(ErrorCode::kConflict, "The source changed during the query: {} was written. Ask again.",
                       file.path);
     }
+  };
+  std::ranges::for_each(local_files_, check);
+  if (const std::vector<FileStamp> remote = OpenedRemoteFiles(context); !remote.empty()) {
+    environment_.context.pool.ParallelFor(remote.size(), [&](size_t file, size_t /*worker*/) { check(remote[file]); });
   }
 }
 

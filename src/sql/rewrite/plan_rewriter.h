@@ -2,6 +2,10 @@
 
 #include <duckdb/planner/binder.hpp>
 
+#include <optional>
+#include <vector>
+
+#include "sql/admission.h"
 #include "sql/execute/cube_read.h"
 #include "sql/match/model_router.h"
 #include "sql/rewrite/plan_analysis.h"
@@ -13,28 +17,45 @@ namespace kyanite::sql {
 /// statement.
 class PlanRewriter {
  public:
-  /// The references must outlive it. It asks `admit` before it reads any rows to settle a route.
-  PlanRewriter(const Database& database, ProjectView& view, const ScanEnvironment& environment, const Admission& admit)
-      : view_(view), router_(database, view, admit), environment_(environment), admit_(admit) {}
+  /// The references must outlive it.
+  PlanRewriter(const Database& database, ProjectView& view, const ScanEnvironment& environment)
+      : view_(view), router_(database, view), environment_(environment) {}
 
   /// Forgets the last statement. Unless the next one `runs`, no source file is read for it.
   void Begin(RoutePolicy policy, bool runs = true);
 
-  /// Puts in the reads of indexes.
+  /// Puts in the reads of indexes. It reads no rows, so it leaves open each route that only rows can confirm: one over
+  /// files that are not built yet, or through top lists.
   void RouteToCube(dd::Binder& binder, OperatorPointer& plan);
-  /// Notes the scans that are left as reads of the source. With `bind` it also puts those in.
-  void RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool bind);
-  /// Throws UserError if a local file that the last plan reads has been written since it was routed.
-  void RefuseChangedSource() const;
+  /// What confirming the open routes costs. Nothing if there are none.
+  [[nodiscard]] std::optional<QueryCost> CostOfOpenRoutes() const;
+  /// The first step of running such a plan. Where a route does not hold, the next best may be open in turn.
+  void ConfirmOpenRoutes(dd::Binder& binder, OperatorPointer& plan);
+  /// Has snapshots, or else the source, stand for the scans that are left. Without `bind` the source is only noted.
+  void RouteRest(dd::Binder& binder, OperatorPointer& plan, bool bind);
+  /// Throws UserError if a source file has been written while the last plan read it.
+  void RefuseChangedSource(dd::ClientContext& context) const;
 
   [[nodiscard]] QueryStats Stats() const;
 
  private:
-  /// Returns whether no table scan is left under `node`.
-  bool Visit(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node, bool ignores_repeats);
+  /// An operator of the plan, and what the router has found for it.
+  struct Choice {
+    OperatorPointer* node;
+    bool ignores_repeats;
+    Routing routing;
+    std::optional<uint64_t> leaders;  // For a route to top lists: how many groups the plan keeps.
+  };
 
-  /// Answers an aggregate from top lists, if they prove the groups that the plan keeps of it.
-  bool RouteToLeaders(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node);
+  // These return whether no table scan is left under the operator, if the open routes hold.
+  bool Visit(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node, bool ignores_repeats);
+  bool Take(dd::Binder& binder, OperatorPointer& root, Choice choice);
+  bool VisitChildren(dd::Binder& binder, OperatorPointer& root, dd::LogicalOperator& node, bool ignores_repeats);
+
+  /// Throws only if the query is to end. The query itself may not touch what else is at fault.
+  [[nodiscard]] std::variant<scan::ReaderPointer, UserError> ReadPending(const Route& route);
+  void JoinShards(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node);
+  void RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool bind);
   /// Replaces the scans that are left, if snapshots can stand in for them all.
   void RouteToSnapshots(dd::ClientContext& context, OperatorPointer& plan);
 
@@ -51,10 +72,10 @@ class PlanRewriter {
   ProjectView& view_;
   ModelRouter router_;
   const ScanEnvironment& environment_;
-  const Admission& admit_;
   RoutePolicy policy_ = RoutePolicy::kAuto;
-  bool reads_pending_ = true;
+  bool takes_pending_ = true;
   std::optional<Ranking> ranking_;  // The last one met on the way down.
+  std::vector<Choice> open_;
   QueryStats stats_;
   bool reads_source_ = false;
   std::vector<FileStamp> local_files_;

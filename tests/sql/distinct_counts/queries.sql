@@ -61,5 +61,6 @@ SELECT intersect_count(big::HUGEINT * 4294967296 * 2, page, ['home', 'pay']) AS 
 -- same_as: SELECT count(DISTINCT ratio * tiny) AS n FROM hits
 SELECT intersect_count(CASE WHEN ratio IS NOT NULL THEN (1, ratio * tiny) END, tiny IS NULL, [false]) AS n FROM hits;
 
--- expect: error
-SELECT intersect_count((1, to_hours(tiny * 24)), page, ['home']) AS n FROM hits;
+-- expect: source
+-- same_as: SELECT count(DISTINCT (1, to_days(tiny))) AS n FROM hits WHERE page = 'home'
+SELECT intersect_count((1, if(ratio > 0, to_hours(tiny::INT * 24), to_days(tiny))), page, ['home']) AS n FROM hits;

@@ -29,6 +29,7 @@ const SETTINGS = [
     options: [
       ['duckdb', 'DuckDB SQL'],
       ['kylin', 'Kylin SQL'],
+      ['postgres', 'PostgreSQL'],
     ],
   },
   {

@@ -22,7 +22,7 @@ export function useOpenInConsole(open: OpenDialog): (sql: string, dialect?: stri
     function run() {
       setText(sql);
       setLastOpened(sql);
-      navigate(pageAddress('/sql', { dialect: dialect === 'kylin' ? dialect : undefined }));
+      navigate(pageAddress('/sql', { dialect: dialect === 'duckdb' ? undefined : dialect }));
     }
     if (['', sql.trim(), lastOpened.trim()].includes(text.trim())) {
       run();

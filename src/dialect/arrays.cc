@@ -1,12 +1,12 @@
-#include "server/postgres/arrays.h"
+#include "dialect/arrays.h"
 
 #include <algorithm>
 #include <cstdint>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "server/postgres/fault.h"
 
-namespace kyanite::server::postgres {
+namespace kyanite::dialect {
 namespace {
 
 struct Syntax {
@@ -18,8 +18,8 @@ struct Syntax {
   size_t max_elements;
 };
 
-Fault Malformed(std::string_view text) {
-  return {sqlstate::kBadText, "'{:.100}' is not an array of one dimension.", text};
+UserError Malformed(std::string_view text) {
+  return UserError(ErrorCode::kInvalidQuery, "'{:.100}' is not an array of one dimension.", text).WithSqlState("22P02");
 }
 
 /// Takes the element that `rest` starts with, and leaves the comma or the end.
@@ -61,7 +61,7 @@ Elements Split(std::string_view text, const Syntax& syntax) {
   Elements elements;
   for (std::string_view rest = text.substr(1, text.size() - 2); !rest.empty();) {
     if (elements.size() == syntax.max_elements) {
-      throw Fault(sqlstate::kLimitExceeded, "An array may have at most {} elements.", syntax.max_elements);
+      throw UserError(ErrorCode::kLimitExceeded, "An array may have at most {} elements.", syntax.max_elements);
     }
     rest.remove_prefix(elements.empty() ? 0 : 1);
     elements.push_back(TakeElement(rest, syntax, text));
@@ -76,7 +76,7 @@ Elements SplitDuckDbList(std::string_view text) {
 }
 
 Elements SplitPostgresArray(std::string_view text) {
-  return Split(text, {'{', '}', '"', " \t\n\r\v\f", true, kMaxParameterElements});
+  return Split(text, {'{', '}', '"', " \t\n\r\v\f", true, kMaxArrayElements});
 }
 
 void AppendArrayElement(std::string_view text, std::string& out) {
@@ -92,4 +92,4 @@ void AppendArrayElement(std::string_view text, std::string& out) {
   out += '"';
 }
 
-}  // namespace kyanite::server::postgres
+}  // namespace kyanite::dialect

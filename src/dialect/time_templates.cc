@@ -1,4 +1,4 @@
-#include "server/postgres/time_templates.h"
+#include "dialect/time_templates.h"
 
 #include <fmt/ranges.h>
 
@@ -6,10 +6,10 @@
 #include <array>
 #include <vector>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "server/postgres/fault.h"
 
-namespace kyanite::server::postgres {
+namespace kyanite::dialect {
 namespace {
 
 constexpr size_t kMaxPatternBytes = 200;
@@ -83,7 +83,7 @@ struct Piece {
 
 std::vector<Piece> PiecesOf(std::string_view pattern) {
   if (pattern.size() > kMaxPatternBytes) {
-    throw Fault(sqlstate::kLimitExceeded, "A template may have at most {} bytes.", kMaxPatternBytes);
+    throw UserError(ErrorCode::kLimitExceeded, "A template may have at most {} bytes.", kMaxPatternBytes);
   }
   std::vector<Piece> pieces;
   bool is_quoted = false;
@@ -96,8 +96,8 @@ std::vector<Piece> PiecesOf(std::string_view pattern) {
       pieces.push_back({field, std::string(rest.substr(0, field->name.size())), is_unpadded});
       rest.remove_prefix(field->name.size());
       if (field->specifier.empty() && field->expression.empty()) {
-        throw Fault(sqlstate::kNotSupported, "The template '{}' has the field {}, which is not supported.", pattern,
-                    field->name);
+        throw UserError(ErrorCode::kNotSupported, "The template '{}' has the field {}, which is not supported.",
+                        pattern, field->name);
       }
     } else if (rest.starts_with('"')) {
       is_quoted = !is_quoted;
@@ -136,8 +136,8 @@ std::string ExpressionOf(const Piece& piece, std::string_view time) {
 std::string PrintingSql(std::string_view time, std::string_view pattern) {
   if (pattern.find_first_of("90") != std::string_view::npos &&
       Lower(pattern).find_first_not_of("90.,$% fmdglsirpve") == std::string::npos) {
-    throw Fault(sqlstate::kNotSupported, "to_char prints only times, and '{}' is for numbers. Use format or printf.",
-                pattern);
+    throw UserError(ErrorCode::kNotSupported,
+                    "to_char prints only times, and '{}' is for numbers. Use format or printf.", pattern);
   }
   std::vector<std::string> parts;
   std::string format;
@@ -164,15 +164,17 @@ std::string ReadingFormat(std::string_view pattern) {
   std::string format;
   for (const Piece& piece : PiecesOf(pattern)) {
     if (piece.field != nullptr && piece.field->specifier.empty()) {
-      throw Fault(sqlstate::kNotSupported, "The field {} of the template '{}' cannot be read.", piece.text, pattern);
+      throw UserError(ErrorCode::kNotSupported, "The field {} of the template '{}' cannot be read.", piece.text,
+                      pattern);
     }
     format += piece.field != nullptr ? piece.field->specifier : piece.text;
   }
   // PostgreSQL would take 12 for midnight, and strptime for noon.
   if (format.find("%I") != std::string::npos && format.find("%p") == std::string::npos) {
-    throw Fault(sqlstate::kNotSupported, "The template '{}' has a 12-hour clock without AM or PM. Use HH24.", pattern);
+    throw UserError(ErrorCode::kNotSupported, "The template '{}' has a 12-hour clock without AM or PM. Use HH24.",
+                    pattern);
   }
   return format;
 }
 
-}  // namespace kyanite::server::postgres
+}  // namespace kyanite::dialect

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-// PostgreSQL's templates for times, such as 'YYYY-MM-DD HH24:MI'. One that has no counterpart is a Fault.
+// PostgreSQL's templates for times, such as 'YYYY-MM-DD HH24:MI'. One that has no counterpart is a UserError.
 
-namespace kyanite::server::postgres {
+namespace kyanite::dialect {
 
 /// An expression that prints the expression `time`, which it may repeat, as to_char does.
 [[nodiscard]] std::string PrintingSql(std::string_view time, std::string_view pattern);
@@ -13,4 +13,4 @@ namespace kyanite::server::postgres {
 /// The format with which strptime reads what to_timestamp does.
 [[nodiscard]] std::string ReadingFormat(std::string_view pattern);
 
-}  // namespace kyanite::server::postgres
+}  // namespace kyanite::dialect
