@@ -3,7 +3,9 @@
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 #include <duckdb/execution/executor.hpp>
 #include <duckdb/main/stream_query_result.hpp>
+#include <fmt/compile.h>
 
+#include <array>
 #include <utility>
 
 #include "sql/duckdb/internal.h"
@@ -46,6 +48,20 @@ Column ColumnOf(dd::Vector& vector, size_t rows) {
   Column column;
   ReadHeld(vector, rows, column);
   return column.storage() == Storage::kText ? column.Copy() : std::move(column);
+}
+
+/// Most cells are integers, and setting up DuckDB's cast would cost a small result more than printing them.
+template <typename Integer>
+Column PrintedIntegers(const Column& values) {
+  Column printed(Storage::kText);
+  std::vector<std::string_view>& texts = printed.values<std::string_view>();
+  texts.reserve(values.size());
+  std::array<char, 40> digits{};
+  for (const Integer value : values.values<Integer>()) {
+    texts.push_back(printed.Keep({digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value)}));
+  }
+  printed.nulls() = values.nulls();
+  return printed;
 }
 
 /// Runs the query until its next chunk is there. Fetch would too, but it reports the error of another thread as an
@@ -98,6 +114,9 @@ BatchPointer BatchOf(dd::ClientContext& context, std::span<const ResultColumn> c
 Column Printed(const ResultColumn& column, const Column& values) {
   if (values.storage() == Storage::kText) {
     return values.Copy();
+  }
+  if (column.held.kind == TypeKind::kSigned) {
+    return values.storage() == Storage::kInt64 ? PrintedIntegers<int64_t>(values) : PrintedIntegers<Int128>(values);
   }
   dd::Vector typed(PrintingType(column.held), values.size());
   FillHeld(values, 0, values.size(), typed);
