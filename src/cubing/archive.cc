@@ -234,24 +234,49 @@ class Recogniser {
   std::vector<FileStamp> newcomers_;
 };
 
-using Digests = std::vector<std::pair<FileStamp, catalog::RowsDigest>>;
+struct FileDigest {
+  FileStamp file;
+  catalog::RowsDigest rows;
+};
+using Digests = std::vector<FileDigest>;
 
-/// Two files, of which the first has nothing but rows that the `others` have too.
+std::set<uint64_t> SamplesOf(const Digests& files) {
+  std::set<uint64_t> hashes;
+  std::ranges::for_each(files,
+                        [&](const FileDigest& one) { hashes.insert(one.rows.sample.begin(), one.rows.sample.end()); });
+  return hashes;
+}
+
+/// Those of the files that seem to have a row of the others.
+Digests Sharing(Digests files, const Digests& others) {
+  const std::set<uint64_t> theirs = SamplesOf(others);
+  std::erase_if(files, [&theirs](const FileDigest& one) {
+    return std::ranges::none_of(one.rows.sample, [&theirs](uint64_t hash) { return theirs.contains(hash); });
+  });
+  return files;
+}
+
+/// Whether they have the same rows, and too many for a coincidence.
+bool HaveSameRows(const Digests& left, const Digests& right) {
+  constexpr uint64_t kLeastRows = 3;
+  catalog::RowsDigest one;
+  catalog::RowsDigest other;
+  std::ranges::for_each(left, [&one](const FileDigest& file) { one.Add(file.rows); });
+  std::ranges::for_each(right, [&other](const FileDigest& file) { other.Add(file.rows); });
+  return one.rows != 0 && one.rows == other.rows && one.sum == other.sum &&
+         (one.rows >= kLeastRows || left.front().file.size == right.front().file.size);
+}
+
+/// One of the files whose rows the others all seem to have, and one of those others.
 std::optional<std::pair<FileStamp, FileStamp>> FindRepeat(const Digests& files, const Digests& others) {
-  std::map<uint64_t, const FileStamp*> sampled;
-  std::map<std::pair<uint64_t, uint64_t>, const FileStamp*> whole;
-  for (const auto& [file, digest] : others) {
-    std::ranges::for_each(digest.sample, [&](uint64_t hash) { sampled.emplace(hash, &file); });
-    whole.emplace(std::pair(digest.rows, digest.sum), &file);
-  }
-  for (const auto& [file, digest] : files) {
-    if (const auto same = whole.find({digest.rows, digest.sum}); same != whole.end()) {
-      return std::pair(file, *same->second);
-    }
-    // Where rows repeat within a file, those of other files repeat them too.
-    if (digest.sample.size() > 1 && std::ranges::adjacent_find(digest.sample) == digest.sample.end() &&
-        std::ranges::all_of(digest.sample, [&sampled](uint64_t hash) { return sampled.contains(hash); })) {
-      return std::pair(file, *sampled.at(digest.sample.front()));
+  constexpr size_t kLeastSampled = 8;  // Where rows repeat within a file, those of other files repeat them too.
+  for (const FileDigest& one : files) {
+    const Digests sharing = Sharing(others, {one});
+    const std::set<uint64_t> own = SamplesOf({one});
+    if ((own.size() >= kLeastSampled && std::ranges::includes(SamplesOf(sharing), own)) ||
+        HaveSameRows({one}, sharing) ||
+        std::ranges::any_of(sharing, [&one](const FileDigest& other) { return HaveSameRows({one}, {other}); })) {
+      return std::pair(one.file, sharing.front().file);
     }
   }
   return std::nullopt;
@@ -265,9 +290,11 @@ std::optional<std::string> FindRowsCountedTwice(Stack stack, const catalog::Ledg
   Digests kept;
   for (const FileStamp& file : FilesOf(stack)) {
     if (catalog::RowsDigest digest = DigestIn(ledger.digests, file, stack.front()->range); digest.rows != 0) {
-      (Contains(present, file) ? kept : lost).emplace_back(file, std::move(digest));
+      (Contains(present, file) ? kept : lost).push_back({file, std::move(digest)});
     }
   }
+  lost = Sharing(std::move(lost), kept);
+  kept = Sharing(std::move(kept), lost);
   std::optional<std::pair<FileStamp, FileStamp>> files = FindRepeat(lost, kept);
   if (!files && (files = FindRepeat(kept, lost))) {
     std::swap(files->first, files->second);

@@ -12,7 +12,6 @@
 
 #include "base/pause.h"
 #include "base/text.h"
-#include "dialect/respelling.h"
 #include "sql/access/guard.h"
 #include "sql/dialects/postgres_rewriter.h"
 #include "sql/dialects/query_walker.h"
@@ -56,7 +55,7 @@ class Visit {
     dd::ParserOptions options;
     options.preserve_identifier_case = false;
     dd::Parser parser(options);
-    const std::string text = dialect::Respell(query_.sql, dialect::Dialect::kPostgres).text;
+    const std::string text = RespellPostgres(query_.sql).text;
     dd::ErrorData error;
     try {
       parser.ParseQuery(text);

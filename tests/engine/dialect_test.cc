@@ -1,6 +1,9 @@
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <initializer_list>
+#include <random>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -109,6 +112,48 @@ TEST_F(Dialects, AcceptOtherFunctions) {
   });
 }
 
+TEST_F(Dialects, AnswerOrRefuseQueriesWhoseWordsAreMixedUp) {
+  std::vector<std::vector<std::string>> queries;
+  for (const std::string_view sql : {
+           "WITH RECURSIVE r ( a ) AS ( SELECT 1 UNION SELECT pi / 2 FROM r ) SELECT r . a , pi FROM r LIMIT 1",
+           "SELECT to_char ( now ( ) , 'Q' ) , 'a' !~* 'b' COLLATE pg_catalog . default , current_user ORDER BY 1",
+           "SELECT 1 = ANY ( '{1}' ) , '{2}' :: pg_catalog . float [ ] , version ( ) FROM generate_series ( 1 , 2 ) AS "
+           "g",
+           "FROM ( UNPIVOT ( SELECT 7 / 2 AS pi , 1 AS b ) ON pi , b ) SELECT * , list_apply ( [ 1 ] , x -> pi )",
+           "SELECT count ( 1 , pi ) , sum ( x ) / 2 AS x FROM ( VALUES ( 1 ) ) AS v ( x ) GROUP BY ALL HAVING pi > 1",
+       }) {
+    queries.emplace_back();
+    for (const auto word : std::views::split(sql, ' ')) {
+      queries.back().emplace_back(word.begin(), word.end());
+    }
+  }
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp)
+  size_t answered = 0;
+  for (size_t round = 0; round < 3000; ++round) {
+    std::vector<std::string> words = queries[random() % queries.size()];
+    const std::vector<std::string>& other = queries[random() % queries.size()];
+    const size_t place = random() % words.size();
+    words[place] = round % 2 == 0 ? "" : other[random() % other.size()];
+    const std::string sql = fmt::to_string(fmt::join(words, " "));
+    home_.session().SetDialect(static_cast<dialect::Dialect>(round % dialect::kDialectWords.size()));
+    const std::string answer = Answer(sql);
+    EXPECT_THAT(answer, testing::Not(HasSubstr("INTERNAL"))) << sql;
+    answered += answer.find("Error") == std::string::npos ? 1 : 0;
+  }
+  EXPECT_GT(answered, 100U);
+}
+
+TEST_F(Dialects, FindAComputedColumnWhoseNameIsAlsoUsedElsewhere) {
+  home_.Write("facts.csv", "n\n1\n5\n");
+  home_.Write("other.csv", "twice\n0\n");
+  home_.Apply(
+      "tables: [{name: facts, path: facts.csv}, {name: other, path: other.csv}]\n"
+      "models: [{name: m, fact: facts, computed_columns: {twice: n * 2}, measures: {s: sum(twice)}}]");
+  ExpectRows(dialect::Dialect::kKylin, {{"sum(f.twice) FROM facts f, other", "12"},
+                                        {"sum(n) AS twice FROM facts WHERE twice > 2", "5"},
+                                        {"sum(n) AS twice FROM facts HAVING twice = 6", "6"}});
+}
+
 TEST_F(Dialects, PiIsTheConstantUnlessAColumnHasTheName) {
   ExpectRowsInBoth({
       {"round(PI, 2), (SELECT pi FROM (SELECT 1 AS pi)), pi > 3 AS pi", "3.14|1|true"},
@@ -116,6 +161,11 @@ TEST_F(Dialects, PiIsTheConstantUnlessAColumnHasTheName) {
       {"floor(pi * x) FROM (SELECT 2 AS x) GROUP BY pi * x HAVING sum(x) < pi ORDER BY pi", "6.0"},
       {"x AS pi, round(sum(pi)) FROM (SELECT 2 AS x) GROUP BY x HAVING pi = 2", "2|3.0"},
       {"* FROM (WITH a AS (SELECT 1 AS pi), b AS (SELECT * FROM a) SELECT pi + 1 FROM b)", "2"},
+      {"pi FROM (SELECT unnest({'pi': 7}))", "7"},
+      {"list_transform([1, 2], lambda pi: pi + 1), floor(pi)", "[2, 3]|3.0"},
+      {"DISTINCT floor(pi) FROM duckdb_keywords()", "3.0"},
+      {"floor(pi) FROM (DESCRIBE SELECT 1)", "3.0"},
+      {"sum(x) AS pi FROM (SELECT 1 AS x UNION ALL SELECT 5) WHERE x < pi", "1"},
       {"b.y FROM (SELECT 1 AS pi) AS a, (SELECT pi + 1 AS y) AS b", "2"},
       {"floor(pi) AS pi UNION ALL SELECT ceil(pi) ORDER BY pi DESC", "4.0;3.0"},
   });

@@ -226,6 +226,28 @@ class SameRowsTest(FrozenCase):
                 self.succeed("thaw", "retail", "--all", "--allow-data-loss")
                 self.assert_follows(TOTAL, [(100, 100, 100)])
 
+    def test_small_files_with_repeated_rows_are_compacted_around_a_build(self) -> None:
+        self.sales("first", JANUARY * 2)
+        self.sales("second", LATE * 2)
+        self.apply(monthly())
+        self.freeze_january()
+        self.sales("all", (JANUARY + LATE) * 2)
+        self.succeed("build")
+        self.path("sales/first.csv").unlink()
+        self.path("sales/second.csv").unlink()
+        self.assert_stopped(TOTAL, "same rows", "all.csv")
+
+    def test_a_few_late_rows_may_equal_archived_ones(self) -> None:
+        for label, rows, count in [("all of them", JANUARY, 5), ("some", JANUARY + LATE, 7)]:
+            with self.case(label):
+                self.sales("january", rows)
+                self.apply(monthly())
+                self.freeze_january()
+                self.sales("february", JANUARY + FEBRUARY)
+                self.succeed("build")
+                self.move("sales/january.csv", "archive/january.csv")
+                self.assert_follows("SELECT count(*) FROM sales", [(count,)])
+
     def test_thawing_notices_a_file_that_kept_its_size_and_time(self) -> None:
         self.build_two_months()
         self.freeze_january()
@@ -319,7 +341,6 @@ class WiderTypeTest(FrozenCase):
             ("a dimension gains a fraction", "2024-03-10,1.5,Ida,7,100", [(1, 13, 2), (1.5, 100, 1)]),
             ("a dimension becomes text", "2024-03-10,web,Ida,7,100", [("1", 13, 2), ("web", 100, 1)]),
             ("counted values become text", "2024-03-10,1,Ida,7,100\n2024-03-10,1,Ida,guest,0", [(1, 113, 3)]),
-            ("the partition column gains nanoseconds", "2024-03-10 18:45:00.123456789,1,Ida,7,100", [(1, 113, 2)]),
             ("the partition column gains times", "2024-03-10 18:45:00,1,Ida,7,100", [(1, 113, 2)]),
         ]:
             with self.case(label):

@@ -132,6 +132,10 @@ class QueriesTest(ServedCase):
             "pg_catalog.extract(year FROM pg_catalog.to_date('2024', 'YYYY'))": 2024,
             "2 = ANY('{1,2}') AND 3 <> ALL('{1,2}') AND (3 = ANY('{1,NULL}')) IS NULL AND NOT 1 = ANY('{}')": True,
             '"current_user" FROM (SELECT 5 AS "current_user")': 5,
+            "\u00a0\u00a0'Porto' ~ 'or' AND 0.1::float = 0.1::float8": True,
+            """1::"pg_catalog"."int4" + pg_catalog.int4 '1'""": 2,
+            "count(*) FROM sales GROUP BY pg_backend_pid() ORDER BY current_user": 1000,
+            "value FROM (UNPIVOT (SELECT 1.23456 AS a) ON a::numeric)": Decimal("1.23456"),
             "1.23456::numeric": Decimal("1.23456"),
             "CAST(0.1 AS float)": 0.1,
             "'{1,2}'::pg_catalog.int4[]": [1, 2],
@@ -150,6 +154,7 @@ class QueriesTest(ServedCase):
         self.connection.execute("SET search_path TO eu, public")
         self.assertEqual(self.value("SELECT count(*) FROM sales JOIN shops ON shops.city = sales.city"), 500)
         self.assertEqual(self.value("WITH shops AS (SELECT 7) SELECT * FROM shops"), 7)
+        self.assertEqual(self.value("WITH shops AS (FROM shops) SELECT count(*) FROM shops"), 2)
 
     def test_neither_a_plan_nor_a_result_outlives_the_connections_values(self) -> None:
         for name in ("first", "second"):
@@ -159,6 +164,14 @@ class QueriesTest(ServedCase):
         self.assertEqual(self.value("SELECT count(*) FROM shops"), 2)
         self.connection.execute("RESET search_path")
         self.assertEqual(self.refusal("SELECT count(*) FROM shops").sqlstate, "42P01")
+
+    def test_a_plan_is_not_reused_for_text_that_is_read_in_another_way(self) -> None:
+        for condition, plain, spelled in [
+            ("raw = '{}'::bytea", "abc", r"\x0061ff"),
+            ("tags = '{}'::text[]", "[x]", '{"a b",NULL,c}'),
+        ]:
+            counts = [self.value(f"SELECT count(*) FROM kinds WHERE {condition.format(t)}") for t in (plain, spelled)]
+            self.assertEqual(counts, [0, 1], condition)
 
     def test_errors_quote_the_query_as_it_was_written(self) -> None:
         self.assertIn("'a' ~* nothing::float", str(self.refusal("SELECT 'a' ~* nothing::float FROM sales")))

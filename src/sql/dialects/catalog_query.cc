@@ -9,7 +9,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "dialect/respelling.h"
 #include "sql/dialects/parsed_tree.h"
 #include "sql/dialects/postgres_rewriter.h"
 
@@ -78,7 +77,7 @@ bool MayReadSystemCatalog(std::string_view sql) {
 bool ReadsSystemCatalog(std::string_view sql, const std::function<bool(const std::string&)>& is_own_table) {
   dd::Parser parser;
   try {
-    parser.ParseQuery(dialect::Respell(sql, dialect::Dialect::kPostgres).text);
+    parser.ParseQuery(RespellPostgres(sql).text);
   } catch (const dd::Exception&) {
     return false;  // The session meets the fault too, and reports it with its place.
   }

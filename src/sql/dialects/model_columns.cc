@@ -194,7 +194,7 @@ class Speller final : public ScopedWalker {
 
   void VisitExpression(Slot& expression) override {
     if (expression->GetExpressionClass() != Class::COLUMN_REF) {
-      QueryWalker::VisitExpression(expression);
+      ScopedWalker::VisitExpression(expression);
     } else if (Slot spelled = labels_.erase(expression.get()) == 0 ? SpellOut(*expression) : nullptr) {
       expression = std::move(spelled);
     }

@@ -8,9 +8,7 @@ namespace {
 
 class Postgres final : public SqlDialect {
  public:
-  [[nodiscard]] dialect::Respelling Respell(std::string_view sql) const override {
-    return dialect::Respell(sql, dialect::Dialect::kPostgres);
-  }
+  [[nodiscard]] dialect::Respelling Respell(std::string_view sql) const override { return RespellPostgres(sql); }
 
   [[nodiscard]] bool MayRewrite(const dialect::Respelling& /*respelling*/, ProjectView& /*view*/) const override {
     return true;

@@ -41,9 +41,20 @@ ParsedPointer ArrayOf(ParsedList elements) {
   return dd::make_uniq<dd::OperatorExpression>(Test::ARRAY_CONSTRUCTOR, std::move(elements));
 }
 
+/// For a constant whose text decides how it is rewritten. It loses its position, so that the plan cache puts no other
+/// text in its place.
+std::optional<std::string> DecidingText(dd::ParsedExpression& expression) {
+  std::optional<std::string> text = ConstantText(expression);
+  if (text) {
+    dd::ParsedExpressionIterator::VisitExpressionMutable<dd::ConstantExpression>(
+        expression, [](dd::ConstantExpression& constant) { constant.SetQueryLocation({}); });
+  }
+  return text;
+}
+
 /// Turns the text '{a,b}' into ARRAY['a', 'b'].
 void ReadArrayText(Slot& slot) {
-  if (const std::optional<std::string> text = ConstantText(*slot); text && text->starts_with('{')) {
+  if (const std::optional<std::string> text = DecidingText(*slot); text && text->starts_with('{')) {
     ParsedList elements;
     for (const std::optional<std::string>& element : dialect::SplitPostgresArray(*text)) {
       elements.push_back(ConstantOf(element ? dd::Value(*element) : dd::Value()));
@@ -107,25 +118,32 @@ class PostgresRewriter final : public ScopedWalker {
     ScopedWalker::VisitExpression(expression);
     switch (expression->GetExpressionClass()) {
       case Class::FUNCTION:
-        return RewriteCall(expression);
+        RewriteCall(expression);
+        break;
       case Class::WINDOW:
-        return Requalify(expression->Cast<dd::WindowExpression>().catalog,
-                         expression->Cast<dd::WindowExpression>().schema);
+        Requalify(expression->Cast<dd::WindowExpression>().catalog, expression->Cast<dd::WindowExpression>().schema);
+        break;
       case Class::COLUMN_REF:
-        return RewriteColumn(expression);
+        RewriteColumn(expression);
+        break;
       case Class::CAST:
-        return RewriteCast(expression);
+        RewriteCast(expression);
+        break;
       case Class::COLLATE:
-        return DropCollation(expression);
+        DropCollation(expression);
+        break;
       case Class::SUBQUERY:
-        return RewriteMembership(expression);
+        RewriteMembership(expression);
+        break;
       case Class::OPERATOR:
-        return RewriteNegatedMatch(*expression);
+        RewriteNegatedMatch(*expression);
+        break;
       case Class::COMPARISON:
       case Class::BETWEEN:
-        return MarkComparedTimes(*expression);
+        MarkComparedTimes(*expression);
+        break;
       default:
-        return;
+        break;
     }
   }
 
@@ -256,7 +274,10 @@ class PostgresRewriter final : public ScopedWalker {
       parts.push_back(inner != nullptr ? OwnType(*inner) : part->Copy());
       parts.back()->SetAlias(part->GetAlias());
     }
-    return dd::make_uniq<dd::TypeExpression>(type.GetCatalog(), type.GetSchema(), type.GetTypeName(), std::move(parts));
+    std::string catalog = type.GetCatalog();
+    std::string schema = type.GetSchema();
+    Requalify(catalog, schema);
+    return dd::make_uniq<dd::TypeExpression>(catalog, schema, type.GetTypeName(), std::move(parts));
   }
 
   void RewriteCast(Slot& slot) const {
@@ -272,8 +293,9 @@ class PostgresRewriter final : public ScopedWalker {
     }
     if (name == "list") {
       ReadArrayText(cast.child);
-    } else if (const std::optional<std::string> text = ConstantText(*cast.child);
-               name == "blob" && !TokenOf(*type).Is("blob") && text && text->starts_with("\\x")) {
+    } else if (const auto text =
+                   name == "blob" && !TokenOf(*type).Is("blob") ? DecidingText(*cast.child) : std::nullopt;
+               text && text->starts_with("\\x")) {
       cast.child = CallOf("from_hex", ConstantOf(text->substr(2)));
     }
     cast.cast_type = dd::LogicalType::UNBOUND(OwnType(*type));
@@ -344,7 +366,8 @@ class PostgresRewriter final : public ScopedWalker {
   }
 
   void Put(Slot& slot, dd::Value value) {
-    Replace(slot, ConstantOf(std::move(value)));
+    const dd::LogicalType type = value.type();  // A bare constant would be a position to ORDER BY.
+    Replace(slot, dd::make_uniq<dd::CastExpression>(type, ConstantOf(std::move(value))));
     last_session_value_ = slot.get();
     reads_surroundings_ = true;
   }
@@ -356,6 +379,12 @@ class PostgresRewriter final : public ScopedWalker {
 };
 
 }  // namespace
+
+dialect::Respelling RespellPostgres(std::string_view sql) {
+  std::string plain;  // The parser's positions are in the text without Unicode's spaces.
+  return dialect::Respell(dd::Parser::StripUnicodeSpaces(std::string(sql), plain) ? plain : sql,
+                          dialect::Dialect::kPostgres);
+}
 
 bool IsOidAlias(std::string_view type) {
   return type == "regclass" || type == "regnamespace" || type == "regproc" || type == "regtype";

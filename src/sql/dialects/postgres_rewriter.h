@@ -2,10 +2,14 @@
 
 #include <string_view>
 
+#include "dialect/respelling.h"
 #include "dialect/surroundings.h"
 #include "sql/dialects/dialect_rewriter.h"
 
 namespace kyanite::sql {
+
+/// Gives the text to parse.
+[[nodiscard]] dialect::Respelling RespellPostgres(std::string_view sql);
 
 struct PostgresQuery {
   std::string_view text;                      ///< That it was parsed from.

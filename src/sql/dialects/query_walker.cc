@@ -102,6 +102,11 @@ void QueryWalker::VisitTable(dd::TableRef& table) {
     VisitAll(*this, pivot.aggregates);
     for (dd::PivotColumn& column : pivot.pivots) {
       VisitAll(*this, column.pivot_expressions);
+      for (dd::PivotColumnEntry& entry : column.entries) {
+        if (pivot.aggregates.empty()) {  // Those of PIVOT are values, also where they look like names.
+          VisitOptional(entry.expr);
+        }
+      }
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/catalog/entry_lookup_info.hpp>
+#include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/query_node/recursive_cte_node.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/query_node/set_operation_node.hpp>
@@ -10,13 +11,33 @@
 #include <duckdb/parser/tableref/subqueryref.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
 #include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/planner.hpp>
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "base/text.h"
+#include "sql/access/guard.h"
 
 namespace kyanite::sql {
+namespace {
+
+/// What a query calls the table. Empty if it has no name.
+std::string NameOf(const dd::TableRef& table) {
+  const bool is_named = table.alias.empty() && table.type == dd::TableReferenceType::BASE_TABLE;
+  return Lower(is_named ? table.Cast<dd::BaseTableRef>().table_name : table.alias);
+}
+
+bool IsWhereOrGroup(const dd::QueryNode& query, const dd::ParsedExpression* expression) {
+  const auto* select = query.type == dd::QueryNodeType::SELECT_NODE ? &query.Cast<dd::SelectNode>() : nullptr;
+  return select != nullptr && (select->where_clause.get() == expression ||
+                               std::ranges::any_of(select->groups.group_expressions, [expression](const auto& group) {
+                                 return group.get() == expression;
+                               }));
+}
+
+}  // namespace
 
 void ScopedWalker::Names::Add(const Names& other) {
   known.insert(other.known.begin(), other.known.end());
@@ -28,14 +49,23 @@ void ScopedWalker::Names::Add(const dd::vector<std::string>& names) {
 }
 
 void ScopedWalker::VisitQuery(dd::QueryNode& query) {
+  std::optional<WithQueries::value_type> own;  // If it is the body of a WITH query.
+  if (!scopes_.empty()) {
+    for (const auto& [name, with] : scopes_.back().query->cte_map.map) {
+      own = with->query->node.get() == &query ? std::pair(Lower(name), with.get()) : own;
+    }
+  }
   const size_t outer = with_.size();
-  for (const auto& [name, with] : query.cte_map.map) {
-    with_.emplace_back(Lower(name), with.get());
+  if (own && query.type == dd::QueryNodeType::RECURSIVE_CTE_NODE) {
+    with_.push_back(*own);
   }
   scopes_.push_back({&query});
   QueryWalker::VisitQuery(query);
   scopes_.pop_back();
   with_.resize(outer);
+  if (own) {
+    with_.push_back(*own);
+  }
 }
 
 void ScopedWalker::VisitTable(dd::TableRef& table) {
@@ -51,14 +81,22 @@ void ScopedWalker::VisitOutput(dd::SelectNode& select, size_t position) {
 }
 
 void ScopedWalker::VisitExpression(Slot& expression) {
-  const auto* call = As<dd::FunctionExpression>(*expression);
-  if (call != nullptr) {
-    scopes_.back().calls.push_back(call->function_name);
+  Scope& scope = scopes_.back();
+  const size_t calls = scope.calls.size();
+  const size_t parameters = scope.parameters.size();
+  const bool preceded_grouping = scope.precedes_grouping;
+  if (const auto* call = As<dd::FunctionExpression>(*expression)) {
+    scope.calls.push_back(call->function_name);
+  } else if (expression->GetExpressionClass() == dd::ExpressionClass::LAMBDA) {
+    dd::ParsedExpressionIterator::VisitExpression<dd::ColumnRefExpression>(
+        *expression->Cast<dd::LambdaExpression>().lhs,
+        [&scope](const dd::ColumnRefExpression& parameter) { scope.parameters.push_back(parameter.GetColumnName()); });
   }
+  scope.precedes_grouping = preceded_grouping || (calls == 0 && IsWhereOrGroup(*scope.query, expression.get()));
   QueryWalker::VisitExpression(expression);
-  if (call != nullptr) {
-    scopes_.back().calls.pop_back();
-  }
+  scope.calls.resize(calls);
+  scope.parameters.resize(parameters);
+  scope.precedes_grouping = preceded_grouping;
 }
 
 dd::optional_ptr<dd::CatalogEntry> ScopedWalker::Find(dd::CatalogType type, std::string schema, const std::string& name,
@@ -72,19 +110,45 @@ bool ScopedWalker::IsWithQuery(const dd::BaseTableRef& table) const {
   return table.schema_name.empty() && std::ranges::count(std::views::keys(with_), Lower(table.table_name)) != 0;
 }
 
-bool ScopedWalker::MayBeInScope(const dd::ColumnRefExpression& column) const {
-  const auto is_aggregate = [this](const std::string& function) {
-    const auto entry = Find(dd::CatalogType::SCALAR_FUNCTION_ENTRY, "", function);
-    return entry && entry->type == dd::CatalogType::AGGREGATE_FUNCTION_ENTRY;
-  };
+bool ScopedWalker::IsAggregate(const std::string& function) const {
+  const auto entry = Find(dd::CatalogType::SCALAR_FUNCTION_ENTRY, "", function);
+  return entry && entry->type == dd::CatalogType::AGGREGATE_FUNCTION_ENTRY;
+}
+
+bool ScopedWalker::HasAggregate(const dd::ParsedExpression& expression) const {
+  bool found = expression.GetExpressionClass() == dd::ExpressionClass::FUNCTION &&
+               IsAggregate(expression.Cast<dd::FunctionExpression>().function_name);
+  dd::ParsedExpressionIterator::EnumerateChildren(
+      expression, [&](const dd::ParsedExpression& child) { found = found || HasAggregate(child); });
+  return found;
+}
+
+ScopedWalker::Names ScopedWalker::AliasesIn(const Scope& scope) const {
   Names names;
-  for (const auto& [query, tables, outputs, calls] : scopes_) {
-    for (const dd::TableRef* table : tables) {
-      names.Add(ColumnsOf(*table, with_));
+  const bool is_in_aggregate =
+      std::ranges::any_of(scope.calls, [this](const std::string& call) { return IsAggregate(call); });
+  for (size_t position = 0; position < scope.outputs && !is_in_aggregate; ++position) {
+    const dd::ParsedExpression& output = *scope.query->Cast<dd::SelectNode>().select_list[position];
+    if (!scope.precedes_grouping || !HasAggregate(output)) {
+      names.known.insert(Lower(output.GetAlias()));
     }
-    const bool sees_aliases = !column.IsQualified() && std::ranges::none_of(calls, is_aggregate);
-    for (size_t position = 0; position < outputs && sees_aliases; ++position) {
-      names.known.insert(Lower(query->Cast<dd::SelectNode>().select_list[position]->GetAlias()));
+  }
+  return names;
+}
+
+bool ScopedWalker::MayBeInScope(const dd::ColumnRefExpression& column) const {
+  const std::string qualifier = column.IsQualified() ? Lower(column.column_names.rbegin()[1]) : "";
+  Names names;
+  for (const Scope& scope : scopes_) {
+    for (dd::TableRef* table : scope.tables) {
+      if (qualifier.empty() || qualifier == NameOf(*table)) {
+        names.Add(ColumnsOf(*table, with_));
+        names.known.insert(NameOf(*table));  // It stands for the row.
+      }
+    }
+    if (qualifier.empty()) {
+      names.Add(AliasesIn(scope));
+      names.Add(dd::vector<std::string>(scope.parameters.begin(), scope.parameters.end()));
     }
   }
   if (const dd::QueryNode& query = *scopes_.back().query; query.type != dd::QueryNodeType::SELECT_NODE) {
@@ -93,7 +157,22 @@ bool ScopedWalker::MayBeInScope(const dd::ColumnRefExpression& column) const {
   return names.is_open || names.known.contains(Lower(column.GetColumnName()));
 }
 
-ScopedWalker::Names ScopedWalker::ColumnsOf(const dd::TableRef& table, const WithQueries& with) const {
+ScopedWalker::Names ScopedWalker::BindColumnsOf(dd::TableRef& table) const {
+  auto all = dd::make_uniq<dd::SelectNode>();
+  all->select_list.push_back(dd::make_uniq<dd::StarExpression>());
+  all->from_table = table.Copy();
+  dd::Planner planner(context_);
+  Names names;
+  try {
+    Guard::CreatePlan(planner, dd::unique_ptr<dd::SQLStatement>(StatementOf(std::move(all))));
+    names.Add(planner.names);
+  } catch (const dd::Exception&) {
+    names.is_open = true;  // It reads the tables beside it, or has a fault that binding the query reports.
+  }
+  return names;
+}
+
+ScopedWalker::Names ScopedWalker::ColumnsOf(dd::TableRef& table, const WithQueries& with) const {
   using Kind = dd::TableReferenceType;
   constexpr size_t kMaxSteps = 1'000'000;  // WITH queries that read each other twice double them.
   if (++steps_ > kMaxSteps) {
@@ -118,15 +197,17 @@ ScopedWalker::Names ScopedWalker::ColumnsOf(const dd::TableRef& table, const Wit
                entry && entry->type == dd::CatalogType::TABLE_ENTRY) {
       names.Add(entry->Cast<dd::TableCatalogEntry>().GetColumns().GetColumnNames());
     } else {
-      names.is_open = true;
+      return BindColumnsOf(table);
     }
   } else if (table.type == Kind::TABLE_FUNCTION) {
     const std::string& name = table.Cast<dd::TableFunctionRef>().function->Cast<dd::FunctionExpression>().function_name;
-    names.is_open = name != "range" && name != "generate_series" && name != "unnest";
+    if (name != "range" && name != "generate_series" && name != "unnest") {
+      return BindColumnsOf(table);
+    }
   } else {
     names.is_open = table.type != Kind::EMPTY_FROM && table.type != Kind::EXPRESSION_LIST;
   }
-  return names;
+  return names.is_open && with.empty() ? BindColumnsOf(table) : names;
 }
 
 ScopedWalker::Names ScopedWalker::OutputsOf(const dd::QueryNode& query, WithQueries with) const {
@@ -146,6 +227,8 @@ ScopedWalker::Names ScopedWalker::OutputsOf(const dd::QueryNode& query, WithQuer
   const auto& select = query.Cast<dd::SelectNode>();
   for (const ParsedPointer& output : select.select_list) {
     names.known.insert(Lower(LabelOf(*output)));
+    const auto* call = As<dd::FunctionExpression>(*output);
+    names.is_open |= call != nullptr && call->function_name == "unnest";  // A struct gives its fields.
     if (HasStar(*output)) {
       const auto* star = As<dd::StarExpression>(*output);
       names.Add(ColumnsOf(*select.from_table, with));

@@ -3,6 +3,7 @@
 #include <duckdb/catalog/catalog_entry.hpp>
 #include <duckdb/parser/tableref/basetableref.hpp>
 
+#include <deque>
 #include <set>
 #include <string>
 #include <utility>
@@ -12,8 +13,8 @@
 
 namespace kyanite::sql {
 
-/// A walker that knows what names may mean where it stands, from the tree and the catalog alone. It binds nothing, and
-/// needs a transaction.
+/// A walker that knows what names may mean where it stands, from the tree and the catalog. It needs a
+/// transaction.
 class ScopedWalker : public QueryWalker {
  public:
   explicit ScopedWalker(dd::ClientContext& context) : context_(context) {}
@@ -28,7 +29,7 @@ class ScopedWalker : public QueryWalker {
   [[nodiscard]] dd::optional_ptr<dd::CatalogEntry> Find(dd::CatalogType type, std::string schema,
                                                         const std::string& name, std::string catalog = "") const;
   [[nodiscard]] bool IsWithQuery(const dd::BaseTableRef& table) const;
-  /// Whether a column or an alias may have the name. Beside a view or a table function, any may.
+  /// Whether a column or an alias may have the name. True where that cannot be told.
   [[nodiscard]] bool MayBeInScope(const dd::ColumnRefExpression& column) const;
 
   [[nodiscard]] dd::ClientContext& context() const { return context_; }
@@ -43,17 +44,25 @@ class ScopedWalker : public QueryWalker {
   };
   struct Scope {
     const dd::QueryNode* query;
-    std::vector<const dd::TableRef*> tables;  // Those visited so far.
-    size_t outputs = 0;                       // Likewise.
-    std::vector<std::string> calls;           // Those that the current expression is an argument of.
+    std::vector<dd::TableRef*> tables;  // Those visited so far.
+    size_t outputs = 0;                 // Likewise.
+    // Where the current expression stands.
+    std::vector<std::string> calls;
+    std::vector<std::string> parameters;  // Of lambdas.
+    bool precedes_grouping = false;
   };
   using WithQueries = std::vector<std::pair<std::string, const dd::CommonTableExpressionInfo*>>;
 
-  [[nodiscard]] Names ColumnsOf(const dd::TableRef& table, const WithQueries& with) const;
+  [[nodiscard]] bool IsAggregate(const std::string& function) const;
+  [[nodiscard]] bool HasAggregate(const dd::ParsedExpression& expression) const;
+  [[nodiscard]] Names AliasesIn(const Scope& scope) const;
+  /// For a view, a table function or the like, whose columns only the binder knows.
+  [[nodiscard]] Names BindColumnsOf(dd::TableRef& table) const;
+  [[nodiscard]] Names ColumnsOf(dd::TableRef& table, const WithQueries& with) const;
   [[nodiscard]] Names OutputsOf(const dd::QueryNode& query, WithQueries with) const;
 
   dd::ClientContext& context_;
-  std::vector<Scope> scopes_;
+  std::deque<Scope> scopes_;
   WithQueries with_;
   mutable size_t steps_ = 0;
 };

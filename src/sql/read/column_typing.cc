@@ -238,9 +238,6 @@ class ColumnTyper {
       case SpellingKind::kTime:
         return ValueType::Named("TIME");
       case SpellingKind::kDate:
-        if (all_.has_nanoseconds && !all_.has_offsets) {
-          return ValueType::Named("TIMESTAMP_NS");
-        }
         return ValueType::Named(all_.has_offsets && !is_json_ ? "TIMESTAMP WITH TIME ZONE"
                                 : all_.has_times_of_day()     ? "TIMESTAMP"
                                                               : "DATE");

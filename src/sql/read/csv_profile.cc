@@ -343,8 +343,8 @@ Profiles ProfileCsv(const Profiler& profiler, std::span<const FileStamp> files) 
       throw;
     }
     // DuckDB could not split the text into rows, and gives no code for the cause.
-    throw UserError(error.code(), "{}\nLook for a stray quote or carriage return, or for another encoding. {}",
-                    error.what(), kEncodingAdvice);
+    throw UserError(error.code(), "{}\n{} If it is UTF-8, look for a stray quote or carriage return.", error.what(),
+                    kEncodingAdvice);
   }
 }
 
