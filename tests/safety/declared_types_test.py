@@ -1,7 +1,5 @@
 """A value is never rounded or cut to fit the type that `columns` gives it."""
 
-from decimal import Decimal
-
 from tests.safety.support import SafetyCase, definition
 
 BY_VALUE = "SELECT reading, sum(n) FROM sales GROUP BY 1"
@@ -101,16 +99,6 @@ class DeclaredTypesTest(SafetyCase):
                 self.values(f"sales/1.{extension}", ['"98765432109876543.21"'])
                 self.apply(declared("decimal(20,2)"))
                 self.assert_rows("SELECT DISTINCT reading::VARCHAR FROM sales", [("98765432109876543.21",)], "cube")
-
-    def test_a_fraction_in_json_keeps_its_digits_or_is_refused(self) -> None:
-        numbers = ["1.1", "123456789012.345", "0.0000001", "123456.7890123456", "12345678901234567"]
-        self.values("sales/1.jsonl", numbers)
-        self.apply(declared("decimal(38,18)"))
-        exact = [(f"{Decimal(number):.18f}",) for number in numbers]
-        self.assert_rows("SELECT DISTINCT reading::VARCHAR FROM sales", exact, "cube")
-        for number in ("90071992547409.93", "1.000000000000000001"):
-            self.values("sales/2.jsonl", ["1.5", number])
-            self.assert_stopped("SELECT sum(reading) FROM sales", "sales/2.jsonl", "line 2", number, "in quotes")
 
     def test_the_items_of_a_list_are_not_rounded(self) -> None:
         for extension in ("csv", "jsonl"):

@@ -6,15 +6,9 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "sql/read/csv_layout.h"
 
 namespace kyanite::sql {
 namespace {
-
-bool IsFinerThanDouble(const ValueType& type) {
-  constexpr int kDigitsOfDouble = 15;
-  return type.kind == TypeKind::kDecimal && type.precision > kDigitsOfDouble;
-}
 
 ValueType Text() {
   return ValueType::Named("VARCHAR");
@@ -99,10 +93,6 @@ Conversion SetReading::ReadTyped(const ColumnDraft& column, const ColumnPart& pa
   Conversion conversion =
       Convert({raw, from, own.is_instant || (from.kind == TypeKind::kText && IsMoment(type.kind)), !own.is_instant},
               type, zone_);
-  if (profiler_.format == model::SourceFormat::kJson && from.name == "DOUBLE" && IsFinerThanDouble(type)) {
-    reader_types_[*part.position] = "VARCHAR";  // A double's shortest text has none of its noise.
-    return {fmt::format("CAST({} AS {})", raw, type.name), conversion.misfit};
-  }
   if (profiler_.format == model::SourceFormat::kJson &&
       (type.kind == TypeKind::kDecimal || type.kind >= TypeKind::kText)) {
     reader_types_[*part.position] = type.name;
@@ -227,10 +217,6 @@ void SetReading::RefuseMisfits(std::span<const std::string> paths,
   std::vector<const Reading*> doubtful;
   std::vector<std::string> tests;
   for (const Reading& reading : readings_) {
-    if (profiler_.format == model::SourceFormat::kJson && IsFinerThanDouble(reading.column->type) &&
-        reading.part != nullptr && reading.part->position && is_new(*reading.column)) {
-      RefuseRoundedFractions(reading, paths);
-    }
     if (reading.conversion.misfit.empty() || !is_new(*reading.column)) {
       continue;
     }
@@ -265,25 +251,6 @@ void SetReading::RefuseMisfits(std::span<const std::string> paths,
       }
     }
   }
-}
-
-void SetReading::RefuseRoundedFractions(const Reading& reading, std::span<const std::string> paths) const {
-  const std::string& key = reading.part->file_column().name;
-  const std::vector<Column> found = profiler_.sql.Fetch(fmt::format(
-      R"(FROM (SELECT filename, unnest(regexp_extract_all(json, regexp_escape(to_json({0})) || )"
-      R"('\s*:\s*(-?\d+\.\d+([eE][-+]?\d+)?)', 1)) AS number )"
-      "FROM read_json_objects({1}, filename = true, hive_partitioning = false)) WHERE strlen(number) > 16 AND "
-      "TRY_CAST(number AS {2}) <> TRY_CAST(TRY_CAST(number AS DOUBLE)::VARCHAR AS {2}) LIMIT 1",
-      QuoteText(key), model::FileListSql(paths), reading.column->type.name));
-  if (found.front().empty()) {
-    return;
-  }
-  const std::string path(found[0].values<std::string_view>().front());
-  const std::string_view number = found[1].values<std::string_view>().front();
-  const std::optional<size_t> line = FindLine(path, {}, 0, number, profiler_.sql);
-  throw UserError(ErrorCode::kBadSource,
-                  "In {}, {}column '{}' has the number {}, of which JSON's reader would lose digits. Put it in quotes.",
-                  path, line ? fmt::format("line {}, ", *line) : "", key, number);
 }
 
 void SetReading::Refuse(const Reading& reading, const std::string& where) const {

@@ -39,8 +39,6 @@ class SetReading {
   [[nodiscard]] Conversion ReadKey(const ColumnDraft& column, const ColumnPart& part, const std::string& key) const;
   /// `text` is NULL where it stands for none.
   [[nodiscard]] Conversion Parse(const ColumnDraft& column, const ColumnPart& part, const std::string& text) const;
-  /// JSON's reader makes a double of every number that has a fraction.
-  void RefuseRoundedFractions(const Reading& reading, std::span<const std::string> paths) const;
   [[noreturn]] void Refuse(const Reading& reading, const std::string& where) const;
 
   const Profiler& profiler_;

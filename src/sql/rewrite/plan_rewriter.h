@@ -29,7 +29,7 @@ class PlanRewriter {
   void RouteToCube(dd::Binder& binder, OperatorPointer& plan);
   /// What confirming the open routes costs. Nothing if there are none.
   [[nodiscard]] std::optional<QueryCost> CostOfOpenRoutes() const;
-  /// The first step of running such a plan. Where a route does not hold, the next best may be open in turn.
+  /// Reads those rows, once the cost is admitted. Where a route does not hold, the next best may be open in turn.
   void ConfirmOpenRoutes(dd::Binder& binder, OperatorPointer& plan);
   /// Has snapshots, or else the source, stand for the scans that are left. Without `bind` the source is only noted.
   void RouteRest(dd::Binder& binder, OperatorPointer& plan, bool bind);
