@@ -296,8 +296,8 @@ std::optional<std::string> FindRowsCountedTwice(Stack stack, const catalog::Ledg
   lost = Sharing(std::move(lost), kept);
   kept = Sharing(std::move(kept), lost);
   std::optional<std::pair<FileStamp, FileStamp>> files = FindRepeat(lost, kept);
-  if (!files && (files = FindRepeat(kept, lost))) {
-    std::swap(files->first, files->second);
+  if (const auto reversed = files ? std::nullopt : FindRepeat(kept, lost)) {
+    files.emplace(reversed->second, reversed->first);
   }
   if (!files) {
     return std::nullopt;
@@ -368,7 +368,11 @@ std::map<model::Day, std::string> RecogniseFiles(catalog::ProjectModel& model, c
     const std::span<catalog::SegmentPointer> own =
         std::span(model.segments).subspan(stack.data() - model.segments.data(), stack.size());
     std::optional<std::string> conflict = ledger ? Recogniser(own, *ledger, scan, reader.facts).Run() : std::nullopt;
-    if (own.front()->frozen && (conflict || (conflict = FindRowsCountedTwice(own, *model.ledger, present)))) {
+    if (!own.front()->frozen) {
+      continue;
+    }
+    conflict = conflict ? conflict : FindRowsCountedTwice(own, *model.ledger, present);
+    if (conflict) {
       conflicts[own.front()->range.first] = *std::move(conflict);
     }
   }

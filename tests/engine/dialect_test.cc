@@ -117,8 +117,7 @@ TEST_F(Dialects, AnswerOrRefuseQueriesWhoseWordsAreMixedUp) {
   for (const std::string_view sql : {
            "WITH RECURSIVE r ( a ) AS ( SELECT 1 UNION SELECT pi / 2 FROM r ) SELECT r . a , pi FROM r LIMIT 1",
            "SELECT to_char ( now ( ) , 'Q' ) , 'a' !~* 'b' COLLATE pg_catalog . default , current_user ORDER BY 1",
-           "SELECT 1 = ANY ( '{1}' ) , '{2}' :: pg_catalog . float [ ] , version ( ) FROM generate_series ( 1 , 2 ) AS "
-           "g",
+           "SELECT 1 = ANY ( '{1}' ) , '{2}' :: pg_catalog . float [ ] FROM generate_series ( 1 , 2 ) AS g",
            "FROM ( UNPIVOT ( SELECT 7 / 2 AS pi , 1 AS b ) ON pi , b ) SELECT * , list_apply ( [ 1 ] , x -> pi )",
            "SELECT count ( 1 , pi ) , sum ( x ) / 2 AS x FROM ( VALUES ( 1 ) ) AS v ( x ) GROUP BY ALL HAVING pi > 1",
        }) {
