@@ -167,6 +167,7 @@ struct ScanData final : dd::FunctionData {
 
 /// DuckDB's threads have it in turn. The mutex shows that to ThreadSanitizer, which does not see DuckDB's atomics.
 struct ScanState final : dd::GlobalTableFunctionState {
+  ScanState() { const std::scoped_lock lock(mutex); }
   ~ScanState() override {
     const std::scoped_lock lock(mutex);
     cursor.reset();

@@ -50,6 +50,21 @@ dd::ArrowTableSchema Convert(dd::ClientContext& context, const arrow::Schema& sc
   return converted;
 }
 
+/// DuckDB hands a scan's state from thread to thread by atomics that ThreadSanitizer does not see. This shows it that
+/// order, if it is the state's last member and each thread passes it before and after its turn.
+class Turnstile {
+ public:
+  Turnstile() = default;
+  Turnstile(const Turnstile&) = delete;
+  Turnstile& operator=(const Turnstile&) = delete;
+  ~Turnstile() { Pass(); }
+
+  void Pass() const { ++passes_; }
+
+ private:
+  mutable std::atomic<uint64_t> passes_ = 0;
+};
+
 struct OrcFile {
   std::string path;
   dd::case_insensitive_map_t<int> columns;          // Their positions.
@@ -63,6 +78,7 @@ struct OrcData final : dd::TableFunctionData {
   dd::vector<std::string> names;
   dd::vector<dd::LogicalType> types;
   uint64_t rows = 0;
+  Turnstile turnstile;
 
   void AddColumn(dd::ClientContext& context, const std::string& name, const dd::LogicalType& type, bool overrides) {
     const auto known = std::ranges::find_if(names, [&name](const std::string& other) { return SameName(other, name); });
@@ -127,6 +143,7 @@ struct GlobalScan final : dd::GlobalTableFunctionState {
 
   dd::vector<dd::column_t> columns;
   std::atomic<size_t> next_stripe = 0;
+  Turnstile turnstile;
 };
 
 struct LocalScan final : dd::LocalTableFunctionState {
@@ -176,10 +193,8 @@ bool OpenNextStripe(dd::ClientContext& context, const OrcData& data, GlobalScan&
   return true;
 }
 
-void Scan(dd::ClientContext& context, dd::TableFunctionInput& input, dd::DataChunk& output) {
-  const auto& data = input.bind_data->Cast<OrcData>();
-  auto& scan = input.global_state->Cast<GlobalScan>();
-  auto& local = input.local_state->Cast<LocalScan>();
+void ReadChunk(dd::ClientContext& context, const OrcData& data, GlobalScan& scan, LocalScan& local,
+               dd::DataChunk& output) {
   while (local.rows_left == 0) {
     if (!OpenNextStripe(context, data, scan, local)) {
       return;
@@ -222,6 +237,15 @@ void Scan(dd::ClientContext& context, dd::TableFunctionInput& input, dd::DataChu
   }
 }
 
+void Scan(dd::ClientContext& context, dd::TableFunctionInput& input, dd::DataChunk& output) {
+  const auto& data = input.bind_data->Cast<OrcData>();
+  auto& scan = input.global_state->Cast<GlobalScan>();
+  scan.turnstile.Pass();
+  ReadChunk(context, data, scan, input.local_state->Cast<LocalScan>(), output);
+  scan.turnstile.Pass();
+  data.turnstile.Pass();
+}
+
 }  // namespace
 
 void RegisterOrcReader(dd::DatabaseInstance& database) {
@@ -230,6 +254,7 @@ void RegisterOrcReader(dd::DatabaseInstance& database) {
                             dd::TableFunctionInitInput& input) -> dd::unique_ptr<dd::GlobalTableFunctionState> {
     auto scan = dd::make_uniq<GlobalScan>();
     scan->columns = input.column_ids;
+    scan->turnstile.Pass();
     return scan;
   };
   function.init_local = [](dd::ExecutionContext&, dd::TableFunctionInitInput&,
