@@ -30,8 +30,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 # Each folder depends only on those before it.
-foreach(folder base dialect measure model cube catalog storage cubing statistics route scan sql spark advisor
-               kylin_import engine report server cli)
+foreach(folder base dialect measure model cube catalog storage source cubing statistics route scan sql spark
+               advisor kylin_import engine report server cli)
   add_subdirectory(src/${folder})
 endforeach()
 

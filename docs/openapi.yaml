@@ -729,6 +729,7 @@ components:
         stale: *flag
         cause: *maybeText
         unread_files: *texts
+        unfinished_files: *texts
         segments:
           type: array
           items:

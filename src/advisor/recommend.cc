@@ -57,8 +57,8 @@ sql::ImaginedCube AsBuilt(const catalog::ProjectModel& stored, const model::Mode
   }
   for (const catalog::SegmentPointer& segment : stored.segments) {
     std::ranges::transform(cube.unmatched_rows, segment->unmatched_rows, cube.unmatched_rows.begin(), std::plus());
-    cube.magnitudes.resize(std::min(segment->magnitudes.size(), model.schema.states.size()));
-    std::ranges::transform(cube.magnitudes, segment->magnitudes, cube.magnitudes.begin(), std::ranges::max);
+    cube.magnitudes.resize(std::min(segment->manifest().magnitudes.size(), model.schema.states.size()));
+    std::ranges::transform(cube.magnitudes, segment->manifest().magnitudes, cube.magnitudes.begin(), std::ranges::max);
   }
   return cube;
 }
@@ -74,11 +74,11 @@ std::vector<SizedIndex> ExistingIndexes(const catalog::ProjectModel& stored, con
                                                         .is_recommended = index.is_recommended,
                                                         .is_table = index.is_table});
     for (const catalog::SegmentPointer& segment : stored.segments) {
-      const catalog::StoredIndex* built = segment->FindIndex(index.id);
+      const catalog::StoredIndex* built = segment->manifest().FindIndex(index.id);
       sized.is_built = sized.is_built && built != nullptr && built->layout == model::LayoutIdentity(model, index);
       if (sized.is_built) {
-        sized.rows += built->rows;
-        sized.bytes += built->bytes();
+        sized.rows += built->RowsOf(segment->part);
+        sized.bytes += built->BytesOf(segment->part);
         sized.order = built->copies.front().order;
       }
     }
@@ -112,8 +112,9 @@ double BytesBesideIndexes(const AdviceRequest& request) {
     return static_cast<double>(statistics::SourceBytes(std::span(request.source.tables).subspan(1)));
   }
   uint64_t bytes = BytesOf(segments);
-  for (const catalog::SegmentPointer& segment : segments) {
-    std::ranges::for_each(segment->indexes, [&bytes](const catalog::StoredIndex& index) { bytes -= index.bytes(); });
+  for (const std::vector<catalog::SegmentPointer>& pack : catalog::ByPack(segments)) {
+    std::ranges::for_each(pack.front()->manifest().indexes,
+                          [&bytes](const catalog::StoredIndex& index) { bytes -= std::min(bytes, index.bytes()); });
   }
   std::ranges::for_each(request.stored.ledger->Files(),
                         [&bytes](const catalog::DataFile* file) { bytes += file->bytes; });

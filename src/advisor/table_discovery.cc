@@ -9,9 +9,9 @@
 #include "advisor/column_names.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "source/files/file_listing.h"
+#include "source/source.h"
 #include "sql/read/column_typing.h"
-#include "sql/read/source_files.h"
-#include "sql/read/text_stream.h"
 #include "storage/files.h"
 
 namespace kyanite::advisor {
@@ -29,7 +29,7 @@ std::string NameOf(const std::string& absolute) {
   fs::path path = text;
   path = path.has_filename() ? path : path.parent_path();
   if (is_file) {
-    path = sql::IsCompressed(path) ? path.stem().stem() : path.stem();
+    path = IsCompressed(path) ? path.stem().stem() : path.stem();
   }
   return PlainName(path.filename().native());
 }
@@ -139,18 +139,18 @@ class Discoverer {
   /// Whether it is, or holds, a file of a known format. Throws UserError if it names nothing at all.
   [[nodiscard]] bool IsData(const std::string& path) const {
     const model::TableDefinition definition = DefinitionOf(path);
-    std::vector<FileStamp> files;
+    std::vector<Piece> files;
     try {
-      files = sql::ListSourceFiles(definition);
+      files = source::ListPieces(definition);
     } catch (const UserError& error) {
       if (error.code() == ErrorCode::kNotFound && !IsFolder(path) && !fs::exists(fs::symlink_status(folder_ / path))) {
         throw UserError(ErrorCode::kNotFound, "No file found at {}.", path);
       }
       return error.code() != ErrorCode::kNotFound;
     }
-    return std::ranges::any_of(files, [&definition](const FileStamp& file) {
+    return std::ranges::any_of(files, [&definition](const Piece& file) {
       try {
-        std::ignore = sql::FormatOf(definition, {&file, 1});
+        std::ignore = source::FormatOf(definition, {&file, 1});
         return true;
       } catch (const UserError&) {
         return false;
@@ -216,7 +216,7 @@ class Discoverer {
     });
     bool is_csv = false;
     try {
-      is_csv = sql::FormatOf(found.definition, sql::ListSourceFiles(found.definition)) == model::SourceFormat::kCsv;
+      is_csv = source::FormatOf(found.definition, source::ListPieces(found.definition)) == model::SourceFormat::kCsv;
       found.profile.table = std::make_shared<model::Table>(Describe(found));
       found.profile.statistics =
           statistics::SampleTable(*found.profile.table, sampler_.For("reading " + found.definition.name.text));
@@ -243,8 +243,8 @@ class Discoverer {
   /// ways is declared as text, and a comment says what would settle it.
   [[nodiscard]] model::Table Describe(DiscoveredTable& found) const {
     model::TableDefinition& definition = found.definition;
-    const std::vector<FileStamp> files = sql::ListSourceFiles(definition);
-    const bool is_csv = sql::FormatOf(definition, files) == model::SourceFormat::kCsv;
+    const std::vector<Piece> files = source::ListPieces(definition);
+    const bool is_csv = source::FormatOf(definition, files) == model::SourceFormat::kCsv;
     definition.csv = is_csv ? csv_ : model::CsvOptions();
     while (true) {
       try {

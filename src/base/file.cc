@@ -22,6 +22,10 @@ namespace {
   throw UserError(ErrorCode::kStorage, "Cannot {} {}: {}", verb, path.string(), cause);
 }
 
+struct flock LockAt(uint64_t position, int16_t type) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(position), .l_len = 1};
+}
+
 /// Repeats pread or pwrite until all of `bytes` is done.
 template <typename Call, typename Bytes>
 bool Transfer(Call call, int descriptor, uint64_t offset, Bytes bytes) {
@@ -98,6 +102,22 @@ void File::LockShared() const {
   }
 }
 
+void File::Share(uint64_t position) const {
+  if (struct flock lock = LockAt(position, F_RDLCK); fcntl(descriptor_, F_OFD_SETLK, &lock) != 0) {
+    Fail("lock", path_);
+  }
+}
+
+void File::Unshare(uint64_t position) const noexcept {
+  struct flock lock = LockAt(position, F_UNLCK);
+  fcntl(descriptor_, F_OFD_SETLK, &lock);
+}
+
+bool File::IsShared(uint64_t position) const {
+  struct flock lock = LockAt(position, F_WRLCK);
+  return fcntl(descriptor_, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
 bool File::TryLockExclusive() const {
   return flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
 }
@@ -149,27 +169,6 @@ FileStamp FileStamp::Of(std::string path, const struct stat& status) {
           .size = static_cast<uint64_t>(status.st_size),
           .modified_ns = nanoseconds(status.st_mtim),
           .identity = (status.st_ino * kSpread) + static_cast<uint64_t>(nanoseconds(status.st_ctim))};
-}
-
-const FileStamp* FindPath(std::span<const FileStamp> files, std::string_view path) {
-  const auto found = std::ranges::lower_bound(files, path, {}, &FileStamp::path);
-  return found != files.end() && found->path == path ? &*found : nullptr;
-}
-
-bool Contains(std::span<const FileStamp> files, const FileStamp& file) {
-  const auto found = std::ranges::lower_bound(files, file);
-  return found != files.end() && *found == file;
-}
-
-std::optional<std::string> DescribeChange(std::span<const FileStamp> before, std::span<const FileStamp> now) {
-  const auto [old_file, new_file] = std::ranges::mismatch(before, now);
-  if (old_file == before.end()) {
-    return new_file == now.end() ? std::nullopt : std::optional(new_file->path + " is new");
-  }
-  if (new_file == now.end() || old_file->path < new_file->path) {
-    return old_file->path + " is gone";
-  }
-  return new_file->path + (old_file->path == new_file->path ? " has changed" : " is new");
 }
 
 }  // namespace kyanite

@@ -34,6 +34,12 @@ class File {
   void LockShared() const;
   [[nodiscard]] bool TryLockExclusive() const;
 
+  /// Shared advisory locks on positions, which need not lie in the file. A folder has them too.
+  void Share(uint64_t position) const;
+  void Unshare(uint64_t position) const noexcept;
+  /// By way of another opening of the file, in any process.
+  [[nodiscard]] bool IsShared(uint64_t position) const;
+
   void WriteAt(uint64_t offset, std::span<const std::byte> bytes) const;
   void ReadAt(uint64_t offset, std::span<std::byte> bytes) const;
   /// Gives the disk space of a range back, where the file system can.
@@ -49,7 +55,7 @@ class File {
 /// The first `bytes` of a file that the user named, or all of a shorter one. It may be a pipe. Throws UserError.
 [[nodiscard]] std::string ReadStart(const std::filesystem::path& path, size_t bytes);
 
-/// What tells one version of a source file from another.
+/// What shows, without reading a file, that it may have changed.
 struct FileStamp {
   std::string path;
   uint64_t size = 0;
@@ -69,19 +75,9 @@ struct FileStamp {
     return path == other.path && LooksLike(other) &&
            (identity == other.identity || identity == 0 || other.identity == 0);
   }
-  /// Leaves out the identity, so search with Contains.
   std::weak_ordering operator<=>(const FileStamp& other) const {
     return std::tie(path, size, modified_ns) <=> std::tie(other.path, other.size, other.modified_ns);
   }
 };
-
-/// The file of this path in a sorted list; null if there is none.
-[[nodiscard]] const FileStamp* FindPath(std::span<const FileStamp> files, std::string_view path);
-/// Whether a sorted list has this version of the file.
-[[nodiscard]] bool Contains(std::span<const FileStamp> files, const FileStamp& file);
-
-/// How two sorted lists of files differ, as "PATH is new"; nothing when they do not.
-[[nodiscard]] std::optional<std::string> DescribeChange(std::span<const FileStamp> before,
-                                                        std::span<const FileStamp> now);
 
 }  // namespace kyanite

@@ -4,11 +4,18 @@
 
 #include <random>
 
+#include "base/text.h"
+
 namespace kyanite {
 
 std::string UniqueSuffix() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+bool IsCompressed(const std::string& path) {
+  const std::string name = Lower(path);
+  return name.ends_with(".gz") || name.ends_with(".zst");
 }
 
 bool IsRemote(std::string_view path) {

@@ -9,6 +9,9 @@ namespace kyanite {
 /// 16 random hex digits, for a name that no other process will choose.
 [[nodiscard]] std::string UniqueSuffix();
 
+/// Whether its name says that the file is in gzip's or zstd's format.
+[[nodiscard]] bool IsCompressed(const std::string& path);
+
 /// Whether the path is an s3:// or hdfs:// URL.
 [[nodiscard]] bool IsRemote(std::string_view path);
 

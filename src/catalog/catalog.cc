@@ -2,20 +2,23 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 
+#include "base/activity.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "catalog/administration_rows.h"
+#include "catalog/format1.h"
 #include "catalog/leases.h"
 #include "catalog/project_rows.h"
 #include "catalog/serialization.h"
+#include "catalog/tables.h"
 
 namespace kyanite::catalog {
 namespace {
 
 using Work = std::function<void(SqlConnection&)>;
 using enum SqlStore::Access;
-
-constexpr std::string_view kHasNotEnded = R"(%"ended_at":""%)";
 
 std::string NoteIn(SqlConnection& sql, const std::string& name) {
   const SqlConnection::Rows rows = sql.Run("SELECT note FROM storage_notes WHERE name = $1", {name});
@@ -34,25 +37,11 @@ void AdvanceGeneration(SqlConnection& sql) {
   SetNote(sql, "generation", std::to_string(GenerationIn(sql) + 1));
 }
 
-void CreateTables(SqlConnection& sql) {
-  sql.SetFormatVersion(kFormatVersion);
-  sql.Run("CREATE TABLE projects (project TEXT PRIMARY KEY, time_zone TEXT NOT NULL)");
-  sql.Run(
-      "CREATE TABLE tables (project TEXT, name TEXT, definition TEXT NOT NULL, description TEXT NOT NULL, "
-      "statistics TEXT NOT NULL, PRIMARY KEY (project, name))");
-  sql.Run(
-      "CREATE TABLE models (project TEXT, name TEXT, definition TEXT NOT NULL, statistics TEXT NOT NULL, ledger TEXT "
-      "NOT NULL, PRIMARY KEY (project, name))");
-  sql.Run(
-      "CREATE TABLE segments (project TEXT, model TEXT, first_day INTEGER, manifest TEXT NOT NULL, PRIMARY KEY "
-      "(project, model, first_day))");
-  sql.Run("CREATE TABLE jobs (id BIGINT PRIMARY KEY, project TEXT NOT NULL, job TEXT NOT NULL)");
-  sql.Run("CREATE TABLE storage_notes (name TEXT PRIMARY KEY, note TEXT NOT NULL)");
-  SetNote(sql, "name", UniqueSuffix());
-  sql.Run("CREATE TABLE administration (changes BIGINT NOT NULL, document TEXT NOT NULL)");
-  sql.Run("INSERT INTO administration VALUES (0, $1)", {Serialize(Administration())});
-  sql.Run("CREATE TABLE version (changes BIGINT NOT NULL, last_job BIGINT NOT NULL)");
-  sql.Run("INSERT INTO version VALUES (0, 0)");
+/// Of a column of `version`.
+uint64_t RenewVersion(SqlConnection& sql, std::string_view column) {
+  const uint64_t version = NewVersion();
+  sql.Run(fmt::format("UPDATE version SET {} = $1", column), {std::to_string(version)});
+  return version;
 }
 
 void CopyRows(SqlConnection& from, SqlConnection& to, std::string_view table) {
@@ -72,27 +61,33 @@ Job JobOf(const std::vector<std::string>& row) {
   return job;
 }
 
-Administration AdministrationIn(SqlConnection& sql) {
-  return Deserialize<Administration>(sql.Run("SELECT document FROM administration")[0][0]);
+bool HoldsNothing(SqlConnection& sql) {
+  return sql.Run("SELECT 1 FROM tables UNION ALL SELECT 1 FROM jobs UNION ALL SELECT 1 FROM users LIMIT 1").empty();
 }
 
-bool HoldsNothing(SqlConnection& sql) {
-  return sql.Run("SELECT 1 FROM tables UNION ALL SELECT 1 FROM jobs LIMIT 1").empty() &&
-         AdministrationIn(sql).users.empty();
+void StoreJob(SqlConnection& sql, const std::string& project, uint64_t id, const Job& job) {
+  sql.Run("INSERT INTO jobs VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO UPDATE SET has_ended = $3, job = $4",
+          {std::to_string(id), Lower(project), job.ended_at.empty() ? "0" : "1", Serialize(job)});
 }
+
+/// The change that this thread is making. A manifest that it needs is read on its connection, since others may be
+/// waiting for it with all the rest.
+thread_local std::pair<const void*, SqlConnection*> open_change;  // NOLINT(*-avoid-non-const-global-variables)
 
 }  // namespace
 
-struct Catalog::Parts {
-  std::shared_ptr<SqlStore> store;
-  std::shared_ptr<ProjectRows::Documents> documents = ProjectRows::NewDocuments();
-  std::atomic<bool> is_known = false;  // To have tables.
+struct Catalog::Parts : std::enable_shared_from_this<Parts> {
+  using Stored = std::shared_ptr<const StoredProject>;
 
-  static bool HasTables(SqlConnection& sql) {
-    const int version = sql.FormatVersion();
-    CheckFormatVersion(version);
-    return version != 0;
-  }
+  Parts(std::shared_ptr<SqlStore> own, std::filesystem::path folder) : store(std::move(own)), home(std::move(folder)) {}
+
+  std::shared_ptr<SqlStore> store;
+  std::filesystem::path home;
+  std::atomic<bool> is_known = false;  // To have tables of the present format.
+  std::mutex advancing;
+  std::mutex mutex;
+  std::map<std::string, Stored> snapshots;
+  std::shared_ptr<SqlStore> stand_in;  // A migrated copy of a store that cannot be written.
 
   [[nodiscard]] UserError Absence() const {
     return {ErrorCode::kNotFound,
@@ -100,49 +95,129 @@ struct Catalog::Parts {
             store->Name()};
   }
 
+  [[nodiscard]] std::shared_ptr<SqlStore> Readable() {
+    const std::scoped_lock lock(mutex);
+    return stand_in ? stand_in : store;
+  }
+
+  static void Prepare(SqlConnection& sql) {
+    const int version = sql.FormatVersion();
+    CheckFormatVersion(version);
+    if (version == 0) {
+      CreateTables(sql);
+      SetNote(sql, "name", UniqueSuffix());
+    } else if (version == 1) {
+      MigrateFormat1(sql);
+    }
+  }
+
+  void Migrate() {
+    const std::shared_ptr<SqlStore> copy = store->CopyIfReadOnly();
+    (copy ? copy : store)->Use(kWrite, Prepare);
+    const std::scoped_lock lock(mutex);
+    stand_in = stand_in ? stand_in : copy;
+  }
+
   /// Does nothing while there are no tables.
-  void Read(const Work& work) const {
+  void Read(const Work& work) {
+    int version = 0;
     if (store->Exists()) {
-      store->Use(kRead, [&work](SqlConnection& sql) {
-        if (HasTables(sql)) {
+      Readable()->Use(kRead, [&](SqlConnection& sql) {
+        CheckFormatVersion(version = sql.FormatVersion());
+        if (version == kFormatVersion) {
+          is_known = true;
           work(sql);
         }
       });
+    }
+    if (version != 0 && version != kFormatVersion) {
+      Migrate();
+      Read(work);
     }
   }
 
   /// In one round trip, once it is known to have tables.
   uint64_t Counter(std::string_view select) {
     uint64_t count = 0;
-    const bool was_known = is_known;
-    const Work work = [&](SqlConnection& sql) {
-      count = was_known ? sql.Poll(select) : sql.Number(select);
-      is_known = true;
-    };
-    was_known ? store->Use(kStatements, work) : Read(work);
+    if (is_known) {
+      try {
+        Readable()->Use(kStatements, [&](SqlConnection& sql) { count = sql.Poll(select); });
+        return count;
+      } catch (const UserError& error) {
+        if (error.code() != ErrorCode::kStorage) {
+          throw;
+        }
+        is_known = false;  // It may have been restored from a dump of an earlier format.
+      }
+    }
+    Read([&](SqlConnection& sql) { count = sql.Number(select); });
     return count;
   }
 
   void Write(SqlStore::Access access, const Work& work) const {
     store->Use(access, [&work](SqlConnection& sql) {
-      if (!HasTables(sql)) {
-        CreateTables(sql);
-      }
+      Prepare(sql);
       work(sql);
     });
   }
 
-  void Change(SqlConnection& sql, const std::string& project, const std::function<void(Project&)>& change) const {
-    ProjectRows rows(sql, *documents);
-    const Project before = rows.Read(project);
+  Manifest ReadManifest(const std::string& id) {
+    SqlConnection::Rows rows;
+    const Work work = [&](SqlConnection& sql) { rows = sql.Run("SELECT manifest FROM manifests WHERE id = $1", {id}); };
+    open_change.first == this ? work(*open_change.second) : Read(work);
+    if (rows.empty()) {
+      throw UserError(ErrorCode::kConflict, "The model's segments were replaced meanwhile. Try again.");
+    }
+    return Deserialize<Manifest>(rows[0][0]);
+  }
+
+  Stored Known(const std::string& project) {
+    static const Stored none = std::make_shared<StoredProject>();
+    const std::scoped_lock lock(mutex);
+    const auto found = snapshots.find(Lower(project));
+    return found == snapshots.end() ? none : found->second;
+  }
+
+  void Keep(const std::string& project, Stored stored) {
+    const std::scoped_lock lock(mutex);
+    if (stored->tables.empty()) {  // Anyone may ask for any name.
+      snapshots.erase(Lower(project));
+    } else {
+      snapshots[Lower(project)].swap(stored);
+    }
+  }
+
+  Stored Advanced(SqlConnection& sql, const std::string& project) {
+    Stored known = Known(project);
+    const uint64_t version = sql.Number("SELECT changes FROM version");
+    if (version == known->version) {
+      return known;
+    }
+    const auto read_manifest = [weak = weak_from_this()](const std::string& id) {
+      return std::shared_ptr<Parts>(weak)->ReadManifest(id);
+    };
+    auto stored = std::make_shared<StoredProject>(ProjectRows(sql, project).Read(*known, home, read_manifest));
+    stored->version = version;
+    return stored;
+  }
+
+  /// Returns the project as it is once the transaction commits.
+  Stored Change(SqlConnection& sql, const std::string& project, const std::optional<std::string>& only,
+                const std::function<void(Project&)>& change) {
+    const auto stored = std::make_shared<StoredProject>(*Advanced(sql, project));
+    const Project before = stored->Copy(project, only);
     Project after = before;
+    open_change = {this, &sql};
+    const std::shared_ptr<void> closing(nullptr, [](void* /*nothing*/) { open_change = {}; });
     change(after);
-    rows.Write(before, after);
-    sql.Run("UPDATE version SET changes = changes + 1");
+    ProjectRows(sql, project).Write(before, after, *stored);
+    stored->version = RenewVersion(sql, "changes");
+    return stored;
   }
 };
 
-Catalog::Catalog(std::shared_ptr<SqlStore> store) : parts_(std::make_unique<Parts>(std::move(store))) {}
+Catalog::Catalog(std::shared_ptr<SqlStore> store, std::filesystem::path home)
+    : parts_(std::make_shared<Parts>(std::move(store), std::move(home))) {}
 
 Catalog::~Catalog() = default;
 
@@ -160,27 +235,42 @@ std::vector<std::string> Catalog::ProjectNames() {
   return {names.begin(), names.end()};
 }
 
+std::shared_ptr<const Snapshot> Catalog::Current(const std::string& project) {
+  const uint64_t version = Version();
+  Parts::Stored stored = parts_->Known(project);
+  if (stored->version != version) {
+    const auto alone = LockInTime(parts_->advancing);
+    stored = std::make_shared<StoredProject>();
+    parts_->Read([&](SqlConnection& sql) { stored = parts_->Advanced(sql, project); });
+    parts_->Keep(project, stored);
+  }
+  return stored;
+}
+
 Project Catalog::Load(const std::string& project) {
-  Project loaded{.name = project};
-  parts_->Read([&](SqlConnection& sql) { loaded = ProjectRows(sql, *parts_->documents).Read(project); });
-  return loaded;
+  return std::static_pointer_cast<const StoredProject>(Current(project))->Copy(project);
 }
 
 void Catalog::Update(const std::string& project, const std::function<void(Project&)>& change) {
-  parts_->Write(kWrite, [&](SqlConnection& sql) { parts_->Change(sql, project, change); });
+  Parts::Stored stored;
+  parts_->Write(kWrite, [&](SqlConnection& sql) { stored = parts_->Change(sql, project, std::nullopt, change); });
+  parts_->Keep(project, stored);
 }
 
-void Catalog::Publish(const std::string& project, const Lease& lease, const std::function<void(Project&)>& change) {
+void Catalog::Publish(const std::string& project, const std::string& model, const Lease& lease,
+                      const std::function<void(Project&)>& change) {
+  Parts::Stored stored;
   parts_->Write(kBriefWrite, [&](SqlConnection& sql) {
-    parts_->Change(sql, project, change);
+    stored = parts_->Change(sql, project, model, change);
     AdvanceGeneration(sql);
     lease.Confirm(sql);
   });
+  parts_->Keep(project, stored);
 }
 
-std::set<std::string> Catalog::ReferencedPaths() {
+std::set<std::string> Catalog::ReferencedPaths(const std::function<bool(std::string_view)>& is_wanted) {
   std::set<std::string> paths;
-  parts_->Read([&](SqlConnection& sql) { paths = ProjectRows(sql, *parts_->documents).ReferencedPaths(); });
+  parts_->Read([&](SqlConnection& sql) { paths = ReadReferencedPaths(sql, is_wanted); });
   return paths;
 }
 
@@ -197,7 +287,7 @@ std::vector<Job> Catalog::Jobs(const std::string& project) {
 std::vector<std::pair<std::string, Job>> Catalog::ActiveJobs() {
   SqlConnection::Rows rows;
   parts_->Read([&rows](SqlConnection& sql) {
-    rows = sql.Run("SELECT id, job, project FROM jobs WHERE job LIKE $1 ORDER BY id", {kHasNotEnded});
+    rows = sql.Run("SELECT id, job, project FROM jobs WHERE has_ended = 0 ORDER BY id");
   });
   std::vector<std::pair<std::string, Job>> jobs;
   for (const auto& row : rows) {
@@ -212,11 +302,11 @@ uint64_t Catalog::AddJob(const std::string& project, const Job& job) {
   uint64_t id = 0;
   parts_->Write(kWrite, [&](SqlConnection& sql) {
     sql.Run(
-        "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE project = $1 AND job NOT LIKE $2 ORDER BY id DESC "
+        "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE project = $1 AND has_ended = 1 ORDER BY id DESC "
         "LIMIT 1000 OFFSET 1000)",
-        {Lower(project), kHasNotEnded});
+        {Lower(project)});
     id = sql.Number("UPDATE version SET last_job = last_job + 1 RETURNING last_job");
-    sql.Run("INSERT INTO jobs VALUES ($1, $2, $3)", {std::to_string(id), Lower(project), Serialize(job)});
+    StoreJob(sql, project, id, job);
   });
   return id;
 }
@@ -237,7 +327,7 @@ Job Catalog::UpdateJob(const std::string& project, uint64_t id, const std::funct
     }
     job = JobOf(rows[0]);
     change(job);
-    sql.Run("UPDATE jobs SET job = $1 WHERE id = $2", {Serialize(job), std::to_string(id)});
+    StoreJob(sql, project, id, job);
   });
   return job;
 }
@@ -249,20 +339,22 @@ void Catalog::RemoveJob(const std::string& project, uint64_t id) {
 }
 
 uint64_t Catalog::AdministrationVersion() {
-  return parts_->Counter("SELECT changes FROM administration");
+  return parts_->Counter("SELECT administration FROM version");
 }
 
 Administration Catalog::LoadAdministration() {
   Administration administration;
-  parts_->Read([&administration](SqlConnection& sql) { administration = AdministrationIn(sql); });
+  parts_->Read([&administration](SqlConnection& sql) { administration = ReadAdministration(sql); });
   return administration;
 }
 
 void Catalog::UpdateAdministration(const std::function<void(Administration&)>& change) {
   parts_->Write(kWrite, [&](SqlConnection& sql) {
-    Administration administration = AdministrationIn(sql);
-    change(administration);
-    sql.Run("UPDATE administration SET changes = changes + 1, document = $1", {Serialize(administration)});
+    const Administration before = ReadAdministration(sql);
+    Administration after = before;
+    change(after);
+    WriteAdministration(sql, before, after);
+    RenewVersion(sql, "administration");
   });
 }
 
@@ -320,16 +412,13 @@ void Catalog::CopyTo(Catalog& empty) {
       if (!HoldsNothing(to)) {
         throw UserError(ErrorCode::kConflict, "The catalog {} is not empty.", empty.parts_->store->Name());
       }
-      for (const char* table : {"projects", "tables", "models", "segments", "jobs"}) {
+      for (const char* table : kContentTables) {
         to.Run(fmt::format("DELETE FROM {}", table));
         CopyRows(from, to, table);
       }
-      // The counters only ever grow, since a server may be watching them.
-      to.Run("UPDATE version SET changes = changes + 1, last_job = last_job + $1",
-             {from.Run("SELECT last_job FROM version")[0][0]});
-      if (from.Number("SELECT changes FROM administration") != 0) {
-        to.Run("UPDATE administration SET changes = changes + 1, document = $1", {Serialize(AdministrationIn(from))});
-      }
+      to.Run("UPDATE version SET last_job = last_job + $1", {from.Run("SELECT last_job FROM version")[0][0]});
+      RenewVersion(to, "changes");
+      RenewVersion(to, "administration");
       AdvanceGeneration(to);
     });
   });

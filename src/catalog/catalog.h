@@ -29,26 +29,32 @@ struct CatalogIdentity {
 /// Threads may share it.
 class Catalog {
  public:
-  explicit Catalog(std::shared_ptr<SqlStore> store);
+  /// `home` is the folder that it lies in, if any, which its projects' relative paths follow. A catalog of an earlier
+  /// format is migrated at first use.
+  explicit Catalog(std::shared_ptr<SqlStore> store, std::filesystem::path home = {});
   ~Catalog();
 
-  /// Changes whenever a definition or a segment has. Cheap enough to ask before each query.
+  /// Is another whenever a definition or a segment has changed. Cheap enough to ask before each query.
   [[nodiscard]] uint64_t Version();
 
   /// Those that have a table, in lower case and in order.
   [[nodiscard]] std::vector<std::string> ProjectNames();
 
-  /// A project that does not exist is empty.
+  /// As it is now. Only what has changed since the last one is read. A project that does not exist is empty.
+  [[nodiscard]] std::shared_ptr<const Snapshot> Current(const std::string& project);
+  /// A copy of that.
   [[nodiscard]] Project Load(const std::string& project);
 
   /// Loads the project, lets `change` edit it, and stores it, in one transaction that shuts other writers out. If
   /// `change` throws, nothing is stored.
   void Update(const std::string& project, const std::function<void(Project&)>& change);
-  /// The same, unless the lease has been lost. After a lost connection `change` is called again.
-  void Publish(const std::string& project, const Lease& lease, const std::function<void(Project&)>& change);
+  /// The same for one model and its tables, unless the lease has been lost. After a lost connection `change` is called
+  /// again.
+  void Publish(const std::string& project, const std::string& model, const Lease& lease,
+               const std::function<void(Project&)>& change);
 
-  /// Every data file that a segment of any project refers to.
-  [[nodiscard]] std::set<std::string> ReferencedPaths();
+  /// Every data file that a model of any project refers to; or those for which `is_wanted` holds.
+  [[nodiscard]] std::set<std::string> ReferencedPaths(const std::function<bool(std::string_view)>& is_wanted = {});
 
   /// Oldest first.
   [[nodiscard]] std::vector<Job> Jobs(const std::string& project);
@@ -83,7 +89,7 @@ class Catalog {
 
  private:
   struct Parts;
-  std::unique_ptr<Parts> parts_;
+  std::shared_ptr<Parts> parts_;  // Packs that have yet to read their manifests share them.
 };
 
 }  // namespace kyanite::catalog

@@ -26,6 +26,7 @@ struct JobRequest {
   model::DayRange range;
   std::optional<model::Algorithm> algorithm;  ///< Overrides the model's setting.
   bool allow_data_loss = false;
+  bool unfolds = false;  ///< The folded segments that the range touches are built again period by period.
 };
 
 struct JobStep {

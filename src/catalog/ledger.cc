@@ -42,16 +42,19 @@ void RowsDigest::Add(const RowsDigest& other) {
   std::ranges::for_each(other.sample, [this](uint64_t hash) { AddToSample(sample, hash); });
 }
 
-const FilePeriods* Ledger::Find(const FileStamp& file) const {
-  const auto found = std::ranges::lower_bound(files, file, {}, &FilePeriods::stamp);
-  return found != files.end() && found->stamp == file ? &*found : nullptr;
+const FilePeriods* Ledger::Find(const Piece& file) const {
+  const auto found = std::ranges::lower_bound(files, file, {}, &FilePeriods::piece);
+  return found != files.end() && found->piece == file ? &*found : nullptr;
 }
 
 std::vector<const DataFile*> Ledger::Files() const {
   std::vector<const DataFile*> all;
   for (const auto& [name, dictionary] : dictionaries) {
-    for (const DataFile& file : dictionary.files) {
+    for (const DictionaryFile& file : dictionary.files) {
       all.push_back(&file);
+      if (file.finder) {
+        all.push_back(&*file.finder);
+      }
     }
   }
   return all;

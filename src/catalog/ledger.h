@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,11 +11,18 @@
 
 namespace kyanite::catalog {
 
+/// Some values of a global dictionary, in the columns `value` and `id`.
+struct DictionaryFile : DataFile {
+  /// Gives the numbers of some of them without a pass over all (storage/id_finder.h). A small file has none.
+  std::optional<DataFile> finder;
+};
+
 /// Numbers the values that a bitmap counts, the same in all of a model's segments. A value keeps its number for good.
 /// New values go into a new file, which is published with the first segment that uses them.
 struct GlobalDictionary {
-  uint64_t size = 0;            ///< All numbers are below it.
-  std::vector<DataFile> files;  ///< Each has the columns `value` and `id`.
+  uint64_t size = 0;  ///< All numbers are below it.
+  std::vector<DictionaryFile> files;
+  std::string salt;  ///< Of the finders' hashes.
 };
 
 /// The values that a partition column has had in one period. They only ever widen.
@@ -28,7 +36,7 @@ struct PeriodBounds {
 
 /// A fact file that has been read whole.
 struct FilePeriods {
-  FileStamp stamp;
+  Piece piece;
   std::vector<model::Day>
       periods;  ///< The first days of those in which it has rows that pass the model's filter. Ascending.
 };
@@ -46,22 +54,23 @@ struct RowsDigest {
 /// A file that fed a segment which cannot be built again as it is: a frozen one, or one that keeps a lookup's old
 /// values.
 struct DigestedFile {
-  FileStamp stamp;
+  Piece piece;
   std::map<model::Day, RowsDigest> periods;  ///< Those that lie in such segments, whatever the model's filter says.
 };
 
 /// What a model's builds have learnt that belongs to no one segment.
 struct Ledger {
   std::string basis;                   ///< A digest of the Identity of the star that it holds for.
-  std::vector<FilePeriods> files;      ///< By stamp. Empty without a partition.
+  std::vector<FilePeriods> files;      ///< Sorted. Empty without a partition.
   std::vector<LookupVersion> lookups;  ///< Those that the model's filter reads, as they were for `files`.
   std::map<model::Day, PeriodBounds> bounds;
   std::map<std::string, GlobalDictionary> dictionaries;  ///< By DictionaryName.
   std::vector<DigestedFile> digests;
   std::vector<std::string> digested_columns;  ///< Of the fact table.
+  std::set<model::Day> unfolded_years;        ///< The first days of those whose segments are to stay apart.
 
   /// Null for a file that has not been read.
-  [[nodiscard]] const FilePeriods* Find(const FileStamp& file) const;
+  [[nodiscard]] const FilePeriods* Find(const Piece& file) const;
   [[nodiscard]] std::vector<const DataFile*> Files() const;
 };
 

@@ -106,7 +106,9 @@ class PostgresConnection final : public SqlConnection {
     if (Run("SELECT 1 FROM pg_namespace WHERE nspname = $1", {schema_name_}).empty()) {
       Run("CREATE SCHEMA " + schema_);
     }
-    Run(fmt::format("CREATE TABLE format AS SELECT {} AS version", version));
+    Run(fmt::format(fmt::runtime(HasTable("format") ? "UPDATE format SET version = {}"
+                                                    : "CREATE TABLE format AS SELECT {} AS version"),
+                    version));
   }
 
   void Begin(SqlStore::Access access) {

@@ -1,35 +1,45 @@
 #pragma once
 
+#include <filesystem>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "catalog/project.h"
-#include "catalog/sql_store.h"
+#include "catalog/model_rows.h"
 
 namespace kyanite::catalog {
 
-/// Projects as rows of the catalog's tables, within one transaction.
+/// A snapshot, with what it takes to advance it.
+struct StoredProject : Snapshot {
+  std::map<std::string, std::string> table_revisions;
+  std::map<std::string, std::shared_ptr<const StoredModel>> stored_models;
+
+  /// With all its models, or with one and its tables.
+  [[nodiscard]] Project Copy(const std::string& name, const std::optional<std::string>& only = std::nullopt) const;
+};
+
+/// One project as rows of the catalog's tables, within one transaction.
 class ProjectRows {
  public:
-  /// What has been parsed lately. Threads may share it.
-  struct Documents;
-  [[nodiscard]] static std::shared_ptr<Documents> NewDocuments();
+  ProjectRows(SqlConnection& sql, const std::string& project);
 
-  ProjectRows(SqlConnection& sql, Documents& documents) : sql_(sql), documents_(documents) {}
-
-  [[nodiscard]] Project Read(const std::string& name);
-  /// Touches only the rows that differ.
-  void Write(const Project& before, const Project& after);
-  [[nodiscard]] std::set<std::string> ReferencedPaths();
+  /// Reads only the rows that differ from `known`. `home` is empty unless the catalog lies in one.
+  [[nodiscard]] StoredProject Read(const StoredProject& known, const std::filesystem::path& home,
+                                   const ManifestReader& read_manifest);
+  /// Stores how `after` differs from `before`, which is a Copy of `stored`.
+  void Write(const Project& before, const Project& after, StoredProject& stored);
 
  private:
-  void WriteSegments(const std::string& project, const std::string& model, const std::vector<SegmentPointer>& before,
-                     const std::vector<SegmentPointer>& after);
+  void WriteTable(const std::string& name, const ProjectTable& table, StoredProject& stored);
 
   SqlConnection& sql_;
-  Documents& documents_;
+  std::string project_;
 };
+
+/// The data files of all projects; or those for which `is_wanted` holds.
+[[nodiscard]] std::set<std::string> ReadReferencedPaths(SqlConnection& sql,
+                                                        const std::function<bool(std::string_view)>& is_wanted);
 
 }  // namespace kyanite::catalog

@@ -1,26 +1,12 @@
 #include "catalog/segment.h"
 
 #include <algorithm>
-#include <set>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "base/text.h"
 
 namespace kyanite::catalog {
-
-uint64_t StoredIndex::bytes() const {
-  uint64_t total = 0;
-  for (const StoredCopy& copy : copies) {
-    for (const StoredFile& file : copy.files) {
-      total += file.bytes;
-    }
-  }
-  return total;
-}
-
-const StoredIndex* Segment::FindIndex(const std::string& id) const {
-  const auto found = std::ranges::find(indexes, id, &StoredIndex::id);
-  return found == indexes.end() ? nullptr : &*found;
-}
 
 std::optional<size_t> StoredSnapshot::Find(const model::TableColumn& column) const {
   const auto found = std::ranges::find(columns, column.name, &model::TableColumn::name);
@@ -29,52 +15,59 @@ std::optional<size_t> StoredSnapshot::Find(const model::TableColumn& column) con
              : std::optional<size_t>(found - columns.begin());
 }
 
-const StoredSnapshot* Segment::FindSnapshot(const std::string& table) const {
+const StoredSnapshot* Lookups::FindSnapshot(const std::string& table) const {
   const auto found =
       std::ranges::find_if(snapshots, [&table](const auto& snapshot) { return SameName(snapshot.table, table); });
   return found == snapshots.end() ? nullptr : &*found;
 }
 
-std::optional<std::string> LookupVersion::ChangeTo(std::span<const FileStamp> now) const {
+std::optional<std::string> LookupVersion::ChangeTo(std::span<const Piece> now) const {
   return files.empty() ? "table " + table + " has changed" : DescribeChange(files, now);
 }
 
-const LookupVersion& Segment::VersionOf(const std::string& lookup) const {
+const LookupVersion& Lookups::VersionOf(const std::string& lookup) const {
   const auto found = std::ranges::find_if(
-      lookups, [&lookup](const LookupVersion& version) { return SameName(version.table, lookup); });
-  KYANITE_CHECK(found != lookups.end());
+      versions, [&lookup](const LookupVersion& version) { return SameName(version.table, lookup); });
+  KYANITE_CHECK(found != versions.end());
   return *found;
 }
 
-bool Segment::IsFedBy(const FileStamp& file) const {
-  return Contains(fact_files, file);
+bool Lookups::Agree(const Lookups& other) const {
+  return std::ranges::all_of(versions, [&](const LookupVersion& own) {
+    return !own.files.empty() && (this == &other || own.files == other.VersionOf(own.table).files);
+  });
 }
 
-std::vector<const DataFile*> Segment::Files() const {
-  std::vector<const DataFile*> files(snapshots.size());
-  std::ranges::transform(snapshots, files.begin(), [](const StoredSnapshot& snapshot) { return &snapshot; });
-  for (const StoredDictionary& dictionary : dictionaries) {
-    if (!dictionary.path.empty()) {
-      files.push_back(&dictionary);
-    }
-  }
-  for (const StoredIndex& index : indexes) {
-    for (const StoredCopy& copy : index.copies) {
-      for (const StoredFile& file : copy.files) {
-        files.push_back(&file);
-      }
-    }
-  }
-  return files;
+const LookupsPointer& NoLookups() {
+  static const LookupsPointer none = std::make_shared<Lookups>();
+  return none;
 }
 
-void Segment::AddRowsOf(const Segment& other) {
-  std::vector<FileStamp> files;
+void SegmentRows::AddRowsOf(const SegmentRows& other) {
+  std::vector<Piece> files;
   std::ranges::set_union(fact_files, other.fact_files, std::back_inserter(files));
   fact_files = std::move(files);
   fact_rows += other.fact_rows;
   std::ranges::transform(unmatched_rows, other.unmatched_rows, unmatched_rows.begin(), std::plus());
-  std::ranges::transform(magnitudes, other.magnitudes, magnitudes.begin(), std::ranges::max);
+  for (const auto [period, rows] : other.folded_periods) {
+    folded_periods[period] += rows;
+  }
+}
+
+std::vector<model::DayRange> Segment::ShownRanges() const {
+  std::vector<model::DayRange> ranges(is_folded() ? 0 : 1, range);
+  for (const auto [period, rows] : folded_periods) {
+    ranges.push_back(model::PeriodOf(period, schema().star.partition->every));
+  }
+  return ranges;
+}
+
+uint64_t Segment::CountCells() const {
+  uint64_t most = 0;
+  for (const StoredIndex& index : manifest().indexes) {
+    most = std::max(most, index.RowsOf(part));
+  }
+  return most;
 }
 
 std::span<const SegmentPointer> StackAt(std::span<const SegmentPointer> segments, model::Day day) {
@@ -94,17 +87,41 @@ std::vector<std::span<const SegmentPointer>> ByRange(std::span<const SegmentPoin
   return ranges;
 }
 
-bool IsFedBy(std::span<const SegmentPointer> stack, const FileStamp& file) {
+bool IsFedBy(std::span<const SegmentPointer> stack, const Piece& file) {
   return std::ranges::any_of(stack, [&file](const SegmentPointer& level) { return level->IsFedBy(file); });
 }
 
-uint64_t BytesOf(std::span<const SegmentPointer> segments) {
-  std::set<std::string_view> counted;
-  uint64_t total = 0;
+std::vector<std::vector<SegmentPointer>> ByPack(std::span<const SegmentPointer> segments) {
+  std::vector<std::vector<SegmentPointer>> packs;
+  std::unordered_map<const Pack*, size_t> numbers;
   for (const SegmentPointer& segment : segments) {
-    for (const DataFile* file : segment->Files()) {
-      total += counted.insert(file->path).second ? file->bytes : 0;
+    const auto [entry, is_new] = numbers.try_emplace(segment->pack.get(), packs.size());
+    (is_new ? packs.emplace_back() : packs[entry->second]).push_back(segment);
+  }
+  return packs;
+}
+
+std::vector<const DataFile*> FilesOf(std::span<const SegmentPointer> segments) {
+  std::vector<const DataFile*> files;
+  std::unordered_set<const void*> owners;
+  for (const SegmentPointer& segment : segments) {
+    if (owners.insert(segment->pack.get()).second) {
+      std::ranges::copy(segment->manifest().Files(), std::back_inserter(files));
     }
+    if (owners.insert(segment->lookups.get()).second) {
+      std::ranges::transform(segment->lookups->snapshots, std::back_inserter(files),
+                             [](const StoredSnapshot& snapshot) { return &snapshot; });
+    }
+  }
+  std::unordered_set<std::string_view> paths;
+  std::erase_if(files, [&paths](const DataFile* file) { return !paths.insert(file->path).second; });
+  return files;
+}
+
+uint64_t BytesOf(std::span<const SegmentPointer> segments) {
+  uint64_t total = 0;
+  for (const DataFile* file : FilesOf(segments)) {
+    total += file->bytes;
   }
   return total;
 }

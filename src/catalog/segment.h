@@ -1,65 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
-#include "model/schema.h"
+#include "base/piece.h"
+#include "catalog/pack.h"
 #include "model/table.h"
 
-// A segment's manifest. It describes itself: nothing in it refers to the definition that it was built from. Paths are
-// relative to the home's data folder.
-
 namespace kyanite::catalog {
-
-struct DataFile {
-  std::string path;
-  uint64_t bytes = 0;
-  uint64_t checksum = 0;    ///< XXH3.
-  int64_t modified_ns = 0;  ///< Of a local file. While it is unchanged, the checksum is taken on trust.
-};
-
-/// Segments that were built together share their dictionaries.
-struct StoredDictionary : DataFile {  // The path is empty when no index holds the dimension.
-  uint32_t size = 0;
-  bool has_null = false;
-};
-
-struct CodeBounds {
-  uint32_t min = 0;
-  uint32_t max = 0;
-};
-
-struct StoredFile : DataFile {
-  uint32_t shard = 0;
-  uint64_t rows = 0;
-  std::vector<CodeBounds> bounds;  ///< Of each dimension, in the copy's order.
-};
-
-/// All rows of an index in one sort order. A file's columns are the dimensions in that order, the stored states, and
-/// then the codes of each dimension whose dictionary is not small.
-struct StoredCopy {
-  std::vector<DimensionId> order;
-  std::optional<DimensionId> shard_by;  ///< Without it, the files divide the cells in any way.
-  uint32_t shards = 1;                  ///< Shards without rows have no file.
-  std::vector<StoredFile> files;
-};
-
-struct StoredIndex {
-  std::string id;
-  model::IndexShape shape;
-  bool is_table = false;
-  std::string layout;  ///< LayoutIdentity when it was built.
-  uint64_t rows = 0;
-  std::vector<StateId> stored_states;  ///< In the files' order. The shape's other states are zero in every row.
-  std::vector<StoredCopy> copies;
-
-  [[nodiscard]] uint64_t bytes() const;
-};
 
 /// A lookup's rows as the build found them, in their order.
 struct StoredSnapshot : DataFile {
@@ -74,40 +27,64 @@ struct StoredSnapshot : DataFile {
 /// The version of a lookup that a segment agrees with.
 struct LookupVersion {
   std::string table;
-  std::vector<FileStamp> files;  ///< None when its rows were joined to several versions.
+  std::vector<Piece> files;  ///< None when its rows were joined to several versions.
 
   /// How the lookup differs, which has these files now; nothing when it does not.
-  [[nodiscard]] std::optional<std::string> ChangeTo(std::span<const FileStamp> now) const;
+  [[nodiscard]] std::optional<std::string> ChangeTo(std::span<const Piece> now) const;
 };
 
-struct Segment {
-  model::CubeSchema schema;
-  std::string built_at;  ///< ISO 8601, UTC.
+/// The lookups that a segment's rows were joined to. Most of a model's segments share one.
+struct Lookups {
+  std::vector<LookupVersion> versions;
+  std::vector<StoredSnapshot> snapshots;
+
+  [[nodiscard]] const LookupVersion& VersionOf(const std::string& lookup) const;
+  [[nodiscard]] const StoredSnapshot* FindSnapshot(const std::string& table) const;
+  /// Whether both are of one and the same version of each lookup.
+  [[nodiscard]] bool Agree(const Lookups& other) const;
+};
+
+using LookupsPointer = std::shared_ptr<const Lookups>;
+[[nodiscard]] const LookupsPointer& NoLookups();
+
+/// Which rows of the fact table a segment has.
+struct SegmentRows {
   model::DayRange range;
-  bool frozen = false;
-  uint64_t job = 0;                   ///< That last read the source for all of it.
-  std::vector<FileStamp> fact_files;  ///< Sorted. It has all their rows that lie in its range, and no others.
-  std::vector<LookupVersion> lookups;
-  uint64_t fact_rows = 0;  ///< That passed the model's filter.
+  std::vector<Piece> fact_files;  ///< It has all their rows that lie in its range, and no others.
+  uint64_t fact_rows = 0;         ///< That passed the model's filter.
   /// For each join, the rows without a match among those that earlier inner joins kept.
   std::vector<uint64_t> unmatched_rows;
-  std::vector<StoredDictionary> dictionaries;  ///< By dimension.
-  /// By state: for a sum, no row's argument, unscaled, is further from zero than this.
-  std::vector<double> magnitudes;
-  std::vector<StoredIndex> indexes;
-  std::vector<StoredSnapshot> snapshots;
-  /// Segments of one range are its stack, each at a level. Each has the rows that were joined to one version of the
+  /// Of a folded segment (cubing/folding.h), the rows of each of its periods; else empty.
+  std::map<model::Day, uint64_t> folded_periods;
+
+  /// Takes in the other's files and counts.
+  void AddRowsOf(const SegmentRows& other);
+};
+
+struct Segment : SegmentRows {
+  std::string built_at;  ///< ISO 8601, UTC.
+  bool frozen = false;
+  uint64_t job = 0;  ///< That last read the source for all of it.
+  /// Segments of one range are its stack, each at a level. Each has rows that were joined to one version of the
   /// lookups, and between them they have all the rows of their `fact_files`.
   uint32_t level = 0;
+  LookupsPointer lookups = NoLookups();
+  PackPointer pack;
+  uint32_t part = 0;
 
-  [[nodiscard]] const StoredIndex* FindIndex(const std::string& id) const;
-  [[nodiscard]] const StoredSnapshot* FindSnapshot(const std::string& table) const;
-  [[nodiscard]] const LookupVersion& VersionOf(const std::string& lookup) const;
-  [[nodiscard]] bool IsFedBy(const FileStamp& file) const;
-  [[nodiscard]] std::vector<const DataFile*> Files() const;
-  /// Takes in the other's fact files, counts of rows and magnitudes.
-  void AddRowsOf(const Segment& other);
+  [[nodiscard]] const model::CubeSchema& schema() const { return *pack->schema(); }
+  /// Of its pack.
+  [[nodiscard]] const Manifest& manifest() const { return pack->manifest(); }
+  [[nodiscard]] bool is_folded() const { return !folded_periods.empty(); }
+  [[nodiscard]] bool IsFedBy(const Piece& file) const { return Contains(fact_files, file); }
+  /// Those that users know it by: the periods of a folded one, and else its own.
+  [[nodiscard]] std::vector<model::DayRange> ShownRanges() const;
+  /// Of its largest index.
+  [[nodiscard]] uint64_t CountCells() const;
 };
+
+/// Some of what is to become a segment with a pack of its own.
+struct Fragment : SegmentRows, Manifest {};  // NOLINT(misc-multiple-inheritance): both are plain data.
 
 using SegmentPointer = std::shared_ptr<const Segment>;
 
@@ -115,9 +92,12 @@ using SegmentPointer = std::shared_ptr<const Segment>;
 [[nodiscard]] std::span<const SegmentPointer> StackAt(std::span<const SegmentPointer> segments, model::Day day);
 /// The stack of each range.
 [[nodiscard]] std::vector<std::span<const SegmentPointer>> ByRange(std::span<const SegmentPointer> segments);
-[[nodiscard]] bool IsFedBy(std::span<const SegmentPointer> stack, const FileStamp& file);
+/// The segments of each pack, in the order in which they come.
+[[nodiscard]] std::vector<std::vector<SegmentPointer>> ByPack(std::span<const SegmentPointer> segments);
+[[nodiscard]] bool IsFedBy(std::span<const SegmentPointer> stack, const Piece& file);
 
-/// Each file counts once.
+/// Those of their packs and their snapshots, each once.
+[[nodiscard]] std::vector<const DataFile*> FilesOf(std::span<const SegmentPointer> segments);
 [[nodiscard]] uint64_t BytesOf(std::span<const SegmentPointer> segments);
 
 }  // namespace kyanite::catalog

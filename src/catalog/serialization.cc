@@ -7,13 +7,15 @@
 #include "catalog/administration.h"
 #include "catalog/job.h"
 #include "catalog/ledger.h"
+#include "catalog/pack_head.h"
+#include "catalog/project.h"
 #include "catalog/segment.h"
 #include "catalog/statistics.h"
 #include "measure/registry.h"
 #include "model/table.h"
 
-// The names of the members below are the stored format's keys: renaming one takes a migration. Documents of the
-// first release lack some keys of the types that are WITH_DEFAULT.
+// The names of the members below are the stored format's keys: renaming one takes a migration. A key may be absent from
+// the types that are WITH_DEFAULT. What there is one of for each file or period is an array, which is quicker to read.
 
 template <typename T>
 struct nlohmann::adl_serializer<std::optional<T>> {
@@ -25,7 +27,25 @@ struct nlohmann::adl_serializer<std::optional<T>> {
   // NOLINTEND(readability-identifier-naming)
 };
 
+namespace {
+
+template <typename... Fields>
+void ReadArray(const nlohmann::json& document, Fields&... fields) {
+  size_t position = 0;
+  (document.at(position++).get_to(fields), ...);
+}
+
+}  // namespace
+
 // NOLINTBEGIN: the library finds these functions by their names, in the types' namespaces.
+#define KYANITE_JSON_ARRAY(Type, ...)                           \
+  void to_json(nlohmann::json& document, const Type& value) {   \
+    document = nlohmann::json(std::tie(__VA_ARGS__));           \
+  }                                                             \
+  void from_json(const nlohmann::json& document, Type& value) { \
+    ReadArray(document, __VA_ARGS__);                           \
+  }
+
 namespace kyanite {
 
 void to_json(nlohmann::json& document, const ValueType& type) {
@@ -37,7 +57,7 @@ void from_json(const nlohmann::json& document, ValueType& type) {
   type = name.empty() ? ValueType() : ValueType::Named(name);
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileStamp, path, size, modified_ns, identity)
+KYANITE_JSON_ARRAY(Piece, value.path, value.size, value.version, value.modified_ns, value.identity, value.header_lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StarColumn, table, name, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expression, sql, type, tables, columns, is_column, zone_dependent)
 
@@ -102,23 +122,51 @@ NLOHMANN_JSON_SERIALIZE_ENUM(JobState, {{JobState::kNew, "NEW"},
                                         {JobState::kStopped, "STOPPED"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, bytes, checksum, modified_ns)
 NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(StoredDictionary, DataFile, size, has_null)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeBounds, min, max)
-NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(StoredFile, DataFile, shard, rows, bounds)
+KYANITE_JSON_ARRAY(CodeBounds, value.min, value.max)
+NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(StoredFile, DataFile, shard, rows, bounds, part_ends)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredCopy, order, shard_by, shards, files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredIndex, id, shape, is_table, layout, rows, stored_states, copies)
+NLOHMANN_JSON_SERIALIZE_ENUM(Standing, {{Standing::kCurrent, "current"},
+                                        {Standing::kSuperseded, "superseded"},
+                                        {Standing::kRetired, "retired"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredIndex, id, shape, is_table, layout, rows, stored_states, copies, standing)
 NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(StoredSnapshot, DataFile, table, columns, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LookupVersion, table, files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Segment, schema, built_at, range, frozen, job, fact_files, lookups,
-                                                fact_rows, unmatched_rows, dictionaries, magnitudes, indexes, snapshots,
-                                                level)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GlobalDictionary, size, files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PeriodBounds, has_null, numbers, texts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilePeriods, stamp, periods)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lookups, versions, snapshots)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, dictionaries, magnitudes, indexes, parts, part_bounds)
+NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(Fragment, Manifest, range, fact_files, fact_rows, unmatched_rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackSummary, id, folders, file_counts)
+KYANITE_JSON_ARRAY(PackHead::Member, value.range.first, value.range.end, value.level, value.part, value.origin,
+                   value.fact_rows, value.fact_files)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackHead::Origin, built_at, frozen, job, lookups, unmatched_rows, folded_periods)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackHead, summary, schema, pieces, origins, members)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Anchor, home, folder, file, paths, former_folders)
+NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(DictionaryFile, DataFile, finder)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GlobalDictionary, size, files, salt)
+
+void to_json(nlohmann::json& document, const PeriodBounds& bounds) {
+  document = nlohmann::json::array({bounds.has_null});
+  if (bounds.numbers) {
+    document.insert(document.end(), {bounds.numbers->first, bounds.numbers->second});
+  } else if (bounds.texts) {
+    document.insert(document.end(), {bounds.texts->first, bounds.texts->second});
+  }
+}
+
+void from_json(const nlohmann::json& document, PeriodBounds& bounds) {
+  bounds = {.has_null = document.at(0).get<bool>()};
+  if (document.size() > 1 && document.at(1).is_string()) {
+    bounds.texts.emplace(document.at(1).get<std::string>(), document.at(2).get<std::string>());
+  } else if (document.size() > 1) {
+    bounds.numbers.emplace(document.at(1).get<int64_t>(), document.at(2).get<int64_t>());
+  }
+}
+
+KYANITE_JSON_ARRAY(FilePeriods, value.piece, value.periods)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowsDigest, rows, sum, sample)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DigestedFile, stamp, periods)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DigestedFile, piece, periods)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Ledger, basis, files, lookups, bounds, dictionaries, digests,
-                                                digested_columns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRequest, kind, model, range, algorithm, allow_data_loss)
+                                                digested_columns, unfolded_years)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobRequest, kind, model, range, algorithm, allow_data_loss, unfolds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStep, name, done, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, request, state, runner, spare_attempts, created_at, ended_at, steps, log)
 NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::kAnalyst, "analyst"}, {Role::kAdmin, "admin"}})
@@ -126,9 +174,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Grant, project, table, hidden_co
                                                 filter_columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PasswordVerifier, salt, iterations, stored_key, server_key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccessToken, id, label, digest, created_at, expires_at)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(User, name, role, password, grants, tokens, id)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, project, model, every_seconds, offset_seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Administration, users, schedules)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(User, name, role, password, grants, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnStatistics, name, type, cardinality, nulls, min, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableStatistics, basis, rows, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelStatistics, basis, rows, cardinalities, index_rows)
@@ -175,12 +221,24 @@ T Deserialize(const std::string& document) {
 
 template std::string Serialize(const model::Table&);
 template model::Table Deserialize(const std::string&);
-template std::string Serialize(const Segment&);
-template Segment Deserialize(const std::string&);
+template std::string Serialize(const model::CubeSchema&);
+template model::CubeSchema Deserialize(const std::string&);
+template std::string Serialize(const Anchor&);
+template Anchor Deserialize(const std::string&);
+template std::string Serialize(const Lookups&);
+template Lookups Deserialize(const std::string&);
+template std::string Serialize(const Manifest&);
+template Manifest Deserialize(const std::string&);
+template std::string Serialize(const Fragment&);
+template Fragment Deserialize(const std::string&);
+template std::string Serialize(const PackHead&);
+template PackHead Deserialize(const std::string&);
 template std::string Serialize(const Ledger&);
 template Ledger Deserialize(const std::string&);
-template std::string Serialize(const Administration&);
-template Administration Deserialize(const std::string&);
+template std::string Serialize(const User&);
+template User Deserialize(const std::string&);
+template std::string Serialize(const AccessToken&);
+template AccessToken Deserialize(const std::string&);
 template std::string Serialize(const Job&);
 template Job Deserialize(const std::string&);
 template std::string Serialize(const TableStatistics&);

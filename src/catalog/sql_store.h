@@ -55,6 +55,8 @@ class SqlStore {
   [[nodiscard]] virtual bool Exists() = 0;
   /// After a lost connection `work` runs again, unless it is kWrite. If it throws, nothing is stored.
   virtual void Use(Access access, const std::function<void(SqlConnection&)>& work) = 0;
+  /// If it is a file that cannot be written, a temporary copy that can; else null.
+  [[nodiscard]] virtual std::shared_ptr<SqlStore> CopyIfReadOnly() { return nullptr; }
   /// Tells it from a copy of it elsewhere. A file's place is told from `storage`, so the two may be moved together.
   [[nodiscard]] virtual std::string Place(const std::filesystem::path& storage) = 0;
 };

@@ -1,4 +1,5 @@
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -80,10 +81,17 @@ class SqliteConnection final : public SqlConnection {
   int FormatVersion() override { return static_cast<int>(Number("PRAGMA user_version")); }
   void SetFormatVersion(int version) override { Run(fmt::format("PRAGMA user_version = {}", version)); }
 
+  /// Whether another file has taken the place of its own, as after a restore.
+  bool IsOrphaned() {
+    int has_moved = 0;
+    sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    return is_orphaned_ = has_moved != 0 && access(file_.c_str(), F_OK) == 0;
+  }
+
   /// Rolls back what was not committed.
   bool IsReusable() {
-    return sqlite3_get_autocommit(connection_.get()) != 0 ||
-           sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr) == SQLITE_OK;
+    return !is_orphaned_ && (sqlite3_get_autocommit(connection_.get()) != 0 ||
+                             sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr) == SQLITE_OK);
   }
 
  private:
@@ -129,6 +137,7 @@ class SqliteConnection final : public SqlConnection {
   std::filesystem::path file_;
   std::chrono::seconds patience_;  // With another writer.
   Activity::Clock::time_point waiting_since_;
+  bool is_orphaned_ = false;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};
   std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
   std::map<std::string, std::pair<ChangeMark, uint64_t>, std::less<>> polled_;
@@ -155,7 +164,11 @@ class SqliteStore final : public SqlStore {
       CreatePrivateFolder(file_.parent_path());
       is_private_ = true;
     }
-    const auto connection = pool_.Borrow();
+    auto connection = pool_.Borrow();
+    while (connection->IsOrphaned()) {
+      connection.reset();
+      connection = pool_.Borrow();
+    }
     if (access != Access::kStatements) {
       connection->Run(access == Access::kRead ? "BEGIN" : "BEGIN IMMEDIATE");
     }
@@ -163,6 +176,22 @@ class SqliteStore final : public SqlStore {
     if (access != Access::kStatements) {
       connection->Run("COMMIT");
     }
+  }
+
+  std::shared_ptr<SqlStore> CopyIfReadOnly() override {
+    if (::access(file_.c_str(), W_OK) == 0 &&
+        ::access(std::filesystem::absolute(file_).parent_path().c_str(), W_OK) == 0) {
+      return nullptr;
+    }
+    const std::filesystem::path folder = std::filesystem::temp_directory_path() / ("kyanite-" + UniqueSuffix());
+    CreatePrivateFolder(folder);
+    const std::shared_ptr<SqlStore> copy(new SqliteStore(folder / "catalog.sqlite", false), [folder](SqlStore* store) {
+      delete store;  // NOLINT(cppcoreguidelines-owning-memory)
+      std::error_code ignored;
+      std::filesystem::remove_all(folder, ignored);
+    });
+    Use(Access::kStatements, [&copy](SqlConnection& sql) { sql.Run("VACUUM INTO $1", {copy->Name()}); });
+    return copy;
   }
 
   std::string Place(const std::filesystem::path& storage) override {

@@ -6,15 +6,15 @@
 
 #include "base/text.h"
 #include "cubing/read/row_digests.h"
-#include "cubing/segment_builder.h"
+#include "source/source.h"
 
 namespace kyanite::cubing {
 namespace {
 
 using Stack = std::span<const catalog::SegmentPointer>;
 
-std::vector<FileStamp> FilesOf(Stack stack) {
-  std::set<FileStamp> files;
+std::vector<Piece> FactFilesOf(Stack stack) {
+  std::set<Piece> files;
   for (const catalog::SegmentPointer& level : stack) {
     files.insert(level->fact_files.begin(), level->fact_files.end());
   }
@@ -27,18 +27,17 @@ bool NeedsDigests(const model::ModelDefinition& model, Stack stack) {
          std::ranges::find(model.joins, model::OnChange::kKeep, &model::JoinDefinition::on_change) != model.joins.end();
 }
 
-std::vector<FileStamp> LostFiles(Stack stack, std::span<const FileStamp> present) {
-  std::vector<FileStamp> lost = FilesOf(stack);
-  std::erase_if(lost, [present](const FileStamp& file) { return Contains(present, file); });
+std::vector<Piece> LostFiles(Stack stack, std::span<const Piece> present) {
+  std::vector<Piece> lost = FactFilesOf(stack);
+  std::erase_if(lost, [present](const Piece& file) { return Contains(present, file); });
   return lost;
 }
 
-catalog::RowsDigest DigestIn(std::span<const catalog::DigestedFile> digests, const FileStamp& file,
-                             model::DayRange range) {
+catalog::RowsDigest DigestIn(std::span<const catalog::DigestedFile> digests, const Piece& file, model::DayRange range) {
   catalog::RowsDigest total;
-  for (const catalog::DigestedFile& own : std::ranges::equal_range(digests, file, {}, &catalog::DigestedFile::stamp)) {
+  for (const catalog::DigestedFile& own : std::ranges::equal_range(digests, file, {}, &catalog::DigestedFile::piece)) {
     for (const auto& [period, digest] : own.periods) {
-      if (own.stamp == file && range.Contains(period)) {
+      if (own.piece == file && range.Contains(period)) {
         total.Add(digest);
       }
     }
@@ -48,9 +47,9 @@ catalog::RowsDigest DigestIn(std::span<const catalog::DigestedFile> digests, con
 
 void AddDigests(std::vector<catalog::DigestedFile>& digests, const catalog::DigestedFile& added,
                 model::DayRange range) {
-  const auto alike = std::ranges::equal_range(digests, added.stamp, {}, &catalog::DigestedFile::stamp);
-  auto own = std::ranges::find(alike, added.stamp, &catalog::DigestedFile::stamp);
-  own = own != alike.end() ? own : digests.insert(own, {added.stamp});
+  const auto alike = std::ranges::equal_range(digests, added.piece, {}, &catalog::DigestedFile::piece);
+  auto own = std::ranges::find(alike, added.piece, &catalog::DigestedFile::piece);
+  own = own != alike.end() ? own : digests.insert(own, {added.piece});
   for (const auto& [period, digest] : added.periods) {
     if (range.Contains(period)) {
       own->periods[period] = digest;
@@ -99,11 +98,11 @@ class Recogniser {
         range_(stack.front()->range),
         ledger_(ledger),
         scan_(scan),
-        covers_model_(CoversModel(ledger, HashedColumns(stack.front()->schema, facts))),
+        covers_model_(CoversModel(ledger, HashedColumns(stack.front()->schema(), facts))),
         lost_(LostFiles(stack, facts.files)) {
     for (const catalog::DigestedFile& file : scan.files) {
-      if (!catalog::IsFedBy(stack, file.stamp) && New(file.stamp).rows != 0) {
-        newcomers_.push_back(file.stamp);
+      if (!catalog::IsFedBy(stack, file.piece) && New(file.piece).rows != 0) {
+        newcomers_.push_back(file.piece);
       }
     }
   }
@@ -111,50 +110,57 @@ class Recogniser {
   /// Returns the conflict, if there is one.
   std::optional<std::string> Run() {
     for (const bool by_path : {true, false}) {
-      for (const FileStamp& old : std::vector(lost_)) {
+      for (const Piece& old : std::vector(lost_)) {
         const auto same = std::ranges::find_if(
-            newcomers_, [&](const FileStamp& file) { return (file.path == old.path) == by_path && IsSame(old, file); });
+            newcomers_, [&](const Piece& file) { return (file.path == old.path) == by_path && IsSame(old, file); });
         if (same != newcomers_.end()) {
           Replace({old}, {*same});
         }
       }
     }
     // What is left may have been compacted, or changed.
-    std::vector<FileStamp> olds;
-    std::set<FileStamp> news;
-    for (const FileStamp& old : lost_) {
-      if (const std::vector<FileStamp> heirs = HeirsOf(old); !heirs.empty()) {
+    std::vector<Piece> olds;
+    std::set<Piece> news;
+    for (const Piece& old : lost_) {
+      if (const std::vector<Piece> heirs = HeirsOf(old); !heirs.empty()) {
         olds.push_back(old);
         news.insert(heirs.begin(), heirs.end());
       }
     }
-    if (olds.empty() ||
-        (layers_.size() == 1 && (TryReplacing(olds, {news.begin(), news.end()}) || TryReplacing(olds, newcomers_)))) {
+    if (olds.empty() || (HasOneVersionOfLookups() &&
+                         (TryReplacing(olds, {news.begin(), news.end()}) || TryReplacing(olds, newcomers_)))) {
       return std::nullopt;
     }
-    const std::string& path = news.begin()->path;
+    const std::string_view path = FileOf(news.begin()->path);
     const bool is_digested = Old(olds.front()).rows != 0;
     return fmt::format(
         "{} has rows for the frozen segment {} that {} those that {} gave it{}. Put the earlier file back with its old "
         "time; or, to take the rows as they are now, put back the range's other archived files and run "
         "`kyanite thaw --allow-data-loss` on it",
         path, range_.Label(), is_digested ? "overlap with" : "may be",
-        FindPath(olds, path) != nullptr ? "it" : olds.front().path,
+        FindPath(olds, path) != nullptr ? "it" : FileOf(olds.front().path),
         is_digested ? ", and are not the same" : ", of which no digest was taken");
   }
 
  private:
-  [[nodiscard]] catalog::RowsDigest Old(const FileStamp& file) const { return DigestIn(ledger_.digests, file, range_); }
-  [[nodiscard]] catalog::RowsDigest New(const FileStamp& file) const { return DigestIn(scan_.files, file, range_); }
+  /// Otherwise it matters which level has which rows.
+  [[nodiscard]] bool HasOneVersionOfLookups() const {
+    return std::ranges::all_of(layers_, [this](const catalog::SegmentPointer& level) {
+      return level == layers_.front() || level->lookups->Agree(*layers_.front()->lookups);
+    });
+  }
 
-  [[nodiscard]] bool IsSameToModel(const FileStamp& old, const FileStamp& file) const {
+  [[nodiscard]] catalog::RowsDigest Old(const Piece& file) const { return DigestIn(ledger_.digests, file, range_); }
+  [[nodiscard]] catalog::RowsDigest New(const Piece& file) const { return DigestIn(scan_.files, file, range_); }
+
+  [[nodiscard]] bool IsSameToModel(const Piece& old, const Piece& file) const {
     const catalog::RowsDigest before = Old(old);
     const catalog::RowsDigest now = New(file);
     return before.rows == now.rows && static_cast<uint32_t>(before.sum - now.sum) == 0;
   }
 
   /// Under another name, rows that differ only in columns which the model does not read may as well be late ones.
-  [[nodiscard]] bool IsSame(const FileStamp& old, const FileStamp& file) const {
+  [[nodiscard]] bool IsSame(const Piece& old, const Piece& file) const {
     if (Old(old).rows == 0) {
       return layers_.front()->frozen && old.LooksLike(file);
     }
@@ -162,13 +168,13 @@ class Recogniser {
   }
 
   /// The newcomers that have the file's path, or that seem to have some of its rows.
-  [[nodiscard]] std::vector<FileStamp> HeirsOf(const FileStamp& old) const {
+  [[nodiscard]] std::vector<Piece> HeirsOf(const Piece& old) const {
     const catalog::RowsDigest before = Old(old);
     const std::set<uint64_t> sample(before.sample.begin(), before.sample.end());
     std::set<uint64_t> found;
-    std::vector<FileStamp> heirs;
+    std::vector<Piece> heirs;
     uint64_t rows = 0;
-    for (const FileStamp& file : newcomers_) {
+    for (const Piece& file : newcomers_) {
       rows += New(file).rows;
       const auto has = [&](uint64_t hash) { return scan_.Has(file, hash); };
       std::ranges::copy_if(sample, std::inserter(found, found.end()), has);
@@ -183,22 +189,23 @@ class Recogniser {
     if (!is_evidence) {
       heirs.clear();
     }
-    std::ranges::copy_if(newcomers_, std::back_inserter(heirs),
-                         [&](const FileStamp& file) { return file.path == old.path || IsSameToModel(old, file); });
+    std::ranges::copy_if(newcomers_, std::back_inserter(heirs), [&](const Piece& file) {
+      return FileOf(file.path) == FileOf(old.path) || IsSameToModel(old, file);
+    });
     return heirs;
   }
 
   /// For a file that was gone before its digest could be taken.
-  [[nodiscard]] bool MayBeUndigested(const FileStamp& old, const FileStamp& file) const {
-    const auto name = [](const FileStamp& stamp) { return stamp.path.substr(stamp.path.rfind('/') + 1); };
+  [[nodiscard]] bool MayBeUndigested(const Piece& old, const Piece& file) const {
+    const auto name = [](const Piece& stamp) { return stamp.path.substr(stamp.path.rfind('/') + 1); };
     return name(file).starts_with(name(old)) || New(file).rows == layers_.front()->fact_rows;
   }
 
-  bool TryReplacing(const std::vector<FileStamp>& olds, const std::vector<FileStamp>& news) {
+  bool TryReplacing(const std::vector<Piece>& olds, const std::vector<Piece>& news) {
     catalog::RowsDigest before;
     catalog::RowsDigest now;
-    std::ranges::for_each(olds, [&](const FileStamp& file) { before.Add(Old(file)); });
-    std::ranges::for_each(news, [&](const FileStamp& file) { now.Add(New(file)); });
+    std::ranges::for_each(olds, [&](const Piece& file) { before.Add(Old(file)); });
+    std::ranges::for_each(news, [&](const Piece& file) { now.Add(New(file)); });
     const bool is_same = before.rows == now.rows && before.sum == now.sum;
     if (is_same) {
       Replace(olds, news);
@@ -207,8 +214,8 @@ class Recogniser {
   }
 
   /// By value, since they may be its own lists.
-  void Replace(std::vector<FileStamp> olds, std::vector<FileStamp> news) {
-    const auto is_old = [&olds](const FileStamp& file) { return Contains(olds, file); };
+  void Replace(std::vector<Piece> olds, std::vector<Piece> news) {
+    const auto is_old = [&olds](const Piece& file) { return Contains(olds, file); };
     for (catalog::SegmentPointer& level : layers_) {
       auto edited = std::make_shared<catalog::Segment>(*level);
       if (std::erase_if(edited->fact_files, is_old) != 0) {
@@ -217,12 +224,12 @@ class Recogniser {
         level = std::move(edited);
       }
     }
-    for (const FileStamp& file : news) {
-      AddDigests(ledger_.digests, *std::ranges::lower_bound(scan_.files, file, {}, &catalog::DigestedFile::stamp),
+    for (const Piece& file : news) {
+      AddDigests(ledger_.digests, *std::ranges::lower_bound(scan_.files, file, {}, &catalog::DigestedFile::piece),
                  range_);
     }
     std::erase_if(lost_, is_old);
-    std::erase_if(newcomers_, [&news](const FileStamp& file) { return Contains(news, file); });
+    std::erase_if(newcomers_, [&news](const Piece& file) { return Contains(news, file); });
   }
 
   std::span<catalog::SegmentPointer> layers_;
@@ -230,12 +237,12 @@ class Recogniser {
   catalog::Ledger& ledger_;
   const RowScan& scan_;
   bool covers_model_;
-  std::vector<FileStamp> lost_;
-  std::vector<FileStamp> newcomers_;
+  std::vector<Piece> lost_;
+  std::vector<Piece> newcomers_;
 };
 
 struct FileDigest {
-  FileStamp file;
+  Piece file;
   catalog::RowsDigest rows;
 };
 using Digests = std::vector<FileDigest>;
@@ -268,7 +275,7 @@ bool HaveSameRows(const Digests& left, const Digests& right) {
 }
 
 /// One of the files whose rows the others all seem to have, and one of those others.
-std::optional<std::pair<FileStamp, FileStamp>> FindRepeat(const Digests& files, const Digests& others) {
+std::optional<std::pair<Piece, Piece>> FindRepeat(const Digests& files, const Digests& others) {
   constexpr size_t kLeastSampled = 8;  // Where rows repeat within a file, those of other files repeat them too.
   for (const FileDigest& one : files) {
     const Digests sharing = Sharing(others, {one});
@@ -285,17 +292,17 @@ std::optional<std::pair<FileStamp, FileStamp>> FindRepeat(const Digests& files, 
 /// A copy, or a compacted file, is late rows while its originals are still there. Once they are gone it is more likely
 /// their successor, and the segment has their rows twice.
 std::optional<std::string> FindRowsCountedTwice(Stack stack, const catalog::Ledger& ledger,
-                                                std::span<const FileStamp> present) {
+                                                std::span<const Piece> present) {
   Digests lost;
   Digests kept;
-  for (const FileStamp& file : FilesOf(stack)) {
+  for (const Piece& file : FactFilesOf(stack)) {
     if (catalog::RowsDigest digest = DigestIn(ledger.digests, file, stack.front()->range); digest.rows != 0) {
       (Contains(present, file) ? kept : lost).push_back({file, std::move(digest)});
     }
   }
   lost = Sharing(std::move(lost), kept);
   kept = Sharing(std::move(kept), lost);
-  std::optional<std::pair<FileStamp, FileStamp>> files = FindRepeat(lost, kept);
+  std::optional<std::pair<Piece, Piece>> files = FindRepeat(lost, kept);
   if (const auto reversed = files ? std::nullopt : FindRepeat(kept, lost)) {
     files.emplace(reversed->second, reversed->first);
   }
@@ -314,26 +321,26 @@ std::optional<std::string> FindRowsCountedTwice(Stack stack, const catalog::Ledg
 
 bool IsIrreplaceable(Stack stack) {
   return std::ranges::any_of(stack, [](const catalog::SegmentPointer& level) {
-    return level->frozen || std::ranges::any_of(level->lookups, [](const catalog::LookupVersion& lookup) {
+    return level->frozen || std::ranges::any_of(level->lookups->versions, [](const catalog::LookupVersion& lookup) {
              return lookup.files.empty();
            });
   });
 }
 
-bool HasLostFiles(const catalog::ProjectModel& model, std::span<const FileStamp> files) {
+bool HasLostFiles(const catalog::ProjectModel& model, std::span<const Piece> files) {
   return std::ranges::any_of(catalog::ByRange(model.segments), [&](Stack stack) {
     return NeedsDigests(model.definition, stack) && !LostFiles(stack, files).empty();
   });
 }
 
 std::map<model::Day, std::string> RecogniseFiles(catalog::ProjectModel& model, const ArchiveReader& reader) {
-  const std::vector<FileStamp>& present = reader.facts.files;
+  const std::vector<Piece>& present = reader.facts.files;
   std::vector<Stack> bereft;
   RowQuestion question{.columns = model.ledger->digested_columns};
   for (const Stack stack : catalog::ByRange(model.segments)) {
-    const std::vector<FileStamp> lost =
-        NeedsDigests(model.definition, stack) ? LostFiles(stack, present) : std::vector<FileStamp>();
-    for (const FileStamp& file : lost) {
+    const std::vector<Piece> lost =
+        NeedsDigests(model.definition, stack) ? LostFiles(stack, present) : std::vector<Piece>();
+    for (const Piece& file : lost) {
       if (const catalog::RowsDigest digest = DigestIn(model.ledger->digests, file, stack.front()->range);
           digest.rows != 0) {
         question.sought.insert(digest.sample.begin(), digest.sample.end());
@@ -343,11 +350,11 @@ std::map<model::Day, std::string> RecogniseFiles(catalog::ProjectModel& model, c
       bereft.push_back(stack);
     }
   }
-  question.is_wanted = [&bereft](const FileStamp& file, model::Day period) {
+  question.is_wanted = [&bereft](const Piece& file, model::Day period) {
     return std::ranges::any_of(
         bereft, [&](Stack stack) { return stack.front()->range.Contains(period) && !catalog::IsFedBy(stack, file); });
   };
-  for (const FileStamp& file : bereft.empty() ? std::span<const FileStamp>() : present) {
+  for (const Piece& file : bereft.empty() ? std::span<const Piece>() : present) {
     const catalog::FilePeriods* file_periods = model.ledger->Find(file);
     const auto is_wanted = [&](model::Day period) { return question.is_wanted(file, period); };
     if (reader.star.partition ? file_periods == nullptr || std::ranges::any_of(file_periods->periods, is_wanted)
@@ -358,7 +365,7 @@ std::map<model::Day, std::string> RecogniseFiles(catalog::ProjectModel& model, c
   if (reader.star.partition) {  // Most new files have no such rows, which one column shows.
     const RowScan dated =
         DigestRows({.files = std::exchange(question.files, {}), .is_wanted = question.is_wanted}, reader);
-    std::ranges::transform(dated.files, std::back_inserter(question.files), &catalog::DigestedFile::stamp);
+    std::ranges::transform(dated.files, std::back_inserter(question.files), &catalog::DigestedFile::piece);
   }
   const RowScan scan = DigestRows(question, reader);
   std::map<model::Day, std::string> conflicts;
@@ -384,26 +391,26 @@ bool DigestFiles(const catalog::ProjectModel& model, catalog::Ledger& ledger, co
   if (segments.empty()) {
     return false;
   }
-  const auto is_needed = [&](const FileStamp& file, model::Day period) {
+  const auto is_needed = [&](const Piece& file, model::Day period) {
     const Stack stack = catalog::StackAt(segments, period);
     return NeedsDigests(model.definition, stack) && catalog::IsFedBy(stack, file);
   };
-  RowQuestion question{.columns = HashedColumns(segments.front()->schema, reader.facts), .is_wanted = is_needed};
+  RowQuestion question{.columns = HashedColumns(segments.front()->schema(), reader.facts), .is_wanted = is_needed};
   // The digest of an archived file cannot be taken again with more columns.
   const auto is_archived = [&reader](const catalog::DigestedFile& file) {
-    return !Contains(reader.facts.files, file.stamp);
+    return !Contains(reader.facts.files, file.piece);
   };
   const bool has_columns = CoversModel(ledger, question.columns) || std::ranges::any_of(ledger.digests, is_archived);
   size_t changes = 0;
   for (catalog::DigestedFile& file : ledger.digests) {
     changes += std::erase_if(file.periods,
-                             [&](const auto& entry) { return !has_columns || !is_needed(file.stamp, entry.first); });
+                             [&](const auto& entry) { return !has_columns || !is_needed(file.piece, entry.first); });
   }
   std::erase_if(ledger.digests, [](const catalog::DigestedFile& file) { return file.periods.empty(); });
   question.columns = ledger.digests.empty() ? question.columns : ledger.digested_columns;
-  std::set<FileStamp> lacking;
+  std::set<Piece> lacking;
   for (const Stack stack : catalog::ByRange(segments)) {
-    for (const FileStamp& file : NeedsDigests(model.definition, stack) ? FilesOf(stack) : std::vector<FileStamp>()) {
+    for (const Piece& file : NeedsDigests(model.definition, stack) ? FactFilesOf(stack) : std::vector<Piece>()) {
       if (Contains(reader.facts.files, file) && DigestIn(ledger.digests, file, stack.front()->range).rows == 0) {
         lacking.insert(file);
       }
@@ -415,7 +422,7 @@ bool DigestFiles(const catalog::ProjectModel& model, catalog::Ledger& ledger, co
     ledger.digested_columns = question.columns;
     ++changes;
   }
-  RefuseChanges(question.files);
+  source::RefuseChanges(question.files);
   return changes != 0;
 }
 

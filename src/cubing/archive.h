@@ -25,7 +25,7 @@ struct ArchiveReader {
 [[nodiscard]] bool IsIrreplaceable(std::span<const catalog::SegmentPointer> stack);
 
 /// Whether such a range has lost a file, so that RecogniseFiles may have something to do.
-[[nodiscard]] bool HasLostFiles(const catalog::ProjectModel& model, std::span<const FileStamp> files);
+[[nodiscard]] bool HasLostFiles(const catalog::ProjectModel& model, std::span<const Piece> files);
 
 /// Puts files in the place of the lost ones whose rows they have. Returns, by a frozen range's first day, why the rows
 /// of some file can be taken neither for those nor for late ones.

@@ -1,15 +1,22 @@
 #pragma once
 
 #include "catalog/project.h"
-#include "catalog/segment.h"
+#include "model/schema.h"
 
 namespace kyanite::cubing {
 
-/// What an edited model can keep of a segment: the indexes that it still has, with the same meaning, in the model's
-/// order and under the model's ids and names. No file changes.
-[[nodiscard]] catalog::Segment CarryOver(const catalog::Segment& built, const model::Model& model);
+/// What an edit has done to the built indexes.
+struct Retirement {
+  size_t indexes = 0;       ///< That were the model's, and are no longer.
+  bool loses_data = false;  ///< One of them has something that none of the model's is to have.
+};
 
-/// The same for all of a model's segments, and its ledger. Returns how many indexes are retired.
-size_t CarryOver(catalog::ProjectModel& stored, const model::Model& model);
+/// Brings a model's segments and its ledger under the ids and names of its edited self. No file changes. An index that
+/// the model no longer has stays, with what it holds of the model's, until its pack has all of the model's. One that
+/// has no successor goes at once, unless it `keeps_retired`.
+Retirement CarryOver(catalog::ProjectModel& stored, const model::Model& model, bool keeps_retired);
+
+/// Puts the model's indexes in its order. If none of them is lacking, drops the others, and their dictionaries.
+void ArrangeIndexes(catalog::Manifest& manifest, const model::Model& model);
 
 }  // namespace kyanite::cubing

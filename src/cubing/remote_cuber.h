@@ -16,7 +16,7 @@ class RemoteCuber {
     PeriodMap period_map;
     /// One for each segment of the period map, with all the model's indexes written and synced, but without its
     /// lookups.
-    std::vector<catalog::Segment> segments;
+    std::vector<catalog::Fragment> segments;
   };
 
   virtual ~RemoteCuber() = default;

@@ -9,6 +9,7 @@
 #include "cubing/carry_over.h"
 #include "engine/home.h"
 #include "engine/project_models.h"
+#include "engine/project_tables.h"
 
 namespace kyanite::engine {
 
@@ -21,7 +22,7 @@ advisor::Inference Advisor::Infer(const advisor::InferenceOptions& options, cons
     for (const std::string& name : options.tables) {
       catalog::ProjectTable table =
           FindTable(project, {name, {fmt::format("{} project '{}'>", model::kAppliedPlace, project.name)}});
-      RefreshTable(project, table, home.database());
+      RefreshTable(project, table, home.database(), home.pool(), Refreshing::kGlance);
       chosen.tables[Lower(name)] = std::move(table);
     }
   }
@@ -35,8 +36,8 @@ advisor::Advice Advisor::Recommend(const std::string& model, std::optional<uint6
   const sql::Database& database = home.database();
   catalog::Project project = home.catalog().Load(home.project());
   const catalog::ProjectModel& stored = FindModel(project, model);
-  for (const std::string& key : TableKeys(stored.definition)) {
-    RefreshTable(project, project.tables.at(key), database);
+  for (const std::string& key : catalog::TableKeys(stored.definition)) {
+    RefreshTable(project, project.tables.at(key), database, home.pool(), Refreshing::kGlance);
   }
   std::vector<std::shared_ptr<const model::Table>> tables;
   tables.reserve(project.tables.size());
@@ -74,7 +75,7 @@ size_t Advisor::Take(const advisor::Advice& advice, const std::optional<std::vec
     }
     catalog::ProjectModel& model = project.models.at(Lower(advice.model));
     advisor::MergeRecommended(model.definition, change, ResolverOf(project, model.time_zone, *analyzer));
-    if (cubing::CarryOver(model, Resolve(project, model, *analyzer)) != 0) {
+    if (cubing::CarryOver(model, Resolve(project, model, *analyzer), true).loses_data) {
       RefuseDataLoss(before.segments, advice.model, "Removing an index");
     }
   });

@@ -30,11 +30,12 @@ Subject SubjectOf(const catalog::Project& project, const std::string& name, std:
 
 void DropTable(catalog::Project& project, const std::string& name) {
   for (const auto& [key, model] : project.models) {
-    if (std::ranges::binary_search(TableKeys(model.definition), Lower(name))) {
+    if (std::ranges::binary_search(catalog::TableKeys(model.definition), Lower(name))) {
       throw UserError(ErrorCode::kConflict, "Model '{}' uses table '{}'. Drop the model first.",
                       model.definition.name.text, name);
     }
   }
+  DropFormerModels(project, name);
   project.tables.erase(Lower(name));
 }
 
@@ -274,6 +275,10 @@ std::unique_ptr<Session> Engine::Connect() {
 std::unique_ptr<RestrictedSession> Engine::ConnectRestricted(const catalog::Access& access,
                                                              const std::string& time_zone) {
   return OpenRestrictedSession(*home_, access, time_zone);
+}
+
+void Engine::Advance() {
+  home_->AdvanceProjects();
 }
 
 DataVersion Engine::Version() {

@@ -141,6 +141,8 @@ class RestrictedSession : public Session {
   [[nodiscard]] virtual sql::QueryDescription Describe(const std::string& sql) = 0;
   [[nodiscard]] virtual std::vector<sql::VisibleTable> Tables() = 0;
   [[nodiscard]] virtual std::string TimeZone() = 0;
+  /// Whether the project has other tables or another time zone than it was made for.
+  [[nodiscard]] virtual bool IsOutdated() = 0;
 };
 
 /// The record of a query that has failed, until NoteEnd fills in how it ended.
@@ -206,7 +208,7 @@ class Engine {
   /// `state` is kStopped or kDiscarded. The job's process stops within a second or so.
   catalog::Job Halt(uint64_t job, catalog::JobState state);
 
-  /// Looks at the sizes and times of the source files, and opens none.
+  /// Reads only the source files that are new or changed, for the periods that they feed.
   [[nodiscard]] std::vector<ModelStatus> Status(const std::optional<std::string>& model);
   /// Returns the ranges of the segments that it changed.
   std::vector<model::DayRange> EditSegments(const std::string& model, SegmentEdit edit, SegmentChoice choice,
@@ -233,6 +235,8 @@ class Engine {
                                                                      const std::string& time_zone);
   /// Cheap enough to ask before each query.
   [[nodiscard]] DataVersion Version();
+  /// Brings what sessions share up to date, so that the next query need not, and lets go of replaced files.
+  void Advance();
   /// As in engine/admin/grants.h.
   [[nodiscard]] std::vector<catalog::Grant> SettleGrants(const std::vector<catalog::Grant>& held,
                                                          std::vector<catalog::Grant> wanted);

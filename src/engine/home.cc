@@ -1,6 +1,7 @@
 #include "engine/home.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <utility>
 
@@ -11,7 +12,8 @@
 #include "base/text.h"
 #include "base/warning.h"
 #include "catalog/sql_store.h"
-#include "engine/query/source_watcher.h"
+#include "engine/query/shared_project.h"
+#include "source/watcher.h"
 #include "storage/disk_cache.h"
 
 namespace kyanite::engine {
@@ -44,7 +46,8 @@ struct Home::Parts {
       : folder(options.home),
         memory_limit(LimitOf(options)),
         catalog(cluster.catalog.empty() ? catalog::OpenSqlite(options.home / kCatalogFile)
-                                        : catalog::OpenPostgres(cluster.catalog, "kyanite")),
+                                        : catalog::OpenPostgres(cluster.catalog, "kyanite"),
+                cluster.catalog.empty() ? std::filesystem::absolute(options.home) : std::filesystem::path()),
         leases(cluster.catalog.empty() ? catalog::OpenFileLeases(options.home / "locks")
                                        : catalog::OpenPostgresLeases(cluster.catalog, cluster.lease)),
         data(cluster.storage.empty() ? options.home / "data" : std::filesystem::path(cluster.storage),
@@ -74,9 +77,11 @@ struct Home::Parts {
   storage::BlockCache cache;
   scan::ScanMemory scans{memory_limit / 100 * kScans, folder};
   catalog::QueryHistory history;
-  std::optional<SourceWatcher> watcher;
+  std::optional<source::Watcher> watcher;
   std::mutex database_mutex;
   std::unique_ptr<sql::Database> database;
+  std::mutex projects_mutex;
+  std::map<std::string, std::shared_ptr<SharedProject>> projects;
 };
 
 Home::Home(EngineOptions options)
@@ -98,13 +103,13 @@ storage::StoragePair Home::storage() const {
   return {catalog(), data().root(), options_.cluster.catalog.empty() && options_.cluster.storage.empty()};
 }
 
-uint64_t Home::CollectGarbage() const {
+uint64_t Home::CollectGarbage(const std::optional<std::string>& model) const {
   try {
     if (storage::CheckOwnership(storage()) != storage::Ownership::kProven) {
       return 0;
     }
     storage::MarkStorage(storage(), false);  // A job may have died between publishing and marking.
-    return data().CollectGarbage(catalog(), options_.cluster.grace);
+    return data().CollectGarbage(catalog(), options_.cluster.grace, model);
   } catch (const UserError& error) {
     Warn(fmt::format("Unused files were not deleted this time. {}", error.what()));
     return 0;
@@ -142,8 +147,24 @@ catalog::QueryHistory& Home::history() {
   return parts_->history;
 }
 
-SourceWatcher* Home::watcher() {
+source::Watcher* Home::watcher() {
   return parts_->watcher ? &*parts_->watcher : nullptr;
+}
+
+std::shared_ptr<SharedProject> Home::shared_project() {
+  const std::scoped_lock lock(parts_->projects_mutex);
+  std::shared_ptr<SharedProject>& shared = parts_->projects[Lower(project())];
+  return shared = shared ? shared : std::make_shared<SharedProject>();
+}
+
+void Home::AdvanceProjects() {
+  std::unique_lock lock(parts_->projects_mutex);
+  const auto projects = parts_->projects;
+  lock.unlock();
+  for (const auto& [name, shared] : projects) {
+    Home own(*this, name);
+    std::ignore = shared->Current(own);
+  }
 }
 
 DataVersion Home::Version() {

@@ -10,6 +10,7 @@
 #include "catalog/leases.h"
 #include "engine/engine.h"
 #include "scan/scan_plan.h"
+#include "source/watcher.h"
 #include "sql/database.h"
 #include "storage/block_cache.h"
 #include "storage/data_folder.h"
@@ -17,7 +18,7 @@
 
 namespace kyanite::engine {
 
-class SourceWatcher;
+class SharedProject;
 
 /// The parts that an engine's commands share, and at what share of the memory limit each spills. Threads may share it.
 class Home {
@@ -36,7 +37,8 @@ class Home {
   [[nodiscard]] const storage::DataFolder& data() const;
   [[nodiscard]] storage::StoragePair storage() const;
   /// Returns how many files it deleted: none unless the catalog owns the storage. What fails is left for the next time.
-  uint64_t CollectGarbage() const;
+  /// With `model`, it looks for newly unused files only among that model's.
+  uint64_t CollectGarbage(const std::optional<std::string>& model = std::nullopt) const;
   /// Removes those of a project's schedules whose model is gone.
   void DropOrphanedSchedules(const std::string& project);
 
@@ -44,7 +46,10 @@ class Home {
   [[nodiscard]] storage::BlockCache& cache();
   [[nodiscard]] catalog::QueryHistory& history();
   /// Null without a `watch_interval`.
-  [[nodiscard]] SourceWatcher* watcher();
+  [[nodiscard]] source::Watcher* watcher();
+  /// What the sessions of this project have in common.
+  [[nodiscard]] std::shared_ptr<SharedProject> shared_project();
+  void AdvanceProjects();
 
   [[nodiscard]] DataVersion Version();
   [[nodiscard]] std::shared_ptr<const catalog::Administration> CurrentAdministration();

@@ -5,11 +5,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "base/warning.h"
-#include "cubing/archive.h"
-#include "cubing/widening.h"
 #include "cubing/write/segment_writer.h"
-#include "sql/read/source_files.h"
+#include "source/source.h"
 #include "statistics/sampling.h"
 #include "storage/files.h"
 
@@ -47,14 +44,6 @@ const catalog::ProjectTable& FindTable(const catalog::Project& project, const mo
   return found->second;
 }
 
-std::vector<std::string> TableKeys(const model::ModelDefinition& model) {
-  std::set<std::string> keys{Lower(model.fact.text)};
-  for (const model::JoinDefinition& join : model.joins) {
-    keys.insert(Lower(join.table.text));
-  }
-  return {keys.begin(), keys.end()};
-}
-
 model::Model Resolve(const catalog::Project& project, const catalog::ProjectModel& model,
                      model::SqlAnalyzer& analyzer) {
   return ResolverOf(project, model.time_zone, analyzer)(model.definition);
@@ -71,143 +60,9 @@ advisor::Resolver ResolverOf(const catalog::Project& project, const std::string&
 }
 
 void KeepOnlyModel(catalog::Project& project, const std::string& name) {
-  const std::vector<std::string> used = TableKeys(FindModel(project, name).definition);
+  const std::vector<std::string> used = catalog::TableKeys(FindModel(project, name).definition);
   std::erase_if(project.tables, [&used](const auto& entry) { return !std::ranges::binary_search(used, entry.first); });
   std::erase_if(project.models, [&name](const auto& entry) { return entry.first != Lower(name); });
-}
-
-std::vector<std::string> ArchivedPaths(const catalog::Project& project, const model::TableDefinition& table) {
-  std::vector<const catalog::Segment*> segments;
-  for (const auto& [key, model] : project.models) {
-    if (SameName(model.definition.fact.text, table.name.text)) {
-      std::ranges::transform(model.segments, std::back_inserter(segments), &catalog::SegmentPointer::get);
-    }
-  }
-  const auto fed = [&segments](const std::string& path, bool frozen) {
-    return std::ranges::any_of(segments, [&](const catalog::Segment* segment) {
-      return segment->frozen == frozen && std::ranges::any_of(segment->fact_files, [&path](const FileStamp& file) {
-               return sql::Names(path, file.path);
-             });
-    });
-  };
-  std::vector<std::string> paths;
-  for (const model::Located& path : table.paths) {
-    if (fed(path.text, true) && !fed(path.text, false)) {
-      paths.push_back(path.text);
-    }
-  }
-  return paths;
-}
-
-bool KeepsTypes(const catalog::Project& project, const model::TableDefinition& table) {
-  return std::ranges::any_of(project.models, [&table](const auto& entry) {
-    return cubing::IsIrreplaceable(entry.second.segments) &&
-           std::ranges::binary_search(TableKeys(entry.second.definition), Lower(table.name.text));
-  });
-}
-
-bool IsOutdated(const model::Table& table, const std::string& time_zone) {
-  return table.profile.empty() || table.time_zone != time_zone;
-}
-
-std::vector<std::string> RefreshTable(const catalog::Project& project, catalog::ProjectTable& table,
-                                      const sql::Database& database, Refreshing refreshing,
-                                      std::span<const model::ModelDefinition> coming) {
-  const model::TableDefinition& definition = table.definition;
-  std::vector<FileStamp> files =
-      sql::ListSourceFiles(definition, table.table ? ArchivedPaths(project, definition) : std::vector<std::string>());
-  if (refreshing == Refreshing::kChanges && files == table.table->files &&
-      !IsOutdated(*table.table, project.time_zone)) {
-    return {};
-  }
-  std::vector<const model::ModelDefinition*> models;
-  std::ranges::transform(coming, std::back_inserter(models),
-                         [](const model::ModelDefinition& model) { return &model; });
-  for (const auto& [key, model] : project.models) {
-    if (std::ranges::none_of(coming, [&](const model::ModelDefinition& own) { return SameName(own.name.text, key); })) {
-      models.push_back(&model.definition);
-    }
-  }
-  sql::Description description =
-      database.Describe({.definition = definition,
-                         .files = std::move(files),
-                         .time_zone = project.time_zone,
-                         .models = models,
-                         .stored = table.table.get(),
-                         .latest = refreshing == Refreshing::kAll ? nullptr : table.table.get(),
-                         .keeps_types = KeepsTypes(project, definition),
-                         .is_applied = refreshing == Refreshing::kApply});
-  table.table = std::make_shared<model::Table>(std::move(description.table));
-  return std::move(description.notes);
-}
-
-catalog::Backlog CurrentBacklog(const catalog::Project& project, const catalog::ProjectModel& model,
-                                const model::Star& star) {
-  std::map<std::string, std::vector<FileStamp>> files;
-  for (const std::string& key : TableKeys(model.definition)) {
-    try {
-      const model::TableDefinition& table = project.tables.at(key).definition;
-      files[key] = sql::ListSourceFiles(table, ArchivedPaths(project, table));
-    } catch (const UserError& error) {
-      if (error.code() != ErrorCode::kNotFound) {
-        Warn(fmt::format("Table {} counts as having no files. {}", key, error.what()));
-      }
-      files[key] = {};
-    }
-  }
-  return {model, star, [&files](const std::string& table) { return std::span(files.at(Lower(table))); }};
-}
-
-ModelStatus Assess(const catalog::ProjectModel& stored, const model::Model& model, const catalog::Backlog& backlog) {
-  ModelStatus status{.model = model.name};
-  const std::optional<model::Day> origin = catalog::AgeOrigin(stored.definition, *stored.ledger, stored.segments);
-  std::map<model::Day, SegmentReport> reports;
-  for (size_t number = 0; number < stored.segments.size(); ++number) {
-    const catalog::Segment& segment = *stored.segments[number];
-    const catalog::SegmentFreshness& freshness = backlog.by_segment()[number];
-    SegmentReport& report = reports.try_emplace(segment.range.first, segment.range).first->second;
-    report.cause = report.cause ? report.cause : freshness.stale ? freshness.stale : freshness.behind;
-    status.cause = status.cause ? status.cause : report.cause;
-    report.fact_rows += segment.fact_rows;
-    report.indexes = segment.indexes.size();
-    report.files += segment.fact_files.size();
-    report.built_at = std::max(report.built_at, std::optional(segment.built_at));
-    if (const size_t missing = MissingIndexes(segment, model).size(); !report.cause && missing != 0) {
-      report.cause = fmt::format("{} of the model's indexes {} not built", missing, missing == 1 ? "is" : "are");
-    }
-    report.state = segment.frozen    ? SegmentState::kFrozen
-                   : freshness.stale ? SegmentState::kStale
-                   : report.cause    ? SegmentState::kBehind
-                                     : SegmentState::kFresh;
-    for (const catalog::StoredIndex& index : segment.indexes) {
-      report.bytes += index.bytes();
-    }
-  }
-  for (const catalog::PendingFile& file : backlog.pending()) {
-    if (!file.periods) {
-      status.unread_files.push_back(file.stamp.path);
-      status.cause = status.cause ? status.cause : backlog.Cause(file, std::nullopt);
-    }
-    for (const model::Day period : file.periods.value_or(std::vector<model::Day>())) {
-      if (const model::DayRange range = backlog.RangeAt(period); !backlog.SegmentAt(period)) {
-        const bool has_expired = catalog::IsOlderThan(range, model.settings.retention_days, origin);
-        ++reports
-              .try_emplace(range.first, range, has_expired ? SegmentState::kExpired : SegmentState::kMissing,
-                           has_expired ? std::nullopt : std::optional(backlog.Cause(file, period)))
-              .first->second.files;
-      }
-    }
-  }
-  for (auto& [first, report] : reports) {
-    status.cause = status.cause || report.state == SegmentState::kFrozen ? status.cause : report.cause;
-    status.segments.push_back(std::move(report));
-  }
-  if (stored.segments.empty()) {
-    status.cause = "it is not built";
-  } else if (!status.cause && cubing::IsRetyped(stored.segments.front()->schema, model.schema)) {
-    status.cause = "its tables' columns have changed";
-  }
-  return status;
 }
 
 const catalog::ModelStatistics* CurrentStatistics(const catalog::Project& project, const catalog::ProjectModel& stored,
@@ -225,41 +80,65 @@ cubing::StarSource SourceOf(const catalog::Project& project, const model::Star& 
   return source;
 }
 
-std::vector<const model::Index*> MissingIndexes(const catalog::Segment& segment, const model::Model& model) {
-  std::vector<const model::Index*> missing;
-  auto stored = segment.indexes.begin();  // They are in the model's order.
+IndexGaps::IndexGaps(const model::Model& model) : model_(model) {
   for (const model::Index& index : model.indexes) {
-    const bool is_built = stored != segment.indexes.end() && stored->id == index.id;
-    if (!is_built || (stored++)->layout != model::LayoutIdentity(model, index)) {
-      missing.push_back(&index);
-    }
+    layouts_.push_back(model::LayoutIdentity(model, index));
   }
-  return missing;
 }
 
-bool CoversAll(const catalog::Segment& segment, const model::Model& model) {
-  return std::ranges::all_of(MissingIndexes(segment, model), [&segment](const model::Index* index) {
-    return cubing::SmallestCover(segment, index->shape) != nullptr;
+const std::vector<const model::Index*>& IndexGaps::Missing(const catalog::Segment& segment) {
+  const std::vector<catalog::StoredIndex>& built = segment.manifest().indexes;
+  const auto [entry, is_new] = missing_.try_emplace(segment.pack);
+  auto stored = built.begin();  // They are in the model's order.
+  for (size_t number = 0; is_new && number < layouts_.size(); ++number) {
+    const bool is_built = stored != built.end() && stored->id == model_.indexes[number].id;
+    if (!is_built || (stored++)->layout != layouts_[number]) {
+      entry->second.push_back(&model_.indexes[number]);
+    }
+  }
+  return entry->second;
+}
+
+bool IndexGaps::AreCovered(const catalog::Segment& segment) {
+  return std::ranges::all_of(Missing(segment), [&segment](const model::Index* index) {
+    return cubing::SmallestCover(segment.manifest(), index->shape) != nullptr;
   });
+}
+
+void DropFormerModels(catalog::Project& project, const std::string& table) {
+  for (auto& [key, model] : project.models) {
+    if (model.former && catalog::Uses(model.former->definition, table)) {
+      model.former.reset();
+    }
+  }
 }
 
 void RefuseDataLoss(std::span<const catalog::SegmentPointer> segments, const std::string& model,
                     std::string_view action) {
-  const auto check = [&](const FileStamp& file, bool must_be_same) {
-    if (const std::optional<FileStamp> now = storage::StampOf(file.path);
-        !now || (must_be_same && !now->LooksLike(file))) {
+  std::set<std::pair<Piece, bool>> checked;
+  const auto check = [&](const Piece& piece, bool must_be_same) {
+    if (!checked.emplace(piece, must_be_same).second) {
+      return;
+    }
+    const std::string file(FileOf(piece.path));
+    const std::optional<FileStamp> now = storage::StampOf(file);
+    const bool looks_alike = now && now->size == piece.size && now->modified_ns == piece.modified_ns;
+    if (!now || (must_be_same && !looks_alike && source::FateOf(piece) != source::Fate::kSame)) {
       throw UserError(ErrorCode::kDataLoss,
                       "{} would delete built data of model '{}', and its source file {} {}. Put the file back, or "
                       "pass --allow-data-loss.",
-                      action, model, file.path, now ? "has changed since it was frozen" : "is gone");
+                      action, model, file, now ? "has changed since it was frozen" : "is gone");
     }
   };
+  std::set<const catalog::Lookups*> seen;
   for (const catalog::SegmentPointer& segment : segments) {
-    for (const FileStamp& file : segment->fact_files) {
+    for (const Piece& file : segment->fact_files) {
       check(file, segment->frozen);
     }
-    for (const catalog::LookupVersion& lookup : segment->lookups) {
-      std::ranges::for_each(lookup.files, [&check](const FileStamp& file) { check(file, false); });
+    if (seen.insert(segment->lookups.get()).second) {
+      for (const catalog::LookupVersion& lookup : segment->lookups->versions) {
+        std::ranges::for_each(lookup.files, [&check](const Piece& file) { check(file, false); });
+      }
     }
   }
 }

@@ -115,8 +115,9 @@ struct SegmentReport {
 struct ModelStatus {
   std::string model;
   std::vector<SegmentReport> segments;
-  std::vector<std::string> unread_files;  ///< New or changed; which segments they feed is not known yet.
-  std::optional<std::string> cause;       ///< The first reason to build; nothing when the model is fresh.
+  std::vector<std::string> unread_files;      ///< New or changed, and not yet read by a build.
+  std::vector<std::string> unfinished_files;  ///< Still being written, and so not yet part of their tables.
+  std::optional<std::string> cause;           ///< The first reason to build; nothing when the model is fresh.
 };
 
 struct DamageReport {

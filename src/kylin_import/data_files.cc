@@ -7,8 +7,9 @@
 #include <set>
 
 #include "base/text.h"
+#include "source/files/file_listing.h"
+#include "source/source.h"
 #include "sql/read/csv_layout.h"
-#include "sql/read/source_files.h"
 
 namespace kyanite::kylin_import {
 namespace {
@@ -47,7 +48,7 @@ std::vector<model::NamedSql> Declarations(const model::Table& shape, const Test&
 }
 
 /// Hive's tables have no header, and mark NULL as \N.
-void DefineCsv(model::TableDefinition& definition, const model::Table& shape, const FileStamp& file,
+void DefineCsv(model::TableDefinition& definition, const model::Table& shape, const Piece& file,
                const sql::Database& database) {
   const std::string bytes = FirstBytes(file.path);
   std::vector<sql::NamedColumn> named(shape.columns.size());
@@ -73,7 +74,7 @@ void DefineCsv(model::TableDefinition& definition, const model::Table& shape, co
 }
 
 /// Files of these formats have types, which need a cast only where they are not Kylin's.
-void DefineTyped(model::TableDefinition& definition, const model::Table& shape, const std::vector<FileStamp>& files,
+void DefineTyped(model::TableDefinition& definition, const model::Table& shape, const std::vector<Piece>& files,
                  const sql::Database& database, const Notes& notes) {
   const model::Table found = database.Describe({definition, files}).table;
   std::vector<std::string> absent;
@@ -91,10 +92,10 @@ void DefineTyped(model::TableDefinition& definition, const model::Table& shape, 
 }
 
 /// Hive gives its files no extension.
-model::SourceFormat ChooseFormat(model::TableDefinition& definition, std::span<const FileStamp> files,
-                                 const FileStamp& example) {
+model::SourceFormat ChooseFormat(model::TableDefinition& definition, std::span<const Piece> files,
+                                 const Piece& example) {
   try {
-    return sql::FormatOf(definition, files);
+    return source::FormatOf(definition, files);
   } catch (const UserError&) {
     const std::string bytes = FirstBytes(example.path);
     definition.format = bytes.starts_with("PAR1") ? model::SourceFormat::kParquet
@@ -157,8 +158,8 @@ std::optional<model::TableDefinition> DataFiles::Define(const KylinTable& table,
   }
   model::TableDefinition definition{.name = {table.shape.name, {found.front(), 1}}, .paths = {{found.front()}}};
   try {
-    const std::vector<FileStamp> files = sql::ListSourceFiles(definition);
-    const FileStamp& largest = *std::ranges::max_element(files, {}, &FileStamp::size);
+    const std::vector<Piece> files = source::ListPieces(definition);
+    const Piece& largest = *std::ranges::max_element(files, {}, &Piece::size);
     if (ChooseFormat(definition, files, largest) == model::SourceFormat::kCsv) {
       DefineCsv(definition, table.shape, largest, database_);
     } else {

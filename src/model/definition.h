@@ -71,6 +71,8 @@ struct TableDefinition {
   std::vector<NamedSql> computed_columns;
   CsvOptions json;
   std::vector<NamedSql> renamed;  ///< Names in some files, each with the table's name for that column.
+  /// For each of `paths`, as a definition file spelled it if that was relative; else empty. It is not written out.
+  std::vector<std::string> relative_paths;
 };
 
 enum class JoinType : uint8_t { kInner, kLeft };

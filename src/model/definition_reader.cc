@@ -156,17 +156,16 @@ Located ReadTableName(const YamlValue& value) {
   return name;
 }
 
-std::vector<Located> ReadPaths(const YamlValue& value, const std::filesystem::path& folder) {
+std::vector<Located> ReadPaths(const YamlValue& value) {
   if (value.IsEmpty()) {
     throw ErrorAt(value.place(), ErrorCode::kInvalidDefinition, "'path' needs a file, a folder or a glob.");
   }
   std::vector<Located> paths = OneOrMore(value);
-  for (Located& path : paths) {
+  for (const Located& path : paths) {
     if (path.text.find('\0') != std::string::npos) {
       throw ErrorAt(path.place, ErrorCode::kInvalidDefinition, "A path cannot hold a NUL character.");
     }
     CheckUrl(path);
-    path.text = PathFrom(folder, path.text);
   }
   return paths;
 }
@@ -176,7 +175,11 @@ TableDefinition ReadTable(const YamlValue& map, const std::filesystem::path& fol
       ReadFields(map, kTable, {"name", "path", "format", "csv", "json", "columns", "renamed", "computed_columns"});
   TableDefinition table;
   table.name = ReadTableName(fields.Required("name"));
-  table.paths = ReadPaths(fields.Required("path"), folder);
+  table.paths = ReadPaths(fields.Required("path"));
+  for (Located& path : table.paths) {
+    table.relative_paths.push_back(path.text.starts_with('/') || IsRemote(path.text) ? "" : path.text);
+    path.text = PathFrom(folder, path.text);
+  }
   if (const auto format = fields.Optional("format")) {
     table.format = IdAt<SourceFormat>(format->Choice(kSourceFormatWords));
   }

@@ -15,7 +15,7 @@ std::string FileGroup::Select(bool names_files) const {
                      filter.empty() ? "" : " WHERE " + filter);
 }
 
-std::string Table::SelectFrom(std::span<const FileStamp> some, bool names_files) const {
+std::string Table::SelectFrom(std::span<const Piece> some, bool names_files) const {
   std::vector<std::string> parts;
   for (FileGroup group : groups) {
     std::erase_if(group.paths, [some](const std::string& path) { return FindPath(some, path) == nullptr; });

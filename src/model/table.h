@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
+#include "base/piece.h"
 #include "base/value_type.h"
 
 namespace kyanite::model {
@@ -43,7 +43,7 @@ struct FileGroup {
 struct Table {
   std::string name;  ///< `name` or `schema.name`.
   std::vector<TableColumn> columns;
-  std::vector<FileStamp> files;
+  std::vector<Piece> files;
   std::string select;  ///< The SELECT that reads `columns` from `files`.
 
   std::vector<FileGroup> groups;
@@ -56,7 +56,7 @@ struct Table {
   std::string profile;
 
   /// Reads some of the files alone, and gives their rows as `select` does, whatever columns those files lack.
-  [[nodiscard]] std::string SelectFrom(std::span<const FileStamp> some, bool names_files) const;
+  [[nodiscard]] std::string SelectFrom(std::span<const Piece> some, bool names_files) const;
   /// Null if there is none. The name ignores letter case.
   [[nodiscard]] const TableColumn* FindColumn(std::string_view column) const;
 };

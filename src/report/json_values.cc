@@ -139,7 +139,8 @@ Json StatusJson(const engine::ModelStatus& model) {
           {"stale", model.cause.has_value()},
           {"cause", OrNull(model.cause)},
           {"segments", std::move(segments)},
-          {"unread_files", model.unread_files}};
+          {"unread_files", model.unread_files},
+          {"unfinished_files", model.unfinished_files}};
 }
 
 Json JobJson(const catalog::Job& job) {

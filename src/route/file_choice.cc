@@ -7,14 +7,16 @@
 namespace kyanite::route {
 namespace {
 
+bool MayPass(const DimensionFilter& filter, catalog::CodeBounds bounds) {
+  const cube::CodeSet& set = filter.codes.set();
+  const auto range = set.RangeFrom(bounds.min);
+  return range != set.ranges().end() && range->first <= bounds.max;
+}
+
 bool MayHoldRows(const catalog::StoredFile& file, const catalog::StoredCopy& copy,
                  std::span<const DimensionFilter> filters) {
   return std::ranges::all_of(filters, [&](const DimensionFilter& filter) {
-    const catalog::CodeBounds bounds =
-        file.bounds[std::ranges::find(copy.order, filter.dimension) - copy.order.begin()];
-    const cube::CodeSet& set = filter.codes.set();
-    const auto range = set.RangeFrom(bounds.min);
-    return range != set.ranges().end() && range->first <= bounds.max;
+    return MayPass(filter, file.bounds[std::ranges::find(copy.order, filter.dimension) - copy.order.begin()]);
   });
 }
 
@@ -47,6 +49,15 @@ double RowsToRead(const catalog::StoredFile& file, const catalog::StoredCopy& co
 const DimensionFilter* FindFilter(std::span<const DimensionFilter> filters, DimensionId dimension) {
   const auto found = std::ranges::find(filters, dimension, &DimensionFilter::dimension);
   return found == filters.end() ? nullptr : &*found;
+}
+
+void ChooseParts(const catalog::Manifest& manifest, const catalog::StoredIndex& index,
+                 std::span<const DimensionFilter> filters, std::vector<uint32_t>& parts) {
+  std::erase_if(parts, [&](uint32_t part) {
+    return index.RowsOf(part) == 0 || !std::ranges::all_of(filters, [&](const DimensionFilter& filter) {
+             return MayPass(filter, manifest.part_bounds[Position(filter.dimension)][part]);
+           });
+  });
 }
 
 FileChoice ChooseFiles(const catalog::StoredIndex& index, std::span<const DimensionFilter> filters,

@@ -26,6 +26,10 @@ struct FileChoice {
 [[nodiscard]] FileChoice ChooseFiles(const catalog::StoredIndex& index, std::span<const DimensionFilter> filters,
                                      const std::optional<std::vector<uint64_t>>& shard_hashes);
 
+/// Leaves, of some parts of a pack that has several, those that have rows of the index and may have a passing one.
+void ChooseParts(const catalog::Manifest& manifest, const catalog::StoredIndex& index,
+                 std::span<const DimensionFilter> filters, std::vector<uint32_t>& parts);
+
 [[nodiscard]] const DimensionFilter* FindFilter(std::span<const DimensionFilter> filters, DimensionId dimension);
 
 }  // namespace kyanite::route

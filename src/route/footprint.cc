@@ -24,11 +24,11 @@ struct JoinColumns {
 JoinColumns ColumnsOf(const catalog::Segment& segment, const model::Join& join) {
   JoinColumns columns;
   for (const model::JoinKey& key : join.AllKeys()) {
-    columns.foreign.Add(ColumnsOf(segment.schema.star, key.foreign));
-    columns.primary.Add(ColumnsOf(segment.schema.star, key.primary));
+    columns.foreign.Add(ColumnsOf(segment.schema().star, key.foreign));
+    columns.primary.Add(ColumnsOf(segment.schema().star, key.primary));
   }
   columns.derived = columns.foreign;
-  if (const catalog::StoredSnapshot* snapshot = segment.FindSnapshot(join.table.name)) {
+  if (const catalog::StoredSnapshot* snapshot = segment.lookups->FindSnapshot(join.table.name)) {
     for (const model::TableColumn& column : snapshot->columns) {
       columns.derived.Add(join.table.name, column.name);
     }
@@ -44,8 +44,8 @@ void ColumnSet::Add(std::string_view table, std::string_view column) {
 }
 
 Footprint::Footprint(const catalog::Segment& segment)
-    : required_(ColumnsOf(segment.schema.star, segment.schema.star.filter)) {
-  const model::CubeSchema& schema = segment.schema;
+    : required_(ColumnsOf(segment.schema().star, segment.schema().star.filter)) {
+  const model::CubeSchema& schema = segment.schema();
   std::vector<ColumnSet> dimensions(schema.dimensions.size());
   std::ranges::transform(schema.dimensions, dimensions.begin(),
                          [&](const model::Dimension& dimension) { return ColumnsOf(schema.star, dimension.value); });
@@ -61,7 +61,7 @@ Footprint::Footprint(const catalog::Segment& segment)
   std::ranges::transform(schema.star.joins, joins.begin(),
                          [&](const model::Join& join) { return ColumnsOf(segment, join); });
 
-  for (const catalog::StoredIndex& index : segment.indexes) {
+  for (const catalog::StoredIndex& index : segment.manifest().indexes) {
     ColumnSet& columns = indexes_.emplace_back(index.rows, required_).columns;
     for (const DimensionId id : index.shape.dimensions) {
       columns.Add(dimensions[Position(id)]);

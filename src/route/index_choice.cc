@@ -13,7 +13,7 @@ const catalog::StoredIndex* ChooseIndex(const catalog::Segment& segment, const C
     return std::pair(index.rows, index.shape.dimensions.size());
   };
   const catalog::StoredIndex* best = nullptr;
-  for (const catalog::StoredIndex& index : segment.indexes) {
+  for (const catalog::StoredIndex& index : segment.manifest().indexes) {
     if ((index.is_table || !request.detail) && (best == nullptr || cost(index) < cost(*best)) &&
         index.shape.Covers(request.shape)) {
       best = &index;

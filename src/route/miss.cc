@@ -46,11 +46,11 @@ std::vector<std::string> Lacking(const model::CubeSchema& schema, const catalog:
 Miss NoIndexHolds(const catalog::Segment& segment, const Needs& needs) {
   const catalog::StoredIndex* nearest = nullptr;
   std::vector<std::string> lacking;
-  for (const catalog::StoredIndex& index : segment.indexes) {
+  for (const catalog::StoredIndex& index : segment.manifest().indexes) {
     if (index.is_table != needs.detail) {
       continue;
     }
-    std::vector<std::string> own = Lacking(segment.schema, index, needs.shape);
+    std::vector<std::string> own = Lacking(segment.schema(), index, needs.shape);
     if (nearest == nullptr || own.size() < lacking.size()) {
       nearest = &index;
       lacking = std::move(own);
@@ -60,7 +60,7 @@ Miss NoIndexHolds(const catalog::Segment& segment, const Needs& needs) {
   if (nearest != nullptr) {
     reason +=
         fmt::format(": the nearest, {} of [{}], lacks {}", nearest->id,
-                    fmt::join(NamesOf(segment.schema, nearest->shape.dimensions), ", "), fmt::join(lacking, ", "));
+                    fmt::join(NamesOf(segment.schema(), nearest->shape.dimensions), ", "), fmt::join(lacking, ", "));
   }
   return {.reason = std::move(reason), .distance = 1};
 }
@@ -142,7 +142,7 @@ model::ModelDefinition AdditionsFor(const model::ModelDefinition& model, const m
 Miss DescribeNeeds(const model::ModelDefinition& model, const catalog::Segment& segment, const Needs& needs) {
   Miss miss = needs.columns.empty() && needs.measures.empty() ? NoIndexHolds(segment, needs) : SchemaLacks(needs);
   if (!needs.detail || !needs.columns.empty() || !needs.shape.dimensions.empty()) {
-    miss.additions = model::WriteModelKeys(AdditionsFor(model, segment.schema, needs));
+    miss.additions = model::WriteModelKeys(AdditionsFor(model, segment.schema(), needs));
   }
   return miss;
 }

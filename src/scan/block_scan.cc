@@ -10,12 +10,29 @@ size_t ColumnOf(const catalog::StoredCopy& copy, DimensionId dimension) {
   return std::ranges::find(copy.order, dimension) - copy.order.begin();
 }
 
+/// Gives a block, which starts at row `start` of its file, the rows of these parts.
+void FindRows(const catalog::StoredFile& file, std::span<const uint32_t> parts, uint64_t start, CandidateBlock& block) {
+  const uint64_t stop = start + block.file.rows(block.row_group);
+  auto part = std::ranges::partition_point(parts, [&](uint32_t one) { return file.RowsOf(one).second <= start; });
+  for (; part != parts.end() && file.RowsOf(*part).first < stop; ++part) {
+    const auto [first, end] = file.RowsOf(*part);
+    const cube::RowRange own{static_cast<uint32_t>(std::max(first, start) - start),
+                             static_cast<uint32_t>(std::min(end, stop) - start)};
+    block.is_sorted = block.ranges.empty();
+    if (!block.ranges.empty() && block.ranges.back().end == own.first) {
+      block.ranges.back().end = own.end;
+    } else {
+      block.ranges.push_back(own);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<CandidateBlock> FindCandidates(const ScanGroup& group, std::optional<uint32_t> shard) {
   std::vector<CandidateBlock> candidates;
   std::vector<size_t> columns(group.filters.size());
-  for (const auto& [reader, index, choice] : group.parts) {
+  for (const auto& [reader, index, segments, rows, choice] : group.parts) {
     std::ranges::transform(group.filters, columns.begin(),
                            [&](const auto& filter) { return ColumnOf(*choice.copy, filter.dimension); });
     for (const catalog::StoredFile* stored : choice.files) {
@@ -23,13 +40,16 @@ std::vector<CandidateBlock> FindCandidates(const ScanGroup& group, std::optional
         continue;
       }
       const storage::IndexFile file = reader->Open(*index, *choice.copy, *stored);
-      for (size_t row_group = 0; row_group < file.row_groups(); ++row_group) {
+      for (uint64_t row_group = 0, start = 0; row_group < file.row_groups(); start += file.rows(row_group++)) {
         const auto may_match = [summaries = file.summaries(row_group)](const route::DimensionFilter& filter,
                                                                        size_t column) {
           return filter.codes.set().MayMatch(summaries[column]);
         };
         if (std::ranges::equal(group.filters, columns, may_match)) {
-          candidates.push_back({&group, choice.copy, file, row_group});
+          FindRows(*stored, segments, start, candidates.emplace_back(&group, choice.copy, file, row_group));
+          if (candidates.back().ranges.empty()) {
+            candidates.pop_back();
+          }
         }
       }
     }
@@ -57,9 +77,9 @@ std::shared_ptr<const cube::CodeBlock> BlockScan::Codes(const CandidateBlock& bl
 
 uint64_t BlockScan::Select(const CandidateBlock& block) {
   const std::span<const cube::CodeSummary> summaries = block.file.summaries(block.row_group);
-  std::vector<cube::RowRange> ranges{{0, block.file.rows(block.row_group)}};
+  std::vector<cube::RowRange> ranges = block.ranges;
   std::vector<std::pair<std::shared_ptr<const cube::CodeBlock>, const cube::CodeFilter*>> row_by_row;
-  bool sorted = true;  // Within each range, since all the columns so far are constant there.
+  bool sorted = block.is_sorted;  // Within each range, since all the columns so far are constant there.
   for (size_t column = 0; column < filters_.size() && !ranges.empty(); ++column) {
     const cube::CodeFilter* filter = filters_[column];
     if (filter == nullptr || filter->set().MatchesAll(summaries[column])) {

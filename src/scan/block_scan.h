@@ -16,6 +16,8 @@ struct CandidateBlock {
   const catalog::StoredCopy* copy;
   storage::IndexFile file;
   size_t row_group;
+  std::vector<cube::RowRange> ranges;  ///< The rows of the segments that are read.
+  bool is_sorted;                      ///< They are of one segment.
 };
 
 /// With `shard`, only in the files of that shard.

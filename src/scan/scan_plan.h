@@ -15,11 +15,16 @@
 
 namespace kyanite::scan {
 
-/// The index of one segment.
+/// The index of some segments of one pack.
 struct ScanPart {
   std::shared_ptr<const storage::SegmentReader> reader;
   const catalog::StoredIndex* index = nullptr;
+  std::vector<uint32_t> segments;  ///< Their parts of the pack, ascending. ChooseFiles leaves those that are read.
+  uint64_t rows = 0;               ///< That they all have of the index.
   route::FileChoice files;
+
+  /// In `files`.
+  [[nodiscard]] uint64_t RowsToRead() const;
 };
 
 /// Parts that have the same dictionaries for all that a scan reads, and so the same codes.
@@ -42,7 +47,7 @@ struct ScanPlan {
   std::vector<StateId> states;  ///< Starts with kRowsState.
   bool counts_rows = true;      ///< When false, the count of rows is not read, and is only above zero.
 
-  [[nodiscard]] const model::CubeSchema& schema() const { return example->segment().schema; }
+  [[nodiscard]] const model::CubeSchema& schema() const { return example->segment().schema(); }
   [[nodiscard]] auto parts() const { return groups | std::views::transform(&ScanGroup::parts) | std::views::join; }
   /// Of the index, in all the parts.
   [[nodiscard]] uint64_t rows() const;

@@ -15,14 +15,20 @@
 namespace kyanite::spark {
 namespace {
 
+catalog::SegmentPointer SegmentWithDictionaries(const TaskContext& task) {
+  auto segment = std::make_shared<catalog::Segment>();
+  segment->pack = std::make_shared<catalog::Pack>(std::make_shared<model::CubeSchema>(task.model.schema),
+                                                  catalog::Deserialize<catalog::Manifest>(task.plan.dictionaries));
+  return segment;
+}
+
 /// The first round's dictionaries, read from their files.
 class SharedCodes {
  public:
   explicit SharedCodes(const TaskContext& task)
       : folder_(task.plan.root),
         cache_(task.plan.memory_limit / 10),
-        reader_(std::make_shared<catalog::Segment>(catalog::Deserialize<catalog::Segment>(task.plan.dictionaries)),
-                folder_, cache_),
+        reader_(SegmentWithDictionaries(task), folder_, cache_),
         codes_(cubing::CodesOf(reader_)) {}
 
   [[nodiscard]] const cubing::CodeSpace& codes() const { return codes_; }
@@ -77,8 +83,8 @@ cubing::RunPointer RunOf(std::vector<Column> columns, cubing::RunShape shape, cu
 TaskReport SendCells(const TaskContext& task) {
   const SparkPlan& plan = task.plan;
   const cubing::FactInput fact_input{
-      task.SplitFiles(), [&](const FileStamp& file, model::Day period) -> std::optional<model::DayRange> {
-        const std::vector<FileStamp>& all = task.facts().files;
+      task.SplitFiles(), [&](const Piece& file, model::Day period) -> std::optional<model::DayRange> {
+        const std::vector<Piece>& all = task.facts().files;
         const auto& periods = plan.targets.at(std::ranges::lower_bound(all, file) - all.begin());
         const auto found = periods.find(period);
         if (found == periods.end()) {
@@ -97,6 +103,7 @@ TaskReport SendCells(const TaskContext& task) {
   TaskReport report;
   for (uint32_t number = 0; number < facts.period_map.segments.size(); ++number) {
     facts.Describe(number, report.segments.emplace_back());
+    report.segments.back().magnitudes = facts.magnitudes;
     const auto planned = std::ranges::find(plan.segments, report.segments.back().range.first, &PlannedSegment::first);
     const auto send = [&](size_t target, const cubing::RunPointer& run) {
       const auto send_shard = [&](const cubing::Run& cells, uint32_t shard) {
@@ -138,7 +145,7 @@ TaskReport WriteShards(const TaskContext& task) {
   const cubing::RollUpContext context{task.model.schema, shared.codes(), task.area,
                                       task.cell_limit / task.pool.threads()};
   cubing::ExtendedColumnCheck extended(task.model, batch.targets);
-  std::map<int64_t, catalog::Segment> written;
+  std::map<int64_t, catalog::Fragment> written;
   for (auto& [label, parts] : runs) {
     const PlannedSegment& planned = plan.segments[label[0]];
     const cubing::RunPointer run = cubing::MergeRuns(std::move(parts), task.model.schema, task.area);

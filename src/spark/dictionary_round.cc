@@ -95,7 +95,7 @@ TaskReport MapPeriods(const TaskContext& task) {
   for (const DimensionId id : needed.dimensions) {
     singles.push_back({.shape = {{id}, {model::kRowsState}}});
   }
-  const cubing::FactInput fact_input{task.SplitFiles(), [&schema](const FileStamp& /*file*/, model::Day period) {
+  const cubing::FactInput fact_input{task.SplitFiles(), [&schema](const Piece& /*file*/, model::Day period) {
                                        return model::PeriodOf(period, schema.star.partition->every);
                                      }};
   const cubing::CubedFacts facts = task.CubeSplit(
@@ -116,7 +116,7 @@ TaskReport MapPeriods(const TaskContext& task) {
   TaskReport report;
   facts.period_map.AddTo(report.ledger);
   for (const cubing::PeriodMap::Fed& period : facts.period_map.segments) {
-    report.segments.push_back({.range = period.range, .fact_rows = period.rows});
+    report.segments.push_back({{.range = period.range, .fact_rows = period.rows}});
   }
   return report;
 }
@@ -159,10 +159,10 @@ TaskReport WriteDictionaries(const TaskContext& task) {
     const std::string local = file_of(share);
     const std::string path = NewPath(task, "values");
     catalog::GlobalDictionary own = known.dictionaries[name];
-    cubing::ExtendDictionary(own,
-                             fmt::format("SELECT DISTINCT value FROM read_parquet({}, hive_partitioning = false)",
-                                         model::FileListSql({&local, 1})),
-                             task.reader, root, path, {static_cast<uint32_t>(share.second), task.plan.value_shares});
+    cubing::ExtendShare(own,
+                        fmt::format("SELECT DISTINCT value FROM read_parquet({}, hive_partitioning = false)",
+                                    model::FileListSql({&local, 1})),
+                        task.reader, root, path, {static_cast<uint32_t>(share.second), task.plan.value_shares});
     storage::SyncFile(root / path);
     catalog::GlobalDictionary& all = report.ledger.dictionaries[name];
     all.size = std::max(all.size, own.size);

@@ -25,7 +25,7 @@ SparkPlan SparkPlan::Parse(const std::string& text) {
 
 std::string TaskReport::Text() const {
   std::vector<std::string> manifests(segments.size());
-  std::ranges::transform(segments, manifests.begin(), catalog::Serialize<catalog::Segment>);
+  std::ranges::transform(segments, manifests.begin(), catalog::Serialize<catalog::Fragment>);
   return nlohmann::json{{"ledger", catalog::Serialize(ledger)}, {"segments", manifests}, {"sent_bytes", sent_bytes}}
       .dump();
 }
@@ -35,7 +35,7 @@ TaskReport TaskReport::Parse(const std::string& text) {
   TaskReport report{.ledger = catalog::Deserialize<catalog::Ledger>(document.at("ledger")),
                     .sent_bytes = document.at("sent_bytes")};
   for (const nlohmann::json& manifest : document.at("segments")) {
-    report.segments.push_back(catalog::Deserialize<catalog::Segment>(manifest));
+    report.segments.push_back(catalog::Deserialize<catalog::Fragment>(manifest));
   }
   return report;
 }

@@ -44,7 +44,7 @@ struct SparkPlan {
   uint32_t value_shares = 0;
 
   // The second round's.
-  std::string dictionaries;  ///< A serialized Segment that has them.
+  std::string dictionaries;  ///< A serialized Manifest that has them.
   std::vector<uint64_t> cardinalities;
   std::vector<PlannedSegment> segments;
   std::map<uint32_t, std::map<model::Day, uint32_t>> targets;  ///< By file and period, the segment that takes its rows.
@@ -58,7 +58,7 @@ struct SparkPlan {
 /// What a task tells the job, in fragments of the manifests that it is to publish.
 struct TaskReport {
   catalog::Ledger ledger;
-  std::vector<catalog::Segment> segments;
+  std::vector<catalog::Fragment> segments;
   uint64_t sent_bytes = 0;
 
   /// One line.

@@ -18,17 +18,17 @@ bool CanCutFiles(const model::Table& table) {
 
 }  // namespace
 
-std::vector<SourceSplit> SplitSource(const model::Table& table, std::span<const FileStamp> files, uint32_t parallelism,
+std::vector<SourceSplit> SplitSource(const model::Table& table, std::span<const Piece> files, uint32_t parallelism,
                                      cubing::SourceReader& reader) {
   uint64_t total = 0;
-  for (const FileStamp& file : files) {
+  for (const Piece& file : files) {
     total += file.size;
   }
   const uint64_t wanted = std::min((total / parallelism) + 1, kMaxSplitBytes);
   const bool can_cut = CanCutFiles(table);
   std::vector<SourceSplit> splits;
   uint64_t room = 0;  // In the last split.
-  for (const FileStamp& file : files) {
+  for (const Piece& file : files) {
     const auto position = static_cast<uint32_t>(std::ranges::lower_bound(table.files, file) - table.files.begin());
     KYANITE_CHECK(table.files.at(position) == file);
     uint64_t pieces = can_cut ? (file.size + (wanted / 2)) / wanted : 1;

@@ -27,7 +27,7 @@ constexpr uint32_t kMaxValueShares = 64;
 /// The dictionary's files from all its shares. Each lists the earlier files too, unless it has rewritten them.
 void AddShare(catalog::GlobalDictionary& all, const catalog::GlobalDictionary& share) {
   all.size = std::max(all.size, share.size);
-  for (const catalog::DataFile& file : share.files) {
+  for (const catalog::DictionaryFile& file : share.files) {
     if (std::ranges::find(all.files, file.path, &catalog::DataFile::path) == all.files.end()) {
       all.files.push_back(file);
     }
@@ -79,10 +79,10 @@ class SparkPass {
 
   cubing::RemoteCuber::Cubed Run(std::span<const uint64_t> cardinalities, catalog::Ledger& ledger) && {
     MakeDictionaries(ledger);
-    const std::vector<FileStamp> files = PlanSegments();
+    const std::vector<Piece> files = PlanSegments();
     if (!cubed_.segments.empty()) {
       plan_.ledger = catalog::Serialize(catalog::Ledger{.dictionaries = ledger.dictionaries});
-      plan_.dictionaries = catalog::Serialize(catalog::Segment{.schema = model_.schema, .dictionaries = dictionaries_});
+      plan_.dictionaries = catalog::Serialize(catalog::Manifest{.dictionaries = dictionaries_});
       for (size_t dimension = 0; dimension < dictionaries_.size(); ++dimension) {
         plan_.cardinalities.push_back(std::max<uint64_t>(cardinalities[dimension], dictionaries_[dimension].size));
       }
@@ -116,11 +116,11 @@ class SparkPass {
     plan_.reducers = plan_.value_shares = std::clamp<uint32_t>(plan_.splits.size(), 2, kMaxValueShares);
     plan_.shared_folder = writer_.NewFolder();
     dictionaries_.resize(model_.schema.dimensions.size());
-    std::map<FileStamp, std::set<model::Day>> periods;
+    std::map<Piece, std::set<model::Day>> periods;
     std::map<std::string, catalog::GlobalDictionary> numbered;
     for (const TaskReport& report : RunRound("making dictionaries on Spark")) {
       for (const catalog::FilePeriods& file : report.ledger.files) {
-        periods[file.stamp].insert(file.periods.begin(), file.periods.end());
+        periods[file.piece].insert(file.periods.begin(), file.periods.end());
       }
       for (const auto& [period, bounds] : report.ledger.bounds) {
         cubed_.period_map.bounds[period].Widen(bounds);
@@ -128,7 +128,7 @@ class SparkPass {
       for (const auto& [name, share] : report.ledger.dictionaries) {
         AddShare(numbered[name], share);
       }
-      for (const catalog::Segment& part : report.segments) {
+      for (const catalog::Fragment& part : report.segments) {
         period_rows_[part.range.first] += part.fact_rows;
         for (size_t dimension = 0; dimension < part.dictionaries.size(); ++dimension) {
           if (!part.dictionaries[dimension].path.empty()) {
@@ -141,15 +141,16 @@ class SparkPass {
       cubed_.period_map.files.push_back({stamp, {days.begin(), days.end()}});
     }
     for (auto& [name, dictionary] : numbered) {
+      dictionary.salt = ledger.dictionaries[name].salt;
       ledger.dictionaries[name] = std::move(dictionary);
     }
   }
 
   /// Returns the files that feed them.
-  std::vector<FileStamp> PlanSegments() {
+  std::vector<Piece> PlanSegments() {
     std::map<model::Day, model::DayRange> ranges;
     std::map<uint32_t, std::map<model::Day, model::Day>> targets;
-    std::vector<FileStamp> files;
+    std::vector<Piece> files;
     for (const auto& [stamp, periods] : cubed_.period_map.files) {
       const auto position =
           static_cast<uint32_t>(std::ranges::lower_bound(facts().files, stamp) - facts().files.begin());
@@ -168,10 +169,9 @@ class SparkPass {
     }
     for (const auto& [first, range] : ranges) {
       plan_.segments.push_back({range.first, range.end, writer_.NewFolder()});
-      cubed_.segments.push_back({.range = range,
-                                 .unmatched_rows = std::vector<uint64_t>(model_.schema.star.joins.size()),
-                                 .dictionaries = dictionaries_,
-                                 .magnitudes = std::vector<double>(model_.schema.states.size())});
+      cubed_.segments.push_back(
+          {{.range = range, .unmatched_rows = std::vector<uint64_t>(model_.schema.star.joins.size())},
+           {.dictionaries = dictionaries_, .magnitudes = std::vector<double>(model_.schema.states.size())}});
     }
     for (const auto& [position, periods] : targets) {
       for (const auto& [period, first] : periods) {
@@ -251,10 +251,11 @@ class SparkPass {
       positions.emplace(index.id, positions.size());
     }
     for (TaskReport& report : RunRound("cubing on Spark")) {
-      for (catalog::Segment& part : report.segments) {
-        catalog::Segment& segment = cubed_.segments.at(NumberOf(part.range.first));
+      for (catalog::Fragment& part : report.segments) {
+        catalog::Fragment& segment = cubed_.segments.at(NumberOf(part.range.first));
         if (part.indexes.empty()) {
           segment.AddRowsOf(part);
+          segment.Admit(part.magnitudes);
         }
         for (catalog::StoredIndex& shard : part.indexes) {
           const size_t position = positions.at(shard.id);
@@ -264,14 +265,18 @@ class SparkPass {
     }
     storage::DamageCheck check(context_.data.root());
     uint64_t rows = 0;
-    for (const catalog::Segment& segment : cubed_.segments) {
+    for (const catalog::Fragment& segment : cubed_.segments) {
       for (const catalog::DataFile* file : segment.Files()) {
         if (const std::optional<std::string> damage = check.Find(*file)) {
           throw UserError(ErrorCode::kStorage, "A task on Spark wrote {}, but here {}. All machines must share {}.",
                           file->path, *damage, plan_.root);
         }
       }
-      cubed_.period_map.segments.push_back({segment.range, segment.fact_rows, segment.fact_files});
+      cubed_.period_map.segments.push_back(
+          {segment.range,
+           segment.fact_rows,
+           segment.fact_files,
+           {period_rows_.lower_bound(segment.range.first), period_rows_.lower_bound(segment.range.end)}});
       rows += segment.fact_rows;
     }
     options_.note(fmt::format("Spark cubed {} rows in {} splits, and shuffled {} to {} reducers.", FormatCount(rows),

@@ -6,8 +6,8 @@
 
 namespace kyanite::spark {
 
-std::vector<FileStamp> TaskContext::SplitFiles() const {
-  std::vector<FileStamp> files;
+std::vector<Piece> TaskContext::SplitFiles() const {
+  std::vector<Piece> files;
   for (const uint32_t position : plan.splits.at(options.split).files) {
     files.push_back(facts().files[position]);
   }

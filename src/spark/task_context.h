@@ -25,7 +25,7 @@ struct TaskContext {
   RecordWriter& output;
 
   [[nodiscard]] const model::Table& facts() const { return *source.tables.front(); }
-  [[nodiscard]] std::vector<FileStamp> SplitFiles() const;
+  [[nodiscard]] std::vector<Piece> SplitFiles() const;
   /// As PartOf, for the rows of this task's split.
   [[nodiscard]] model::Table SplitOf(const cubing::FactInput& fact_input) const;
   /// Makes the runs of the batch's roots from the split.

@@ -22,6 +22,7 @@ Database::Database(const DatabaseOptions& options) {
   RegisterSketchAggregates(*duckdb_->instance);
   RegisterCsvEncodings(*duckdb_->instance);
   RegisterRemoteFiles(*duckdb_->instance);
+  RegisterFileRanges(*duckdb_->instance);
   RegisterOrcReader(*duckdb_->instance);
   NameFilesInParquetErrors(*duckdb_->instance);
   RegisterPlanning(*duckdb_->instance);

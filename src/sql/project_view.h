@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,20 +15,30 @@
 
 namespace kyanite::sql {
 
-struct ServedModel : catalog::ProjectModel {
-  std::vector<scan::ReaderPointer> readers;  ///< One for each segment.
-  route::Footprint footprint;
-  bool has_frozen = false;
+/// Threads may share it.
+class ServedModel : public scan::OpenModel {
+ public:
+  /// With `was_edited` it is the model as it was before an edit, and answers only what the source would.
+  ServedModel(OpenModel model, bool was_edited);
 
   [[nodiscard]] const std::string& name() const { return definition.name.text; }
   /// Of a model that has segments.
-  [[nodiscard]] const model::CubeSchema& schema() const { return segments.back()->schema; }
+  [[nodiscard]] const model::CubeSchema& schema() const { return segments.back()->schema(); }
+  [[nodiscard]] const route::Footprint& footprint() const;
+
+  bool is_former;
+  bool has_frozen;
+
+ private:
+  mutable std::once_flag measuring_;
+  mutable route::Footprint footprint_;
 };
 
 /// The rows that a query needs and a model's segments lack, and the index that it needs of them.
 struct PendingRows {
   const ServedModel& model;
-  std::span<const catalog::PendingFile> files;
+  const scan::ModelFreshness& freshness;
+  std::span<const source::PendingFile> files;
   const route::CubeRequest& request;
 };
 
@@ -36,6 +47,8 @@ class ProjectView {
  public:
   virtual ~ProjectView() = default;
 
+  /// The same object for as long as the time zone is, and what the names of tables and of models' columns stand for.
+  [[nodiscard]] virtual std::shared_ptr<const void> Outline() { return nullptr; }
   [[nodiscard]] virtual std::vector<std::string> TableNames() = 0;
 
   /// The table as its files are now, or as they last were if they cannot be read. Null if there is no such table.
@@ -43,13 +56,16 @@ class ProjectView {
   /// Why the table's files cannot be read; null if they can.
   [[nodiscard]] virtual const UserError* FindFault(const std::string& table) = 0;
 
-  [[nodiscard]] virtual std::span<const ServedModel> ModelsOfFact(const std::string& table) = 0;
+  [[nodiscard]] virtual std::span<const ServedModel* const> ModelsOfFact(const std::string& table) = 0;
 
   /// The built models that hold a snapshot of the table.
   [[nodiscard]] virtual std::span<const ServedModel* const> ModelsOfLookup(const std::string& table) = 0;
 
-  /// Of a model that has segments.
-  [[nodiscard]] virtual const scan::ModelFreshness& FreshnessOf(const ServedModel& model) = 0;
+  /// Of a model that has segments, for a query with these of its joins. Without any, no lookup's change counts, unless
+  /// the model's filter reads a lookup.
+  [[nodiscard]] virtual const scan::ModelFreshness& FreshnessOf(const ServedModel& model,
+                                                                std::span<const route::JoinUse> joins) = 0;
+
   /// What CubePending has given an earlier query; else null.
   [[nodiscard]] virtual scan::ReaderPointer FindCubed(const PendingRows& rows) = 0;
   /// Reads the rows from the source into a segment with one index, and calls `check` now and again. Throws UserError as

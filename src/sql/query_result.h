@@ -53,6 +53,8 @@ struct QueryStats {
   bool cached = false;       ///< It comes from the server's cache of results.
   bool reused_plan = false;  ///< It was not parsed and bound again.
   bool repeatable = false;   ///< Of a restricted session's query: the same data gives the same answer at any time.
+  /// Of such a query: whether the tables and models that it read are still as they were.
+  std::function<bool()> is_current;
   std::optional<std::string> reason;  ///< Why the source was read, and what to change.
   std::optional<Addition> addition;
   std::optional<std::string> stale_warning;  ///< Set when the cube answered although its source has changed.

@@ -37,9 +37,12 @@ class BareProject final : public ProjectView {
     return found == tables_.end() ? nullptr : *found;
   }
   const UserError* FindFault(const std::string& /*table*/) override { return nullptr; }
-  std::span<const ServedModel> ModelsOfFact(const std::string& /*table*/) override { return {}; }
+  std::span<const ServedModel* const> ModelsOfFact(const std::string& /*table*/) override { return {}; }
   std::span<const ServedModel* const> ModelsOfLookup(const std::string& /*table*/) override { return {}; }
-  const scan::ModelFreshness& FreshnessOf(const ServedModel& /*model*/) override { FailCheck("there is a model"); }
+  const scan::ModelFreshness& FreshnessOf(const ServedModel& /*model*/,
+                                          std::span<const route::JoinUse> /*joins*/) override {
+    FailCheck("there is a model");
+  }
   scan::ReaderPointer FindCubed(const PendingRows& /*rows*/) override { return nullptr; }
   scan::ReaderPointer CubePending(const PendingRows& /*rows*/, const std::function<void()>& /*check*/) override {
     FailCheck("there is a model");
@@ -53,21 +56,22 @@ class BareProject final : public ProjectView {
 class ImaginedSegment {
  public:
   explicit ImaginedSegment(const ImaginedCube& cube) {
-    auto segment = std::make_shared<catalog::Segment>(catalog::Segment{
-        .schema = cube.schema, .fact_rows = 1, .unmatched_rows = cube.unmatched_rows, .magnitudes = cube.magnitudes});
-    segment->dictionaries.resize(cube.schema.dimensions.size());
-    segment->magnitudes.resize(cube.schema.states.size(), std::numeric_limits<double>::infinity());
+    catalog::Manifest manifest{std::vector<catalog::StoredDictionary>(cube.schema.dimensions.size()), cube.magnitudes};
+    manifest.magnitudes.resize(cube.schema.states.size(), std::numeric_limits<double>::infinity());
+    auto lookups = std::make_shared<catalog::Lookups>();
     for (const model::Join& join : cube.schema.star.joins) {
-      segment->lookups.push_back({join.table.name, {}});
+      lookups->versions.push_back({join.table.name, {}});
     }
-    const catalog::ProjectModel model{.definition = cube.definition, .segments = {segment}};
-    const std::array<scan::ReaderPointer, 1> readers{
-        std::make_shared<storage::SegmentReader>(segment, folder_, cache_)};
-    const scan::ModelFreshness freshness(model, readers,
-                                         [](const std::string&) { return std::span<const FileStamp>(); });
-    coverage_ = std::make_unique<scan::Coverage>(model, readers, freshness, std::vector<model::Day>(),
+    auto segment =
+        std::make_shared<catalog::Segment>(catalog::SegmentRows{.fact_rows = 1, .unmatched_rows = cube.unmatched_rows});
+    segment->lookups = std::move(lookups);
+    segment->pack =
+        std::make_shared<catalog::Pack>(std::make_shared<model::CubeSchema>(cube.schema), std::move(manifest));
+    const scan::OpenModel model({.definition = cube.definition, .segments = {segment}}, folder_, cache_, nullptr);
+    freshness_.emplace(model, model, [](const std::string&) { return std::span<const Piece>(); });
+    coverage_ = std::make_unique<scan::Coverage>(model, *freshness_, std::vector<model::Day>(),
                                                  std::span<const route::JoinUse>());
-    coverage_->Add(readers.front());
+    coverage_->AddPending(model.readers.front());
   }
 
   [[nodiscard]] const scan::Coverage& coverage() const { return *coverage_; }
@@ -75,6 +79,7 @@ class ImaginedSegment {
  private:
   storage::DataFolder folder_{""};
   storage::BlockCache cache_{0};
+  std::optional<scan::ModelFreshness> freshness_;
   std::unique_ptr<scan::Coverage> coverage_;
 };
 

@@ -77,7 +77,7 @@ struct ModelWorker {
 
 std::string BasisOf(const model::Table& table) {
   std::string basis = table.select;
-  for (const FileStamp& file : table.files) {
+  for (const Piece& file : table.files) {
     basis += fmt::format(" {} {}", file.size, file.modified_ns);
   }
   return StableDigest(basis);

@@ -75,7 +75,7 @@ uint64_t Sampler::Count(const std::string& select) const {
 uint64_t SourceBytes(std::span<const model::Table* const> tables) {
   uint64_t bytes = 0;
   for (const model::Table* table : std::set(tables.begin(), tables.end())) {
-    std::ranges::for_each(table->files, [&bytes](const FileStamp& file) { bytes += file.size; });
+    std::ranges::for_each(table->files, [&bytes](const Piece& file) { bytes += file.size; });
   }
   return bytes;
 }

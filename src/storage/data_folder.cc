@@ -17,6 +17,7 @@ namespace kyanite::storage {
 namespace {
 
 namespace fs = std::filesystem;
+using catalog::FolderOf;
 
 constexpr size_t kUniqueDigits = 16;
 
@@ -36,10 +37,6 @@ void CreateFolder(const fs::path& folder) {
   }
 }
 
-std::string FolderOf(const std::string& path) {
-  return path.substr(0, path.find('/'));
-}
-
 std::set<std::string> UnusedAmong(const std::vector<FileStamp>& files, const std::set<std::string>& referenced) {
   std::set<std::string> unused;
   for (const FileStamp& file : files) {
@@ -50,6 +47,17 @@ std::set<std::string> UnusedAmong(const std::vector<FileStamp>& files, const std
   return unused;
 }
 
+/// The note that says since when each file has been out of use, by its path.
+std::map<std::string, int64_t> ParseUnused(const std::string& note) {
+  std::map<std::string, int64_t> since;
+  std::istringstream lines(note);
+  int64_t time = 0;
+  for (std::string path; lines >> time >> path;) {
+    since[path] = time;
+  }
+  return since;
+}
+
 /// Notes since when each of the files has been out of use, and returns those for which that is `grace` ago, by folder.
 /// The time does not start in a folder that `is_busy`, whose files a job may yet publish.
 std::map<std::string, std::vector<std::string>> Overdue(catalog::Catalog& catalog, const std::set<std::string>& unused,
@@ -58,12 +66,7 @@ std::map<std::string, std::vector<std::string>> Overdue(catalog::Catalog& catalo
   std::map<std::string, std::vector<std::string>> overdue;
   const auto update = [&](std::string& note) {
     overdue.clear();
-    std::map<std::string, int64_t> since;
-    std::istringstream lines(std::exchange(note, ""));
-    int64_t time = 0;
-    for (std::string path; lines >> time >> path;) {
-      since[path] = time;
-    }
+    std::map<std::string, int64_t> since = ParseUnused(std::exchange(note, ""));
     const int64_t now = std::time(nullptr);
     for (const std::string& path : unused) {
       if (!since.contains(path) && is_busy(FolderOf(path))) {
@@ -84,23 +87,33 @@ std::map<std::string, std::vector<std::string>> Overdue(catalog::Catalog& catalo
   return overdue;
 }
 
-/// Nothing if a process is using the folder, or it is gone.
-std::optional<File> LockAlone(const fs::path& folder) {
-  std::optional<File> lock = File::Open(folder);
-  return lock && lock->TryLockExclusive() ? std::move(lock) : std::nullopt;
-}
-
-/// Removes the build folders that no process is using: all, or only the empty ones.
-void RemoveIdleFolders(const fs::path& root, bool only_empty) {
+/// Removes the build folders in scope that no process is using: all, or only the empty ones.
+void RemoveIdleFolders(const fs::path& root, const FolderPins& pins, const std::function<bool(std::string_view)>& scope,
+                       bool only_empty) {
   std::error_code ignored;  // What cannot be deleted now is tried again next time.
   for (const fs::directory_entry& folder : fs::directory_iterator(root, ignored)) {
-    if (!IsBuildFolder(folder.path().filename().native()) || (only_empty && !fs::is_empty(folder, ignored))) {
-      continue;
-    }
-    if (const std::optional<File> lock = LockAlone(folder)) {
+    const std::string name = folder.path().filename();
+    if (IsBuildFolder(name) && scope(name) && (!only_empty || fs::is_empty(folder, ignored)) && !pins.IsPinned(name)) {
       only_empty ? void(fs::remove(folder, ignored)) : void(fs::remove_all(folder, ignored));
     }
   }
+}
+
+/// As ListBuiltFiles, of a local root, and without the stamps.
+std::vector<FileStamp> ListNames(const fs::path& root, const std::function<bool(std::string_view)>& scope) {
+  std::vector<FileStamp> files;
+  std::error_code ignored;  // What is not listed is not deleted.
+  for (const fs::directory_entry& folder : fs::directory_iterator(root, ignored)) {
+    const std::string name = folder.path().filename();
+    for (const fs::directory_entry& file :
+         IsBuildFolder(name) && scope(name) ? fs::directory_iterator(folder, ignored) : fs::directory_iterator()) {
+      if (std::string path = name + '/' + file.path().filename().native();
+          file.is_regular_file(ignored) && path.find_first_of(" \n") == std::string::npos) {
+        files.push_back({std::move(path)});
+      }
+    }
+  }
+  return files;
 }
 
 }  // namespace
@@ -126,7 +139,8 @@ std::vector<FileStamp> ListBuiltFiles(const fs::path& root) {
 DataFolder::DataFolder(const fs::path& root, const fs::path& scratch, bool is_shared)
     : root_(is_shared ? fs::path(PathFrom(fs::current_path(), root)) : root),
       is_shared_(is_shared || IsRemote(root_.native())),
-      local_(is_shared_ ? scratch : root_) {}
+      local_(is_shared_ ? scratch : root_),
+      pins_(std::make_shared<FolderPins>(local_)) {}
 
 DataFolder::BuildFolder DataFolder::Create(const std::string& model) const {
   if (!is_shared_) {
@@ -140,63 +154,52 @@ DataFolder::BuildFolder DataFolder::Create(const std::string& model) const {
 }
 
 DataFolder::BuildFolder DataFolder::CreateLocal(const std::string& model) const {
-  while (true) {
-    const std::string name = StemOf(model) + UniqueSuffix();
-    CreateFolder(local_ / name);
-    // Until it is locked, another process may collect the empty folder.
-    if (std::optional<File> lock = File::Open(local_ / name)) {
-      lock->LockShared();
-      if (fs::exists(local_ / name)) {
-        return {is_shared_ ? AbsolutePath(local_ / name) : name, std::move(lock)};
-      }
-    }
-  }
+  const std::string name = StemOf(model) + UniqueSuffix();
+  CreateFolder(local_);
+  BuildFolder folder{is_shared_ ? AbsolutePath(local_ / name) : name, {pins_->Pin(name)}};
+  CreateFolder(local_ / name);
+  return folder;
 }
 
-DataFolder::Pins DataFolder::Pin(std::span<const catalog::DataFile* const> files) const {
-  if (is_shared_) {
-    return {};
-  }
-  std::set<std::string> folders;
-  for (const catalog::DataFile* file : files) {
-    folders.insert(FolderOf(file->path));
-  }
-  const std::scoped_lock guard(mutex_);
-  std::erase_if(pinned_, [](const auto& entry) { return entry.second.expired(); });
+DataFolder::Pins DataFolder::Pin(std::span<const std::string> folders) const {
   Pins pins;
   for (const std::string& folder : folders) {
-    if (auto held = pinned_[folder].lock()) {
-      pins.push_back(std::move(held));
-    } else if (std::optional<File> lock = File::Open(root_ / folder)) {
-      lock->LockShared();
-      pinned_[folder] = pins.emplace_back(std::make_shared<File>(*std::move(lock)));
+    if (!is_shared_ || folder.starts_with('/')) {
+      pins.push_back(pins_->Pin(std::string_view(folder).substr(folder.rfind('/') + 1)));
     }
   }
   return pins;
 }
 
-uint64_t DataFolder::CollectGarbage(catalog::Catalog& catalog, std::chrono::seconds grace) const {
-  const uint64_t deleted = is_shared_ ? CollectShared(catalog, grace) : CollectLocal(catalog, grace);
-  RemoveIdleFolders(local_, !is_shared_);
+uint64_t DataFolder::CollectGarbage(catalog::Catalog& catalog, std::chrono::seconds grace,
+                                    const std::optional<std::string>& model) const {
+  std::set<std::string, std::less<>> noted;
+  for (const auto& [path, since] : ParseUnused(model && !is_shared_ ? catalog.StorageNote("unused") : "")) {
+    noted.insert(FolderOf(path));
+  }
+  const Scope scope = [&noted, stem = model && !is_shared_ ? StemOf(*model) : ""](std::string_view path) {
+    return path.starts_with(stem) || noted.contains(path.substr(0, path.find('/')));
+  };
+  const uint64_t deleted = is_shared_ ? CollectShared(catalog, grace) : CollectLocal(catalog, grace, scope);
+  RemoveIdleFolders(local_, *pins_, scope, !is_shared_);
   return deleted;
 }
 
-uint64_t DataFolder::CollectLocal(catalog::Catalog& catalog, std::chrono::seconds grace) const {
-  const std::vector<FileStamp> files = ListBuiltFiles(root_);
+uint64_t DataFolder::CollectLocal(catalog::Catalog& catalog, std::chrono::seconds grace, const Scope& scope) const {
+  const std::vector<FileStamp> files = ListNames(root_, scope);
   uint64_t referenced_at = catalog.Version();
-  std::set<std::string> referenced = catalog.ReferencedPaths();
-  const auto is_busy = [this](const std::string& folder) { return !LockAlone(root_ / folder); };
+  std::set<std::string> referenced = catalog.ReferencedPaths(scope);
+  const auto is_busy = [this](const std::string& folder) { return pins_->IsPinned(folder); };
   uint64_t deleted = 0;
   for (const auto& [folder, paths] : Overdue(catalog, UnusedAmong(files, referenced), grace, is_busy)) {
-    const std::optional<File> lock = LockAlone(root_ / folder);
-    if (!lock) {
+    if (is_busy(folder)) {
       continue;
     }
-    // Asked under the lock, since a build publishes its files just before it lets go of their folder.
+    // A build publishes its files before it lets go of their folder. A reader asks the catalog after it has pinned.
     if (const uint64_t version = catalog.Version(); std::exchange(referenced_at, version) != version) {
-      referenced = catalog.ReferencedPaths();
+      referenced = catalog.ReferencedPaths(scope);
     }
-    for (const std::string& path : paths) {
+    for (const std::string& path : is_busy(folder) ? std::span<const std::string>() : paths) {
       std::error_code ignored;  // It is tried again next time.
       deleted += !referenced.contains(path) && fs::remove(root_ / path, ignored) ? 1 : 0;
     }

@@ -49,14 +49,17 @@ cube::Dictionary OpenDictionary(const std::filesystem::path& root, const catalog
 
 }  // namespace
 
-SegmentReader::SegmentReader(std::shared_ptr<const catalog::Segment> segment, const DataFolder& folder,
-                             BlockCache& cache)
-    : segment_(std::move(segment)), root_(folder.root()), cache_(cache), pins_(folder.Pin(segment_->Files())) {
-  for (size_t dimension = 0; dimension < segment_->dictionaries.size(); ++dimension) {
-    const catalog::StoredDictionary& stored = segment_->dictionaries[dimension];
-    const Storage storage = segment_->schema.dimensions[dimension].value.type.storage();
-    dictionaries_.push_back(OpenDictionary(root_, stored, {storage, stored.size, stored.has_null}, cache));
-  }
+const cube::Dictionary& SegmentReader::dictionary(DimensionId dimension) const {
+  const std::vector<catalog::StoredDictionary>& all = segment_->manifest().dictionaries;
+  std::call_once(opening_, [&] {
+    std::vector<cube::Dictionary> opened;
+    for (const catalog::StoredDictionary& stored : all) {
+      const Storage storage = segment_->schema().dimensions[opened.size()].value.type.storage();
+      opened.push_back(OpenDictionary(root_, stored, {storage, stored.size, stored.has_null}, cache_));
+    }
+    dictionaries_ = std::move(opened);
+  });
+  return dictionaries_[Position(dimension)];
 }
 
 IndexFile SegmentReader::Open(const catalog::StoredIndex& index, const catalog::StoredCopy& copy,
@@ -165,7 +168,7 @@ std::shared_ptr<const cube::StateBlock> IndexFile::States(size_t row_group, Stat
   }
   const auto column = static_cast<uint32_t>(copy_->order.size() + (stored - index_->stored_states.begin()));
   return reader_->cache_.Get<cube::StateBlock>({number_, static_cast<uint32_t>(row_group), column}, [&] {
-    const Storage storage = measure::StoredType(reader_->segment().schema[state], false).storage();
+    const Storage storage = measure::StoredType(reader_->segment().schema()[state], false).storage();
     return std::make_shared<cube::StateBlock>(footer_->parquet.Read(row_group, column, storage));
   });
 }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -16,17 +17,18 @@ namespace kyanite::storage {
 
 class IndexFile;
 
-/// Reads a segment's files through the block cache, and keeps them from being deleted. Threads may share it.
+/// Reads the files of a segment's pack, and its snapshots, through the block cache. It serves as well for any other
+/// segment that has the same of both. The files must be pinned. Threads may share it.
 class SegmentReader {
  public:
-  /// The folder and the cache must outlive it.
-  SegmentReader(std::shared_ptr<const catalog::Segment> segment, const DataFolder& folder, BlockCache& cache);
+  /// The folder and the cache must outlive it. It holds `pins` for as long as it lives.
+  SegmentReader(catalog::SegmentPointer segment, const DataFolder& folder, BlockCache& cache,
+                std::shared_ptr<const void> pins = nullptr)
+      : segment_(std::move(segment)), root_(folder.root()), cache_(cache), pins_(std::move(pins)) {}
 
   [[nodiscard]] const catalog::Segment& segment() const { return *segment_; }
-  /// Reads nothing until its values are asked for.
-  [[nodiscard]] const cube::Dictionary& dictionary(DimensionId dimension) const {
-    return dictionaries_[Position(dimension)];
-  }
+  /// Reads nothing but the manifest until its values are asked for.
+  [[nodiscard]] const cube::Dictionary& dictionary(DimensionId dimension) const;
 
   /// The arguments are parts of this segment, and the result must not outlive this reader.
   [[nodiscard]] IndexFile Open(const catalog::StoredIndex& index, const catalog::StoredCopy& copy,
@@ -44,8 +46,9 @@ class SegmentReader {
   std::shared_ptr<const catalog::Segment> segment_;
   const std::filesystem::path& root_;
   BlockCache& cache_;
-  DataFolder::Pins pins_;
-  std::vector<cube::Dictionary> dictionaries_;
+  std::shared_ptr<const void> pins_;
+  mutable std::once_flag opening_;
+  mutable std::vector<cube::Dictionary> dictionaries_;
 };
 
 /// One file of an index. A `column` is a position in the copy's order.

@@ -12,9 +12,10 @@
 #include "base/text.h"
 #include "engine/test_home.h"
 #include "model/definition_reader.h"
+#include "source/files/file_listing.h"
+#include "source/source.h"
 #include "sql/database.h"
 #include "sql/duckdb/plain_database.h"
-#include "sql/read/source_files.h"
 
 namespace kyanite::engine {
 namespace {
@@ -360,7 +361,7 @@ TEST_F(CsvTest, SuggestsTheOptionsThatAreNotInDoubt) {
       model::ReadDefinition("tables: [{name: t, path: data}]", "k", home_.folder()).tables.at(0);
   const auto suggest = [&](const std::string& content) {
     home_.Write("data/t.csv", content);
-    return database.Describe({.definition = table, .files = sql::ListSourceFiles(table), .is_guessing = true}).options;
+    return database.Describe({.definition = table, .files = source::ListPieces(table), .is_guessing = true}).options;
   };
   EXPECT_EQ(suggest("a,b\n1,x\n"), model::CsvOptions());
   EXPECT_EQ(suggest("Shops,,\na,b,c\nx,y,z\n"), (model::CsvOptions{.skip = 1}));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "cli/output/progress_bar.h"
@@ -25,7 +26,20 @@ std::string CountStates(const engine::ModelStatus& status) {
   for (const auto [state, count] : counts) {
     parts.push_back(fmt::format("{} {}", count, engine::kSegmentStateWords.at(Position(state))));
   }
+  if (const size_t count = status.unread_files.size(); count != 0 && !parts.empty()) {
+    parts.back() += fmt::format("; {} {} to read", FormatCount(count), count == 1 ? "file" : "files");
+  }
   return parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+void NameUnfinished(std::span<const engine::ModelStatus> models, report::Output& out) {
+  std::set<std::string> files;
+  for (const engine::ModelStatus& model : models) {
+    files.insert(model.unfinished_files.begin(), model.unfinished_files.end());
+  }
+  for (const std::string& file : files) {
+    Say(out, "{} is still being written, and is left out until it is whole.", file);
+  }
 }
 
 std::string CurrentStep(const catalog::Job& job) {
@@ -57,6 +71,7 @@ ExitStatus RunStatus(const engine::EngineOptions& options, const StatusArguments
       rows.push_back({model.model, model.cause ? "stale" : "fresh", CountStates(model), model.cause.value_or("")});
     }
     WriteRows({"model", "state", "segments", "cause"}, {}, rows, out);
+    NameUnfinished(models, out);
   }
   const bool is_stale =
       std::ranges::any_of(models, [](const engine::ModelStatus& model) { return model.cause.has_value(); });
@@ -86,6 +101,7 @@ void RunSegments(const engine::EngineOptions& options, const StatusArguments& ar
           count == 1 ? "" : fmt::format(" and {} more", FormatCount(count - 1)));
     }
   }
+  NameUnfinished(models, out);
 }
 
 void RunEdit(const engine::EngineOptions& options, engine::SegmentEdit edit, const EditArguments& arguments,

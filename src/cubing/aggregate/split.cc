@@ -27,17 +27,6 @@ std::pair<uint32_t, uint32_t> PartsOf(uint64_t pair) {
           static_cast<uint32_t>(pair >> kSmallBits)};
 }
 
-/// Whether a value follows from the partition's columns, directly or through lookups that are joined on them.
-bool GoesWithDate(const model::Star& star, const Expression& value) {
-  return std::ranges::all_of(value.columns, [&star](const StarColumn& column) {
-    if (column.table == 0) {
-      return std::ranges::find(star.partition->value.columns, column) != star.partition->value.columns.end();
-    }
-    return std::ranges::all_of(star.joins[column.table - 1].keys,
-                               [&star](const model::JoinKey& key) { return GoesWithDate(star, key.foreign); });
-  });
-}
-
 }  // namespace
 
 Split::Split(const model::CubeSchema& schema, const StarEncoder& encoder, std::span<const Target> targets,

@@ -18,20 +18,35 @@ CubedSplit CubedFacts::Take(uint32_t segment) {
   return own;
 }
 
-void CubedFacts::Describe(uint32_t number, catalog::Segment& segment) const {
+void CubedFacts::Describe(uint32_t number, catalog::SegmentRows& segment) const {
   const size_t joins = unmatched_rows.size() / period_map.segments.size();
   segment.range = period_map.segments[number].range;
   segment.fact_files = period_map.segments[number].files;
   segment.fact_rows = period_map.segments[number].rows;
   segment.unmatched_rows.assign(unmatched_rows.begin() + (number * joins),
                                 unmatched_rows.begin() + ((number + 1) * joins));
-  segment.magnitudes = magnitudes;
 }
 
 model::Table PartOf(const model::Table& facts, const model::Star& star, const FactInput& fact_input) {
   const bool names_files = PeriodSorter::NamesFiles(star, fact_input);
   return {.select = fact_input.files == facts.files && !names_files ? facts.select
                                                                     : facts.SelectFrom(fact_input.files, names_files)};
+}
+
+PeriodMap MapPeriods(const StarSource& source, std::vector<Piece> files, SourceReader& reader, size_t threads) {
+  const FactInput fact_input{std::move(files), [](const Piece&, model::Day) { return std::nullopt; }};
+  const model::Table part = PartOf(*source.tables.front(), source.star, fact_input);
+  StarSource own = source;
+  own.tables.front() = &part;
+  FactSelect select(own);
+  PeriodSorter sorter(source.star, fact_input, select, threads);
+  std::vector<std::vector<uint32_t>> ignored(threads);
+  reader.Stream(select.Sql(),
+                [&](std::span<const Column> columns, size_t rows, size_t worker) {
+                  sorter.Sort(columns, rows, worker, ignored[worker]);
+                },
+                {});
+  return std::move(sorter).Finish();
 }
 
 FactPass::FactPass(PassContext context, const FactInput& fact_input, const model::IndexShape& needed)

@@ -21,8 +21,8 @@ struct CubedFacts {
 
   /// Moves the runs of one segment into a split of their own.
   [[nodiscard]] CubedSplit Take(uint32_t segment);
-  /// Gives a manifest its range, its files and its counts of rows.
-  void Describe(uint32_t number, catalog::Segment& segment) const;
+  /// Gives a segment its range, its files and its counts of rows.
+  void Describe(uint32_t number, catalog::SegmentRows& segment) const;
 };
 
 struct PassContext {
@@ -40,6 +40,10 @@ struct PassContext {
 /// A table of which only `select` is set, to read the input's files.
 [[nodiscard]] model::Table PartOf(const model::Table& facts, const model::Star& star, const FactInput& fact_input);
 
+/// The periods in which the files have rows, for which it reads only what the partition and the filter do.
+[[nodiscard]] PeriodMap MapPeriods(const StarSource& source, std::vector<Piece> files, SourceReader& reader,
+                                   size_t threads);
+
 /// One pass over some files of the fact table. Its arguments must outlive it.
 class FactPass {
  public:
@@ -49,6 +53,7 @@ class FactPass {
   /// By dimension, from the lookups and the first rows.
   [[nodiscard]] std::vector<uint64_t> SampleCardinalities() const;
 
+  [[nodiscard]] const Dependencies& dependencies() const { return *encoder_.codes().dependencies; }
   /// Makes the runs of the batch's roots; with kInMemory, of all its targets.
   [[nodiscard]] CubedFacts Cube(const Batch& batch, model::Algorithm algorithm) &&;
 

@@ -73,13 +73,13 @@ class LookupComparison {
     // Where every row found its match, none refers to a new key. Rows that the filter dropped were not counted.
     const std::optional<Expression>& filter = schema_.star.filter;
     const bool counts_tell = !lost_any && (!filter || filter->tables.empty() || filter->tables.back() == 0);
-    const std::vector<FileStamp>& present = source_.tables.front()->files;
-    std::set<FileStamp> files;
+    const std::vector<Piece>& present = source_.tables.front()->files;
+    std::set<Piece> files;
     for (size_t position = 0; position < segments.size(); ++position) {
       const catalog::Segment& segment = *segments[position];
       if (survives[position] && (!counts_tell || segment.unmatched_rows[number_ - 1] != 0)) {
-        survives[position] = std::ranges::all_of(segment.fact_files,
-                                                 [&present](const FileStamp& file) { return Contains(present, file); });
+        survives[position] =
+            std::ranges::all_of(segment.fact_files, [&present](const Piece& file) { return Contains(present, file); });
         files.insert(segment.fact_files.begin(),
                      survives[position] ? segment.fact_files.end() : segment.fact_files.begin());
       }
@@ -92,6 +92,11 @@ class LookupComparison {
         survives[position] = survives[position] && (is_safe || !segment.range.Contains(day));
       }
     }
+  }
+
+  /// Whether the lookup still has each of the snapshot's rows.
+  bool KeepsRows(const catalog::StoredSnapshot& snapshot, const std::filesystem::path& root) {
+    return Prepare(snapshot, root) && reader_.Fetch(fmt::format("SELECT 1 FROM ({}) LIMIT 1", lost_)).front().empty();
   }
 
  private:
@@ -136,8 +141,8 @@ class LookupComparison {
   }
 
   /// A day of each period in which a row of these fact files gets other values from the lookup than it did.
-  std::vector<model::Day> DaysThatRefer(std::vector<FileStamp> files) {
-    const FactInput fact_input{std::move(files), [](const FileStamp&, model::Day) { return std::nullopt; }};
+  std::vector<model::Day> DaysThatRefer(std::vector<Piece> files) {
+    const FactInput fact_input{std::move(files), [](const Piece&, model::Day) { return std::nullopt; }};
     const model::Table facts{.select = source_.tables.front()->SelectFrom(
                                  fact_input.files, PeriodSorter::NamesFiles(schema_.star, fact_input))};
     model::Star star = schema_.star;
@@ -189,7 +194,7 @@ class LookupComparison {
 std::vector<bool> SurviveLookupChange(std::span<const catalog::SegmentPointer> segments,
                                       const catalog::StoredSnapshot& snapshot, const StarSource& source,
                                       SourceReader& reader, const std::filesystem::path& data_root, bool every_column) {
-  const model::CubeSchema& schema = segments.front()->schema;
+  const model::CubeSchema& schema = segments.front()->schema();
   std::vector<bool> survives(segments.size(), true);
   for (uint32_t number = 1; number < schema.star.table_count(); ++number) {
     if (SameName(schema.star.table(number).name, snapshot.table)) {
@@ -197,6 +202,30 @@ std::vector<bool> SurviveLookupChange(std::span<const catalog::SegmentPointer> s
     }
   }
   return survives;
+}
+
+LookupDrift FindLookupDrift(const catalog::Segment& segment, size_t join, const StarSource& source,
+                            SourceReader& reader, const std::filesystem::path& data_root) {
+  const model::Table& lookup = *source.tables[join + 1];
+  const std::vector<Piece>& before = segment.lookups->VersionOf(lookup.name).files;
+  const catalog::StoredSnapshot* snapshot = segment.lookups->FindSnapshot(lookup.name);
+  if (before.empty() || snapshot == nullptr) {
+    return LookupDrift::kOtherCells;
+  }
+  const auto keeps_rows = [&](bool every_column) {
+    return LookupComparison(segment.schema(), join + 1, source, reader, every_column).KeepsRows(*snapshot, data_root);
+  };
+  try {
+    const LookupDrift drift = std::ranges::includes(lookup.files, before) || keeps_rows(true) ? LookupDrift::kGainedRows
+                              : keeps_rows(false) ? LookupDrift::kOtherColumns
+                                                  : LookupDrift::kOtherCells;
+    if (drift != LookupDrift::kOtherCells) {
+      RefuseAmbiguousKeys(source, join, reader);
+    }
+    return drift;
+  } catch (const UserError&) {
+    return LookupDrift::kOtherCells;  // The source then answers, or says what is wrong.
+  }
 }
 
 }  // namespace kyanite::cubing

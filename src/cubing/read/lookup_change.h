@@ -18,4 +18,15 @@ namespace kyanite::cubing {
                                                     SourceReader& reader, const std::filesystem::path& data_root,
                                                     bool every_column);
 
+/// What a lookup's change does to a segment in which every row found its match.
+enum class LookupDrift : uint8_t {
+  kGainedRows,    ///< Nothing.
+  kOtherColumns,  ///< Its cells stay right, but not its snapshot.
+  kOtherCells,
+};
+
+/// Of the lookup of a join, since the segment was built. It reads the lookup and the snapshot, and no fact.
+[[nodiscard]] LookupDrift FindLookupDrift(const catalog::Segment& segment, size_t join, const StarSource& source,
+                                          SourceReader& reader, const std::filesystem::path& data_root);
+
 }  // namespace kyanite::cubing

@@ -18,8 +18,8 @@ void SortDistinct(std::vector<T>& values) {
 
 void PeriodMap::AddTo(catalog::Ledger& ledger) const {
   std::vector<catalog::FilePeriods> all;
-  std::ranges::set_union(files, ledger.files, std::back_inserter(all), {}, &catalog::FilePeriods::stamp,
-                         &catalog::FilePeriods::stamp);
+  std::ranges::set_union(files, ledger.files, std::back_inserter(all), {}, &catalog::FilePeriods::piece,
+                         &catalog::FilePeriods::piece);
   ledger.files = std::move(all);
   for (const auto& [period, own] : bounds) {
     ledger.bounds[period].Widen(own);
@@ -39,7 +39,7 @@ PeriodSorter::PeriodSorter(const model::Star& star, const FactInput& fact_input,
   if (NamesFiles(star, fact_input)) {
     file_column_ = select.Add(fmt::format("{}.{}", QuoteName(star.fact.alias), model::kFileColumn), {});
   }
-  for (const FileStamp& file : fact_input.files) {
+  for (const Piece& file : fact_input.files) {
     period_map_.files.push_back({file});
   }
 }
@@ -49,7 +49,7 @@ size_t PeriodSorter::FileAt(std::span<const Column> columns, size_t row) const {
     return 0;
   }
   const std::string_view path = columns[*file_column_].values<std::string_view>()[row];
-  const auto found = std::ranges::lower_bound(fact_input_.files, path, {}, &FileStamp::path);
+  const auto found = std::ranges::lower_bound(fact_input_.files, path, {}, &Piece::path);
   KYANITE_CHECK(found != fact_input_.files.end() && found->path == path);
   return found - fact_input_.files.begin();
 }
@@ -163,11 +163,12 @@ void PeriodSorter::LeaveFile(Worker& worker) {
     if (place == file.periods.end() || *place != period.first) {
       file.periods.insert(place, period.first);
       if (period.segment != cube::kAbsent) {
-        period_map_.segments[period.segment].files.push_back(file.stamp);
+        period_map_.segments[period.segment].files.push_back(file.piece);
       }
     }
     if (period.segment != cube::kAbsent) {
       period_map_.segments[period.segment].rows += period.rows;
+      period_map_.segments[period.segment].periods[period.first] += period.rows;
     }
     period.rows = 0;
   }

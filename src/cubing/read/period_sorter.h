@@ -18,9 +18,9 @@ namespace kyanite::cubing {
 
 /// Some files of the fact table, and where their rows go.
 struct FactInput {
-  std::vector<FileStamp> files;  ///< Sorted.
+  std::vector<Piece> files;  ///< Sorted.
   /// The range of the segment that takes a file's rows of a period; nothing to leave them out.
-  std::function<std::optional<model::DayRange>(const FileStamp& file, model::Day period)> target;
+  std::function<std::optional<model::DayRange>(const Piece& file, model::Day period)> target;
 };
 
 /// The periods and segments in which a pass's files have rows.
@@ -28,7 +28,8 @@ struct PeriodMap {
   struct Fed {
     model::DayRange range;
     uint64_t rows = 0;
-    std::vector<FileStamp> files;
+    std::vector<Piece> files;
+    std::map<model::Day, uint64_t> periods;  ///< Their rows.
   };
 
   std::vector<Fed> segments;  ///< By their numbers in the pass.

@@ -44,7 +44,7 @@ void MixIn(const Column& numbers, const Column& texts, std::vector<uint64_t>& ha
 RowScan Scan(const RowQuestion& question, const ArchiveReader& reader) {
   const model::Star star{
       .fact = reader.star.fact, .time_zone = reader.star.time_zone, .partition = reader.star.partition};
-  const FactInput fact_input{question.files, [&](const FileStamp& file, model::Day period) {
+  const FactInput fact_input{question.files, [&](const Piece& file, model::Day period) {
                                return question.is_wanted(file, period)
                                           ? std::optional(model::PeriodOf(period, star.partition->every))
                                           : std::nullopt;

@@ -58,6 +58,16 @@ std::optional<std::string> DictionaryName(const measure::State& state) {
              : std::nullopt;
 }
 
+bool GoesWithDate(const model::Star& star, const Expression& value) {
+  return std::ranges::all_of(value.columns, [&star](const StarColumn& column) {
+    if (column.table == 0) {
+      return std::ranges::find(star.partition->value.columns, column) != star.partition->value.columns.end();
+    }
+    return std::ranges::all_of(star.joins[column.table - 1].AllKeys(),
+                               [&star](const model::JoinKey& key) { return GoesWithDate(star, key.foreign); });
+  });
+}
+
 std::string StarSource::TableSql(size_t table) const {
   return fmt::format("({}) AS {}", tables[table]->select, QuoteName(star.table(table).alias));
 }

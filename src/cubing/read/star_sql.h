@@ -28,6 +28,9 @@ struct StarSource {
 /// One side of a join's equality, in a form whose held values are equal exactly when SQL's are.
 [[nodiscard]] std::string KeySql(const Expression& side, const model::JoinKey& key);
 
+/// Whether a value follows from the partition's columns, directly or through lookups that are joined on them.
+[[nodiscard]] bool GoesWithDate(const model::Star& star, const Expression& value);
+
 /// What a bitmap's global dictionary is known by. Nothing for a state that needs none.
 [[nodiscard]] std::optional<std::string> DictionaryName(const measure::State& state);
 

@@ -19,10 +19,10 @@ struct Recoding {
 };
 [[nodiscard]] Recoding WidenCodes(const storage::SegmentReader& reader, const model::CubeSchema& wider);
 
-/// Aggregates the files of a built index to a shape that it covers. With `recoding`, the context's schema is a wider
+/// Aggregates some parts of a built index to a shape that it covers. With `recoding`, the context's schema is a wider
 /// one.
 [[nodiscard]] RunPointer RollUpStored(const storage::SegmentReader& reader, const catalog::StoredIndex& parent,
-                                      const RunShape& shape, const RollUpContext& context,
-                                      const Recoding* recoding = nullptr);
+                                      std::span<const uint32_t> parts, const RunShape& shape,
+                                      const RollUpContext& context, const Recoding* recoding = nullptr);
 
 }  // namespace kyanite::cubing

@@ -163,6 +163,45 @@ class CopyWriter {
   storage::IndexFileColumns columns_;
 };
 
+/// Notes the states that the files are to hold, and returns their positions among the run's.
+std::vector<size_t> ChooseStates(const Run& run, bool takes_all, catalog::StoredIndex& stored) {
+  std::vector<size_t> positions;
+  for (size_t position = 0; position < stored.shape.states.size(); ++position) {
+    if (run.HasValues(position) || takes_all) {
+      positions.push_back(position);
+      stored.stored_states.push_back(stored.shape.states[position]);
+    }
+  }
+  return positions;
+}
+
+/// Null unless the index is to have such a copy.
+RunPointer Reverse(const model::Index& index, const Run& run, const RollUpContext& context) {
+  const std::vector<DimensionId>& order = run.shape().order;
+  return index.layout.reverse_copy && order.size() > 1
+             ? RollUp(run, context.codes.ShapeOf({order.rbegin(), order.rend()}, index.shape.states), context)
+             : nullptr;
+}
+
+/// One after another, so the whole is not sorted. Null if there is no run. `ends` gets the row at which each ends.
+RunPointer Concatenate(std::span<const RunPointer> parts, SpillArea& area, std::vector<uint32_t>& ends) {
+  const auto first = std::ranges::find_if(parts, [](const RunPointer& part) { return part != nullptr; });
+  if (first == parts.end()) {
+    return nullptr;
+  }
+  auto whole = std::make_shared<Run>((*first)->shape(), area);
+  for (const RunPointer& part : parts) {
+    for (size_t number = 0; part && number < part->blocks(); ++number) {
+      const CellBlock block = part->block(number);
+      std::vector<Column> states(block.states().size());
+      std::ranges::transform(block.states(), states.begin(), &Column::Copy);
+      whole->Append({block.keys(), block.rows() * whole->shape().layout.words()}, std::move(states));
+    }
+    ends.push_back(whole->rows());
+  }
+  return whole;
+}
+
 }  // namespace
 
 uint32_t FileCount(uint64_t rows, uint64_t bytes, const model::ModelSettings& settings) {
@@ -223,22 +262,15 @@ std::vector<Run> SplitIntoShards(const Run& run, const Spread& spread, uint32_t 
 catalog::StoredIndex WriteIndex(const model::Index& index, const Run& run, const OutputContext& context,
                                 const std::optional<ShardOfIndex>& part) {
   catalog::StoredIndex stored{.id = index.id, .shape = index.shape, .is_table = index.is_table, .rows = run.rows()};
-  std::vector<size_t> positions;
-  for (size_t position = 0; position < index.shape.states.size(); ++position) {
-    if (run.HasValues(position) || (part && part->count > 1)) {  // All files of an index have the same columns.
-      positions.push_back(position);
-      stored.stored_states.push_back(index.shape.states[position]);
-    }
-  }
+  // All files of an index have the same columns.
+  const std::vector<size_t> positions = ChooseStates(run, part && part->count > 1, stored);
   const CopyWriter writer(run, positions, context);
   model::ModelSettings settings = context.settings;
   settings.shard_rows = model::ShardRows(context.cube.schema, index, settings);
   const uint32_t files = part ? 1 : FileCount(run.rows(), writer.EstimateBytes(), settings);
   const std::string name = part ? fmt::format("{}-{}", index.id, UniqueSuffix()) : index.id;
   stored.copies.push_back(writer.Write(name, index.layout.shard_by, files));
-  if (const std::vector<DimensionId>& order = run.shape().order; index.layout.reverse_copy && order.size() > 1) {
-    const RunPointer reversed =
-        RollUp(run, context.cube.codes.ShapeOf({order.rbegin(), order.rend()}, index.shape.states), context.cube);
+  if (const RunPointer reversed = Reverse(index, run, context.cube)) {
     stored.copies.push_back(
         CopyWriter(*reversed, positions, context).Write(name + "-reverse", index.layout.shard_by, files));
   }
@@ -246,6 +278,32 @@ catalog::StoredIndex WriteIndex(const model::Index& index, const Run& run, const
     copy.shards = part->count;
     copy.files.front().shard = part->number;
   }
+  return stored;
+}
+
+catalog::StoredIndex WriteSharedIndex(const model::Index& index, std::span<const RunPointer> parts,
+                                      const OutputContext& context) {
+  catalog::StoredIndex stored{.id = index.id, .shape = index.shape, .is_table = index.is_table};
+  std::vector<size_t> positions;
+  const auto write = [&](std::span<const RunPointer> runs, const std::string& name) {
+    std::vector<uint32_t> ends;
+    const RunPointer whole = Concatenate(runs, context.cube.area, ends);
+    if (!whole) {
+      return;
+    }
+    positions = stored.copies.empty() ? ChooseStates(*whole, false, stored) : positions;
+    stored.rows = whole->rows();
+    for (catalog::StoredFile& file :
+         stored.copies.emplace_back(CopyWriter(*whole, positions, context).Write(name, index.layout.shard_by, 1))
+             .files) {
+      file.part_ends = ends;
+    }
+  };
+  write(parts, index.id);
+  std::vector<RunPointer> reversed(parts.size());
+  std::ranges::transform(parts, reversed.begin(),
+                         [&](const RunPointer& part) { return part ? Reverse(index, *part, context.cube) : nullptr; });
+  write(reversed, index.id + "-reverse");
   return stored;
 }
 

@@ -41,4 +41,8 @@ struct ShardOfIndex {
 [[nodiscard]] catalog::StoredIndex WriteIndex(const model::Index& index, const Run& run, const OutputContext& context,
                                               const std::optional<ShardOfIndex>& part = std::nullopt);
 
+/// The same for several parts, in one file for each copy. A part without rows may have no run, but one has.
+[[nodiscard]] catalog::StoredIndex WriteSharedIndex(const model::Index& index, std::span<const RunPointer> parts,
+                                                    const OutputContext& context);
+
 }  // namespace kyanite::cubing

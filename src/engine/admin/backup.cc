@@ -21,21 +21,20 @@ namespace fs = std::filesystem;
 /// False if one of the files has gone, since a build replaced it.
 bool CopyFiles(const storage::DataFolder& from, const std::set<std::string>& paths, const fs::path& to,
                ThreadPool& pool) {
-  std::vector<catalog::DataFile> files(paths.size());
-  std::ranges::transform(paths, files.begin(), [](const std::string& path) { return catalog::DataFile{path}; });
-  std::vector<const catalog::DataFile*> addresses(files.size());
-  std::ranges::transform(files, addresses.begin(), [](const catalog::DataFile& file) { return &file; });
-  const storage::DataFolder::Pins pins = from.Pin(addresses);
+  const std::vector<std::string> files(paths.begin(), paths.end());
+  std::vector<std::string> folders(files.size());
+  std::ranges::transform(files, folders.begin(), catalog::FolderOf);
+  const storage::DataFolder::Pins pins = from.Pin(folders);
   std::atomic<bool> has_all = true;
   pool.ParallelFor(files.size(), [&](size_t number, size_t /*worker*/) {
-    const fs::path source = from.root() / files[number].path;
+    const fs::path source = from.root() / files[number];
     if (!has_all || !storage::StampOf(source)) {
       has_all = false;
       return;
     }
-    storage::CopyFile(source, to / files[number].path);
+    storage::CopyFile(source, to / files[number]);
     if (!IsRemote(source.native()) && !IsRemote(to.native())) {
-      fs::last_write_time(to / files[number].path, fs::last_write_time(source));
+      fs::last_write_time(to / files[number], fs::last_write_time(source));
     }
   });
   storage::SyncFile(to);
@@ -84,7 +83,9 @@ VerifyReport VerifyFiles(Home& home, const std::optional<std::string>& only, con
         return models.emplace(file->path, model.definition.name.text).second;
       });
     }
-    pins = home.data().Pin(files);
+    std::vector<std::string> folders(files.size());
+    std::ranges::transform(files, folders.begin(), catalog::FolderOf, &catalog::DataFile::path);
+    pins = home.data().Pin(folders);
   }
 
   std::mutex mutex;

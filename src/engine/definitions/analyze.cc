@@ -3,6 +3,7 @@
 #include "engine/admin/grants.h"
 #include "engine/commands.h"
 #include "engine/project_models.h"
+#include "engine/project_tables.h"
 #include "statistics/sampling.h"
 
 namespace kyanite::engine {
@@ -50,7 +51,7 @@ std::vector<TableReport> AnalyzeProject(Home& home, const std::optional<std::str
   const sql::Database& database = home.database();
   std::vector<TableReport> reports;
   for (auto& [key, table] : project.tables) {
-    RefreshTable(project, table, database);
+    RefreshTable(project, table, database, home.pool());
     if (!table.statistics || table.statistics->basis != statistics::BasisOf(*table.table)) {
       table.statistics = std::make_shared<catalog::TableStatistics>(
           statistics::SampleTable(*table.table, {*database.MakeSourceReader(project.time_zone), home.pool().threads(),

@@ -5,12 +5,15 @@
 #include "advisor/recommended_part.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "catalog/relocation.h"
 #include "cubing/archive.h"
 #include "cubing/carry_over.h"
 #include "cubing/widening.h"
 #include "engine/admin/grants.h"
 #include "engine/commands.h"
 #include "engine/project_models.h"
+#include "engine/project_tables.h"
+#include "engine/status.h"
 #include "model/definition_reader.h"
 
 namespace kyanite::engine {
@@ -33,6 +36,7 @@ void CheckRevisions(const std::map<std::string, std::string>& expected, const st
 bool ReadsAlike(const catalog::ProjectTable& old, catalog::ProjectTable table) {
   table.definition.paths = old.definition.paths;
   table.definition.renamed = old.definition.renamed;
+  table.definition.computed_columns = old.definition.computed_columns;
   if (table.definition.csv.header != false) {
     table.definition.columns = old.definition.columns;
   }
@@ -42,9 +46,14 @@ bool ReadsAlike(const catalog::ProjectTable& old, catalog::ProjectTable table) {
 /// Works out what a definition file makes of a project.
 class Applier {
  public:
-  Applier(const sql::Database& database, const model::Definition& definition, const ApplyOptions& options,
+  Applier(Home& home, const DefinitionFile& file, const model::Definition& definition, const ApplyOptions& options,
           catalog::Project& project)
-      : database_(database), definition_(definition), options_(options), project_(project) {}
+      : home_(home),
+        file_(file),
+        definition_(definition),
+        options_(options),
+        project_(project),
+        before_(project.models) {}
 
   ApplyReport Apply() && {
     CheckRevisions(options_.table_revisions, project_.tables, "table");
@@ -68,12 +77,12 @@ class Applier {
       Prune(tables, models);
     }
     // Models of other files are checked too, if a table of this one is theirs.
-    const auto analyzer = database_.MakeAnalyzer();
+    const auto analyzer = home_.database().MakeAnalyzer();
     for (auto& [key, model] : project_.models) {
       const auto is_applied = [&tables](const std::string& table) { return tables.contains(table); };
-      if (models.contains(key) || std::ranges::any_of(TableKeys(model.definition), is_applied)) {
+      if (models.contains(key) || std::ranges::any_of(catalog::TableKeys(model.definition), is_applied)) {
         DropBrokenIndexes(key, model, *analyzer);
-        Reconcile(model, *analyzer);
+        Reconcile(key, model, *analyzer);
       }
     }
     return std::move(report_);
@@ -86,13 +95,16 @@ class Applier {
                           : catalog::DefinitionText(old->second) == catalog::DefinitionText(table) ? Action::kUnchanged
                                                                                                    : Action::kChanged;
     const bool reads_alike = action != Action::kAdded && ReadsAlike(old->second, table);
+    table.anchor = catalog::AnchorOf(table.definition, file_.folder, file_.name, home_.options().home,
+                                     action == Action::kAdded ? nullptr : &old->second);
     if (reads_alike) {
       table.table = old->second.table;
       table.statistics = old->second.statistics;
     }
     try {
-      std::ranges::move(RefreshTable(project_, table, database_, Refreshing::kApply, definition_.models),
-                        std::back_inserter(report_.warnings));
+      std::ranges::move(
+          RefreshTable(project_, table, home_.database(), home_.pool(), Refreshing::kApply, definition_.models).notes,
+          std::back_inserter(report_.warnings));
     } catch (const UserError& error) {
       // A cube may outlive its source, and must not block changes to the rest of its file.
       if (error.code() != ErrorCode::kNotFound || action != Action::kUnchanged || !IsBuiltFrom(key)) {
@@ -102,6 +114,7 @@ class Applier {
     }
     if (action == Action::kChanged && !reads_alike) {
       redefined_tables_.insert(key);
+      DropFormerModels(project_, key);
     }
     report_.changes.push_back({Subject::kTable, table.definition.name.text, action});
     project_.tables[key] = std::move(table);
@@ -109,7 +122,8 @@ class Applier {
 
   [[nodiscard]] bool IsBuiltFrom(const std::string& table) const {
     return std::ranges::any_of(project_.models, [&table](const auto& entry) {
-      return !entry.second.segments.empty() && std::ranges::binary_search(TableKeys(entry.second.definition), table);
+      return !entry.second.segments.empty() &&
+             std::ranges::binary_search(catalog::TableKeys(entry.second.definition), table);
     });
   }
 
@@ -125,6 +139,7 @@ class Applier {
       model.segments = old->second.segments;
       model.ledger = old->second.ledger;
       model.statistics = old->second.statistics;
+      model.former = old->second.former;
     }
     report_.changes.push_back({Subject::kModel, model.definition.name.text, action});
     project_.models[key] = std::move(model);
@@ -158,6 +173,7 @@ class Applier {
     std::erase_if(project_.tables, [&](const auto& entry) {
       if (!tables.contains(entry.first)) {
         report_.changes.push_back({Subject::kTable, entry.second.definition.name.text, Action::kRemoved});
+        DropFormerModels(project_, entry.first);
       }
       return !tables.contains(entry.first);
     });
@@ -175,9 +191,9 @@ class Applier {
       return;
     }
     for (const catalog::SegmentPointer& segment : before.segments) {
-      const auto lookup =
-          std::ranges::find_if(segment->lookups, [](const catalog::LookupVersion& one) { return one.files.empty(); });
-      if (lookup != segment->lookups.end()) {
+      const auto lookup = std::ranges::find_if(segment->lookups->versions,
+                                               [](const catalog::LookupVersion& one) { return one.files.empty(); });
+      if (lookup != segment->lookups->versions.end()) {
         throw UserError(
             ErrorCode::kDataLoss,
             "This change would delete built data of model '{}', whose segment {} keeps old values of {}. Put "
@@ -190,7 +206,7 @@ class Applier {
   /// The model as it would be if the columns that its segments read still had their types.
   [[nodiscard]] std::optional<model::Model> InBuiltTypes(const catalog::ProjectModel& model,
                                                          model::SqlAnalyzer& analyzer) const {
-    const model::CubeSchema& built = model.segments.front()->schema;
+    const model::CubeSchema& built = model.segments.front()->schema();
     std::map<std::string, model::Table> tables;
     const auto table_named = [&](const model::Located& name) -> model::Table& {
       return tables.try_emplace(Lower(name.text), *FindTable(project_, name).table).first->second;
@@ -213,41 +229,81 @@ class Applier {
     }
   }
 
-  /// Retires at once what the model no longer means.
-  void Reconcile(catalog::ProjectModel& model, model::SqlAnalyzer& analyzer) {
+  [[nodiscard]] static bool HasAllIndexes(const catalog::ProjectModel& stored, const model::Model& model) {
+    IndexGaps gaps(model);
+    return !stored.segments.empty() &&
+           std::ranges::all_of(stored.segments,
+                               [&gaps](const catalog::SegmentPointer& one) { return gaps.Missing(*one).empty(); });
+  }
+
+  /// Keeps the model's old self where the edit has cost it indexes, or goes back to that if the edit does.
+  void SettleFormer(const std::string& key, catalog::ProjectModel& model, const model::Model& resolved,
+                    bool has_lost) const {
+    if (options_.allow_data_loss) {
+      model.former.reset();
+    } else if (model.former && !HasAllIndexes(model, resolved) && !cubing::IsIrreplaceable(model.segments)) {
+      catalog::ProjectModel back{model.definition, model.time_zone, model.former->segments, model.former->ledger,
+                                 model.statistics};
+      if (cubing::CarryOver(back, resolved, true).indexes == 0 && HasAllIndexes(back, resolved)) {
+        model = std::move(back);
+      }
+    } else if (has_lost && !model.former && !HasAllIndexes(model, resolved)) {
+      const catalog::ProjectModel& old = before_.at(key);
+      const auto is_as_it_was = [this](const std::string& table) {
+        return project_.tables.contains(table) && !redefined_tables_.contains(table);
+      };
+      if (std::ranges::all_of(catalog::TableKeys(old.definition), is_as_it_was)) {
+        model.former = std::make_shared<catalog::ProjectModel>(old.definition, old.time_zone, old.segments, old.ledger);
+      }
+    }
+  }
+
+  /// Retires what the model no longer means.
+  void Reconcile(const std::string& key, catalog::ProjectModel& model, model::SqlAnalyzer& analyzer) {
     const model::Model resolved = Resolve(project_, model, analyzer);
     const catalog::ProjectModel before = model;
     const auto is_redefined = [this](const std::string& table) { return redefined_tables_.contains(table); };
     std::set<std::string> built;
-    for (const catalog::SegmentPointer& segment : model.segments) {
-      std::ranges::transform(segment->indexes, std::inserter(built, built.end()), &catalog::StoredIndex::id);
+    for (const std::vector<catalog::SegmentPointer>& pack : catalog::ByPack(model.segments)) {
+      for (const catalog::StoredIndex& index : pack.front()->manifest().indexes) {
+        if (index.standing == catalog::Standing::kCurrent) {
+          built.insert(index.id);
+        }
+      }
     }
-    size_t retired = 0;
-    if (std::ranges::any_of(TableKeys(model.definition), is_redefined)) {
+    cubing::Retirement retired;
+    if (std::ranges::any_of(catalog::TableKeys(model.definition), is_redefined)) {
+      retired = {built.size(), !model.segments.empty()};
       model.segments.clear();
       model.ledger = std::make_shared<catalog::Ledger>();
-      retired = built.size();
     }
     // The next build converts what cannot be built again to wider types.
     const std::optional<model::Model> narrow =
         cubing::IsIrreplaceable(model.segments) ? InBuiltTypes(model, analyzer) : std::nullopt;
     const bool widens = narrow && cubing::IsRetyped(narrow->schema, resolved.schema) &&
                         !cubing::FindWideningObstacle(narrow->schema, resolved.schema);
-    if (retired += cubing::CarryOver(model, widens ? *narrow : resolved); retired != 0) {
+    const cubing::Retirement carried = cubing::CarryOver(model, widens ? *narrow : resolved, !options_.allow_data_loss);
+    retired = retired.loses_data ? retired : carried;
+    if (retired.loses_data) {
       GuardLoss(before, "This change");
       GuardKeptValues(before, model);
-      report_.warnings.push_back(fmt::format("The change retires {} of the {} built indexes of model {}.", retired,
-                                             built.size(), resolved.name));
     }
-    if (Assess(model, resolved, CurrentBacklog(project_, model, resolved.schema.star)).cause) {
+    if (retired.indexes != 0) {
+      report_.warnings.push_back(fmt::format("The change retires {} of the {} built indexes of model {}.",
+                                             retired.indexes, built.size(), resolved.name));
+    }
+    SettleFormer(key, model, resolved, retired.loses_data);
+    if (Assess(model, resolved, CurrentBacklog(project_, model, resolved.schema.star, home_.pool())).cause) {
       report_.models_to_build.push_back(resolved.name);
     }
   }
 
-  const sql::Database& database_;
+  Home& home_;
+  const DefinitionFile& file_;
   const model::Definition& definition_;
   const ApplyOptions& options_;
   catalog::Project& project_;
+  std::map<std::string, catalog::ProjectModel> before_;
   std::set<std::string> redefined_tables_;
   ApplyReport report_;
 };
@@ -268,14 +324,14 @@ ApplyReport ApplyDefinition(Home& home, const DefinitionFile& file, const ApplyO
   // The slow part, reading the files, holds no lock, and a file that is refused creates no home.
   const uint64_t version = catalog.Version();
   catalog::Project project = catalog.Load(name);
-  ApplyReport report = Applier(home.database(), definition, options, project).Apply();
+  ApplyReport report = Applier(home, file, definition, options, project).Apply();
   if (!options.dry_run) {
     PinOldGrants(home);
     catalog.Update(name, [&](catalog::Project& stored) {
       if (catalog.Version() == version) {
         stored = std::move(project);
       } else {
-        report = Applier(home.database(), definition, options, stored).Apply();
+        report = Applier(home, file, definition, options, stored).Apply();
       }
     });
     home.DropOrphanedSchedules(name);

@@ -264,11 +264,11 @@ class SavedCounts {
   void AddBuilt(std::span<const catalog::SegmentPointer> segments) {
     std::map<std::string, std::pair<size_t, uint64_t>> totals;
     for (const catalog::SegmentPointer& segment : segments) {
-      for (const catalog::StoredIndex& index : segment->indexes) {
+      for (const catalog::StoredIndex& index : segment->manifest().indexes) {
         auto& [holders, rows] = totals[index.id];
-        rows += index.rows;
+        rows += index.RowsOf(segment->part);
         if (++holders == segments.size()) {
-          Add(segment->schema, index.shape, rows);
+          Add(segment->schema(), index.shape, rows);
         }
       }
     }
@@ -304,7 +304,7 @@ Counts CountsOfSaved(const catalog::Project& project, const model::Model& model,
     built_rows += segment->fact_rows;
   }
   if (!segments.empty() && built_rows >= fact_rows &&
-      model::Identity(segments.front()->schema.star) == model::Identity(model.schema.star)) {
+      model::Identity(segments.front()->schema().star) == model::Identity(model.schema.star)) {
     saved.AddBuilt(segments);
   }
   if (sampled == nullptr) {

@@ -8,8 +8,8 @@
 #include "engine/definitions/guess_statistics.h"
 #include "engine/definitions/model_names.h"
 #include "engine/project_models.h"
+#include "engine/project_tables.h"
 #include "model/definition_reader.h"
-#include "sql/read/source_files.h"
 #include "statistics/estimates.h"
 
 namespace kyanite::engine {
@@ -35,9 +35,10 @@ void CheckSources(const catalog::Project& project, const catalog::ProjectModel& 
   if (model.segments.empty()) {
     return;
   }
-  const catalog::Backlog backlog = CurrentBacklog(project, model, model.segments.front()->schema.star);
+  ThreadPool alone(1);
+  const source::Backlog backlog = CurrentBacklog(project, model, model.segments.front()->schema().star, alone);
   const auto stale = std::ranges::find_if(backlog.by_segment(), [](const auto& one) { return one.stale.has_value(); });
-  const auto unread = std::ranges::find_if(backlog.pending(), [&model](const catalog::PendingFile& file) {
+  const auto unread = std::ranges::find_if(backlog.pending(), [&model](const source::PendingFile& file) {
     return !file.periods || !model.definition.partition;
   });
   if (stale != backlog.by_segment().end() || unread != backlog.pending().end()) {
@@ -129,18 +130,18 @@ PlanReport Report(const catalog::Project& project, const catalog::ProjectModel& 
         report.indexes.emplace_back(index.id, NamesOf(model, listed), index.measures, origins.Of(index));
     summary.built = !stored.segments.empty();
     for (const catalog::SegmentPointer& segment : stored.segments) {
-      const catalog::StoredIndex* built = segment->FindIndex(index.id);
+      const catalog::StoredIndex* built = segment->manifest().FindIndex(index.id);
       summary.built = summary.built && built != nullptr;
-      summary.rows += built != nullptr ? built->rows : 0;
-      summary.bytes += built != nullptr ? built->bytes() : 0;
+      summary.rows += built != nullptr ? built->RowsOf(segment->part) : 0;
+      summary.bytes += built != nullptr ? built->BytesOf(segment->part) : 0;
     }
     summary.estimate = statistics::EstimateIndex(model.schema, index, statistics);
     report.estimated_bytes = summary.estimate && report.estimated_bytes
                                  ? std::optional(*report.estimated_bytes + summary.estimate->bytes)
                                  : std::nullopt;
   }
-  for (const std::string& key : TableKeys(stored.definition)) {
-    for (const FileStamp& file : project.tables.at(key).table->files) {
+  for (const std::string& key : catalog::TableKeys(stored.definition)) {
+    for (const Piece& file : project.tables.at(key).table->files) {
       report.source_bytes += file.size;
     }
   }

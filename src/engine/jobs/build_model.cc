@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <chrono>
+#include <map>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -7,6 +9,7 @@
 #include "base/names.h"
 #include "engine/admin/grants.h"
 #include "engine/commands.h"
+#include "engine/jobs/compaction.h"
 #include "engine/jobs/follow_source.h"
 #include "engine/jobs/maintenance.h"
 #include "engine/project_models.h"
@@ -20,9 +23,9 @@ void ForgetOldFiles(ModelDraft& draft) {
   const auto is_old = [&draft, &present = draft.source().tables.front()->files](const catalog::FilePeriods& file) {
     const auto is_archived = [&](model::Day period) {
       const std::span<const catalog::SegmentPointer> stack = catalog::StackAt(draft.segments(), period);
-      return !stack.empty() && stack.front()->frozen && catalog::IsFedBy(stack, file.stamp);
+      return !stack.empty() && stack.front()->frozen && catalog::IsFedBy(stack, file.piece);
     };
-    return !Contains(present, file.stamp) && std::ranges::none_of(file.periods, is_archived);
+    return !Contains(present, file.piece) && std::ranges::none_of(file.periods, is_archived);
   };
   if (std::ranges::any_of(draft.ledger().files, is_old)) {
     std::erase_if(draft.EditLedger().files, is_old);
@@ -76,8 +79,8 @@ class Ingester {
     }
     std::set<std::filesystem::path> folders;
     for (const catalog::SegmentPointer& segment : stale_) {
-      for (const FileStamp& file : segment->fact_files) {
-        const std::filesystem::path folder = std::filesystem::path(file.path).parent_path();
+      for (const Piece& file : segment->fact_files) {
+        const std::filesystem::path folder = std::filesystem::path(FileOf(file.path)).parent_path();
         if (const std::error_code error = folders.insert(folder).second ? FaultOfFolder(folder) : std::error_code()) {
           throw UserError(
               ErrorCode::kDataLoss,
@@ -91,11 +94,11 @@ class Ingester {
 
   void Ingest() {
     cubing::FactInput fact_input{
-        .target = [this](const FileStamp& file, model::Day period) { return Target(file, period); }};
-    for (const catalog::PendingFile& file : backlog_.pending()) {
-      const auto has_target = [&](model::Day period) { return Target(file.stamp, period).has_value(); };
+        .target = [this](const Piece& file, model::Day period) { return Target(file, period); }};
+    for (const source::PendingFile& file : backlog_.pending()) {
+      const auto has_target = [&](model::Day period) { return Target(file.piece, period).has_value(); };
       if (!file.periods || std::ranges::any_of(*file.periods, has_target)) {
-        fact_input.files.push_back(file.stamp);
+        fact_input.files.push_back(file.piece);
       }
     }
     if (fact_input.files.empty()) {
@@ -103,27 +106,81 @@ class Ingester {
       return;
     }
     draft_.report().files_read += fact_input.files.size();
+    std::optional<cubing::FoldRules> folding = FoldRulesFor(fact_input.files);
+    const bool plans_folds = folding.has_value();
     draft_.builder().Ingest(
         {.fact_input = std::move(fact_input),
          .built = before_,
          .on_period_map = [this](const cubing::PeriodMap& period_map) { TakePeriodMap(period_map); },
          .is_wanted = [this](model::DayRange range) { return !HasExpired(range); },
-         .base = [this](model::DayRange range) { return BaseOf(range); },
-         .receive = [this](catalog::Segment segment) { Receive(std::move(segment)); }});
+         .base = [this](model::DayRange range, uint64_t cells) { return ChooseBase(range, cells); },
+         .is_folded = [this](model::DayRange range) { return IsFolded(range); },
+         .folding = std::move(folding),
+         .receive = [this](cubing::Segments segments) { Receive(std::move(segments)); }});
+    if (plans_folds) {
+      NoteUnfoldedYears();
+    }
   }
 
  private:
   [[nodiscard]] bool HasExpired(model::DayRange range) const {
     const std::span<const catalog::SegmentPointer> stack = catalog::StackAt(before_, range.first);
     return (stack.empty() || !stack.front()->frozen) &&
-           catalog::IsOlderThan(range, draft_.model().settings.retention_days, origin_);
+           source::IsOlderThan(range, draft_.model().settings.retention_days, origin_);
   }
 
-  [[nodiscard]] std::optional<model::DayRange> Target(const FileStamp& file, model::Day period) const {
+  [[nodiscard]] std::optional<model::DayRange> Target(const Piece& file, model::Day period) const {
     const model::DayRange range = backlog_.RangeAt(period);
+    if (draft_.IsUnfolding(range)) {
+      return model::PeriodOf(period, draft_.model().schema.star.partition->every);
+    }
     return backlog_.Wants(file, period) && range.Overlaps(draft_.request().range) && !HasExpired(range)
                ? std::optional(range)
                : std::nullopt;
+  }
+
+  [[nodiscard]] bool IsFolded(model::DayRange range) const {
+    const std::optional<size_t> at = backlog_.SegmentAt(range.first);
+    return at && before_[*at]->is_folded() && before_[*at]->range == range;
+  }
+
+  /// Planning takes a further look at the files, which pays only where they are most of the table.
+  [[nodiscard]] std::optional<cubing::FoldRules> FoldRulesFor(std::span<const Piece> files) {
+    constexpr uint64_t kLeastBytes = 4 << 20;
+    const auto bytes = [](std::span<const Piece> all) {
+      return std::transform_reduce(all.begin(), all.end(), uint64_t{0}, std::plus(), std::mem_fn(&Piece::size));
+    };
+    if (!cubing::MayFold(draft_.stored().definition) || draft_.request().unfolds || draft_.builder().is_remote() ||
+        draft_.request().kind == catalog::JobKind::kMerge ||
+        bytes(files) < std::max(kLeastBytes, bytes(draft_.source().tables.front()->files) / 2)) {
+      return std::nullopt;
+    }
+    const model::CalendarUnit every = draft_.model().schema.star.partition->every;
+    const auto is_free = [this, every](model::DayRange range) {
+      for (size_t number = 0; number < before_.size(); ++number) {
+        const catalog::Segment& own = *before_[number];
+        const bool is_merged = !own.is_folded() && own.range != model::PeriodOf(own.range.first, every);
+        if (own.range.Overlaps(range) &&
+            (!backlog_.by_segment()[number].stale || is_merged || !range.Holds(own.range))) {
+          return false;
+        }
+      }
+      return draft_.request().range.Holds(range);
+    };
+    const auto unit_of = [this, is_free](model::Day period) {
+      return is_free(backlog_.RangeAt(period)) ? std::optional(backlog_.RangeAt(period)) : std::nullopt;
+    };
+    return cubing::FoldRules{unit_of, is_free, origin_};
+  }
+
+  /// Those that were planned whole and left apart, so that they are not tried again.
+  void NoteUnfoldedYears() {
+    for (const model::DayRange range : received_) {
+      if (const std::optional<model::DayRange> year = cubing::YearOf(range);
+          year && origin_ && cubing::IsSettled(*year, *origin_)) {
+        draft_.EditLedger().unfolded_years.insert(year->first);
+      }
+    }
   }
 
   /// The top level of a range that is not stale; else null.
@@ -132,38 +189,51 @@ class Ingester {
     return at && !backlog_.by_segment()[*at].stale ? catalog::StackAt(before_, range.first).back() : nullptr;
   }
 
-  /// New rows make a level of their own above one that has other values of a lookup, or that lacks indexes.
-  [[nodiscard]] catalog::SegmentPointer BaseOf(model::DayRange range) const {
+  /// New rows make a level of their own above one that is large, has other values of a lookup, or lacks indexes.
+  [[nodiscard]] catalog::SegmentPointer ChooseBase(model::DayRange range, uint64_t cells) {
     const catalog::SegmentPointer top = TopOf(range);
-    const auto is_current = [this](const catalog::LookupVersion& lookup) {
-      return lookup.files == draft_.TableNamed(lookup.table).files;
-    };
-    return top && std::ranges::all_of(top->lookups, is_current) && MissingIndexes(*top, draft_.model()).empty()
-               ? top
-               : nullptr;
+    if (!top || !draft_.IsCurrent(top->lookups) || !draft_.gaps().Missing(*top).empty() ||
+        !IsWorthMerging(top->CountCells(), cells)) {
+      return nullptr;
+    }
+    merged_.insert(range.first);
+    return top;
   }
 
-  void Receive(catalog::Segment segment) {
-    const catalog::SegmentPointer top = TopOf(segment.range);
-    if (top) {
-      segment.frozen = top->frozen;
-      segment.level = top->level + (BaseOf(segment.range) ? 0 : 1);
-    } else {
-      draft_.Remove(segment.range);
+  void Receive(cubing::Segments segments) {
+    for (catalog::Segment& segment : segments) {
+      const catalog::SegmentPointer top = TopOf(segment.range);
+      if (top) {
+        segment.frozen = top->frozen;
+        segment.level = top->level + (merged_.contains(segment.range.first) ? 0 : 1);
+      } else {
+        draft_.Remove(segment.range);
+      }
+      segment.job = top ? top->job : draft_.job_id();
+      if (!top && !segment.is_folded()) {
+        received_.push_back(segment.range);
+      }
     }
-    segment.job = top ? top->job : draft_.job_id();
-    draft_.PutBuilt(std::move(segment));
+    draft_.PutBuilt(std::move(segments));
   }
 
   /// The stale segments that get no rows, and the empty one that stood in while there were none.
   void DropEmptied(const cubing::PeriodMap& period_map) {
+    std::map<model::Day, model::DayRange> fed;  // By their ends.
+    for (const cubing::PeriodMap::Fed& segment : period_map.segments) {
+      fed[segment.range.end] = segment.range;
+    }
+    const auto is_fed = [&fed](const catalog::SegmentPointer& segment) {
+      const auto next = fed.upper_bound(segment->range.first);
+      return next != fed.end() && next->second.Overlaps(segment->range);
+    };
     for (const catalog::SegmentPointer& segment : before_) {
-      const bool stood_in = segment->fact_files.empty() && !period_map.segments.empty();
-      if (std::ranges::find(period_map.segments, segment->range, &cubing::PeriodMap::Fed::range) !=
-          period_map.segments.end()) {
-        continue;
+      if (segment->fact_files.empty() && !fed.empty() && !is_fed(segment)) {
+        draft_.Remove(segment->range);
       }
-      if (stood_in || std::ranges::find(stale_, segment) != stale_.end()) {
+    }
+    for (const catalog::SegmentPointer& segment : stale_) {
+      if (!is_fed(segment)) {
         draft_.Remove(segment->range);
         if (!segment->fact_files.empty()) {
           draft_.Note(
@@ -181,10 +251,39 @@ class Ingester {
 
   ModelDraft& draft_;
   std::vector<catalog::SegmentPointer> before_;
-  catalog::Backlog backlog_;
+  source::Backlog backlog_;
   std::optional<model::Day> origin_ = draft_.origin();
   std::vector<catalog::SegmentPointer> stale_;  // In the job's range.
+  std::set<model::Day> merged_;                 // The ranges whose new rows go into their top level.
+  std::vector<model::DayRange> received_;       // That were built anew, and not folded.
 };
+
+/// Has the folded segments for which `is_chosen` holds built again by period, where the source can give them.
+void Unfold(ModelDraft& draft, const std::function<bool(model::DayRange)>& is_chosen) {
+  for (const catalog::SegmentPointer& segment : draft.segments()) {
+    if (segment->is_folded() && segment->level == 0 && is_chosen(segment->range) &&
+        (draft.request().unfolds || draft.CanReadAgain(*segment))) {
+      draft.Unfold(segment->range);
+    }
+  }
+}
+
+void Merge(ModelDraft& draft) {
+  const model::DayRange range = draft.request().range;
+  const auto is_cut = [range](model::DayRange folded) { return range.Overlaps(folded) && !range.Holds(folded); };
+  if (std::ranges::any_of(draft.segments(), [&](const auto& one) { return one->is_folded() && is_cut(one->range); })) {
+    for (const source::Backlog backlog = draft.MakeBacklog();
+         const source::SegmentFreshness& one : backlog.by_segment()) {
+      if (one.stale) {
+        throw UserError(ErrorCode::kConflict, "Model '{}' is stale, as {}. Run `kyanite build` before you merge.",
+                        draft.model().name, *one.stale);
+      }
+    }
+    Unfold(draft, is_cut);
+    Ingester(draft).Ingest();
+  }
+  MergeRange(draft, range);
+}
 
 void Build(ModelDraft& draft) {
   SetAsideDamage(draft);
@@ -193,12 +292,20 @@ void Build(ModelDraft& draft) {
   Ingester(draft).GuardLoss();
   ReviewLookups(draft);
   ReviewPeriodMap(draft);
+  const bool unfolds = draft.request().unfolds || !cubing::MayFold(draft.stored().definition);
+  Unfold(draft, [&](model::DayRange folded) { return unfolds && folded.Overlaps(draft.request().range); });
   CompleteSegments(draft);
   Ingester(draft).Ingest();
   DropExpired(draft);
   AgeSegments(draft);
   if (draft.segments().empty()) {  // Queries take the schema from a segment.
-    draft.PutBuilt(draft.builder().Empty(model::PeriodOf(model::kUndated, model::CalendarUnit::kDay)));
+    draft.PutBuilt({draft.builder().Empty(model::PeriodOf(model::kUndated, model::CalendarUnit::kDay))});
+  }
+  if (draft.request().range.is_all()) {
+    draft.DropFormer();
+  }
+  if (!draft.report().was_fresh) {
+    Compact(draft);
   }
 }
 
@@ -210,7 +317,7 @@ BuildReport RunAndPublish(Home& home, JobRun& job) {
   try {
     FollowSource(draft);
     if (job.request().kind == catalog::JobKind::kMerge) {
-      MergeRange(draft, job.request().range);
+      Merge(draft);
     } else {
       Build(draft);
     }
@@ -231,11 +338,11 @@ BuildReport RunJob(Home& home, JobRun& job) {
     report = RunActivity([&] { return RunAndPublish(home, job); });
   } catch (const std::exception& error) {
     job.Fail(error);
-    home.CollectGarbage();
+    home.CollectGarbage(job.request().model);
     throw;
   }
   job.Finish(!report.was_fresh);
-  home.CollectGarbage();
+  home.CollectGarbage(job.request().model);
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return report;
 }

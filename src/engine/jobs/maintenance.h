@@ -15,8 +15,15 @@ void ReviewLookups(ModelDraft& draft);
 /// Builds the indexes that segments lack, unless those are stale.
 void CompleteSegments(ModelDraft& draft);
 
+/// The same for those that have none, without publishing them.
+void FillEmptied(ModelDraft& draft);
+
 /// Makes one segment of those that lie wholly in the range. Throws UserError, with the reason, if it cannot.
 void MergeRange(ModelDraft& draft, model::DayRange range);
+
+/// Why the segments at these positions, which make up the range, cannot become one; nothing if they can.
+[[nodiscard]] std::optional<std::string> FindMergeObstacle(ModelDraft& draft, const source::Backlog& backlog,
+                                                           std::span<const size_t> positions, model::DayRange range);
 
 /// Drops the segments that are past the model's retention, unless they are frozen.
 void DropExpired(ModelDraft& draft);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cubing/write/snapshot.h"
 #include "engine/project_models.h"
+#include "engine/project_tables.h"
 #include "spark/spark_cuber.h"
 #include "storage/integrity.h"
 
@@ -24,6 +25,14 @@ uint64_t OwnMemory(const Home& home, const model::Model& model) {
   return home.build_memory() / (std::ranges::any_of(model.schema.states, has_dictionary) ? 2 : 1);
 }
 
+auto Overlapping(std::vector<catalog::SegmentPointer>& segments, model::DayRange range) {
+  const auto first = std::ranges::partition_point(
+      segments, [range](const catalog::SegmentPointer& one) { return one->range.end <= range.first; });
+  return std::pair(first, std::partition_point(first, segments.end(), [range](const catalog::SegmentPointer& one) {
+                     return one->range.first < range.end;
+                   }));
+}
+
 }  // namespace
 
 ModelDraft::ModelDraft(Home& home, JobRun& job)
@@ -36,7 +45,7 @@ ModelDraft::ModelDraft(Home& home, JobRun& job)
       source_(SourceOf(project_, model_.schema.star)),
       memory_(OwnMemory(home, model_)),
       cache_(memory_ / kCacheShare),
-      pins_(home.data().Pin(stored_.Files())),
+      pins_(home.data().Pin(stored_.Folders())),
       algorithm_{request().algorithm.value_or(model_.settings.algorithm), "it was asked for"},
       report_{.model = model_.name, .was_fresh = true} {
   if (memory_ != home.build_memory()) {
@@ -52,12 +61,14 @@ ModelDraft::ModelDraft(Home& home, JobRun& job)
 }
 
 model::Model ModelDraft::Describe() {
-  for (const std::string& key : TableKeys(stored_.definition)) {
+  for (const std::string& key : catalog::TableKeys(stored_.definition)) {
     catalog::ProjectTable& table = project_.tables.at(key);
     const std::shared_ptr<const model::Table> before = table.table;
     const bool reads_all = request().kind == catalog::JobKind::kRefresh && request().range.is_all();
-    std::ranges::move(RefreshTable(project_, table, *database_, reads_all ? Refreshing::kAll : Refreshing::kChanges),
-                      std::back_inserter(table_notes_));
+    std::ranges::move(
+        RefreshTable(project_, table, *database_, home_.pool(), reads_all ? Refreshing::kAll : Refreshing::kChanges)
+            .notes,
+        std::back_inserter(table_notes_));
     has_changes_ = has_changes_ || table.table != before;
   }
   try {
@@ -86,27 +97,37 @@ void ModelDraft::SyncLedger() {
   }
 }
 
-catalog::Backlog ModelDraft::MakeBacklog() {
+source::Backlog ModelDraft::MakeBacklog() {
   SyncLedger();
-  return {stored_, model_.schema.star, [this](const std::string& table) { return std::span(TableNamed(table).files); },
-          [this](const catalog::Segment& segment) {
-            return request().kind == catalog::JobKind::kRefresh && segment.range.Overlaps(request().range) &&
-                   segment.job != job_.id();
-          }};
+  return {stored_,
+          model_.schema.star,
+          [this](const std::string& table) { return std::span(TableNamed(table).files); },
+          {.is_redone = [this](const catalog::Segment& segment) {
+            return (request().kind == catalog::JobKind::kRefresh && segment.range.Overlaps(request().range) &&
+                    segment.job != job_.id()) ||
+                   (segment.is_folded() && IsUnfolding(segment.range));
+          }}};
 }
 
-bool ModelDraft::CanReadAgain(const catalog::Segment& segment) const {
-  const std::vector<FileStamp>& files = source_.tables.front()->files;
+bool ModelDraft::IsCurrent(const catalog::LookupsPointer& lookups) {
+  const auto [entry, is_new] = are_current_.try_emplace(lookups);
+  if (is_new) {
+    entry->second = std::ranges::all_of(lookups->versions, [this](const catalog::LookupVersion& lookup) {
+      return lookup.files == TableNamed(lookup.table).files;
+    });
+  }
+  return entry->second;
+}
+
+bool ModelDraft::CanReadAgain(const catalog::Segment& segment) {
+  const std::vector<Piece>& files = source_.tables.front()->files;
   // After a merge, levels may each have some of one file's rows.
-  const auto is_its_own = [&, stack = catalog::StackAt(segments(), segment.range.first)](const FileStamp& file) {
+  const auto is_its_own = [&, stack = catalog::StackAt(segments(), segment.range.first)](const Piece& file) {
     return Contains(files, file) && std::ranges::count_if(stack, [&file](const catalog::SegmentPointer& level) {
                                       return level->IsFedBy(file);
                                     }) <= 1;
   };
-  return std::ranges::all_of(segment.fact_files, is_its_own) &&
-         std::ranges::all_of(segment.lookups, [this](const catalog::LookupVersion& lookup) {
-           return lookup.files == TableNamed(lookup.table).files;
-         });
+  return std::ranges::all_of(segment.fact_files, is_its_own) && IsCurrent(segment.lookups);
 }
 
 cubing::SegmentBuilder& ModelDraft::builder() {
@@ -120,25 +141,56 @@ cubing::SegmentBuilder& ModelDraft::builder() {
       context_->remote = spark_.get();
       algorithm_ = {model::Algorithm::kInMemory, "each of Spark's tasks cubes its own split"};
     }
-    builder_.emplace(*context_, ledger_);
-    std::set<std::string> offered;
-    for (const catalog::SegmentPointer& segment : stored_.segments) {
-      for (const catalog::StoredSnapshot& snapshot : segment->snapshots) {
-        if (request().kind != catalog::JobKind::kRefresh &&
-            segment->VersionOf(snapshot.table).files == TableNamed(snapshot.table).files &&
-            cubing::HasColumnsOf(snapshot, TableNamed(snapshot.table)) && offered.insert(snapshot.path).second &&
-            !storage::DamageCheck(data_root()).Find(snapshot)) {
-          builder_->writer().Offer(snapshot);
-        }
-      }
+    const bool has_schema = !segments().empty() && segments().back()->schema() == model_.schema;
+    builder_.emplace(
+        *context_, has_schema ? segments().back()->pack->schema() : std::make_shared<model::CubeSchema>(model_.schema),
+        ledger_);
+    if (request().kind != catalog::JobKind::kRefresh) {
+      OfferSnapshots();
     }
   }
   return *builder_;
 }
 
+void ModelDraft::OfferSnapshots() {
+  std::set<catalog::LookupsPointer> seen;
+  for (const catalog::SegmentPointer& segment : segments()) {
+    const catalog::LookupsPointer& lookups = segment->lookups;
+    if (!seen.insert(lookups).second) {
+      continue;
+    }
+    size_t offered = 0;
+    for (const catalog::StoredSnapshot& snapshot : lookups->snapshots) {
+      const model::Table& table = TableNamed(snapshot.table);
+      if (lookups->VersionOf(snapshot.table).files == table.files && cubing::HasColumnsOf(snapshot, table) &&
+          !storage::DamageCheck(data_root()).Find(snapshot)) {
+        builder_->writer().Offer(snapshot);
+        ++offered;
+      }
+    }
+    if (offered == lookups->versions.size()) {
+      builder_->Offer(lookups);
+    }
+  }
+}
+
+void ModelDraft::DropFormer() {
+  has_changes_ = has_changes_ || stored_.former;
+  stored_.former.reset();
+}
+
+void ModelDraft::Unfold(model::DayRange range) {
+  unfolding_.push_back(range);
+  EditLedger().unfolded_years.insert(cubing::YearOf(range)->first);
+}
+
+bool ModelDraft::IsUnfolding(model::DayRange range) const {
+  return std::ranges::count(unfolding_, range) != 0;
+}
+
 void ModelDraft::Remove(model::DayRange range) {
-  std::erase_if(stored_.segments,
-                [range](const catalog::SegmentPointer& segment) { return segment->range.Overlaps(range); });
+  const auto [first, end] = Overlapping(stored_.segments, range);
+  stored_.segments.erase(first, end);
   has_changes_ = true;
   report_.was_fresh = false;
 }
@@ -156,9 +208,11 @@ cubing::ArchiveReader ModelDraft::archive_reader() {
 }
 
 void ModelDraft::Put(catalog::Segment segment) {
-  std::erase_if(stored_.segments, [&segment](const catalog::SegmentPointer& other) {
-    return other->range.Overlaps(segment.range) && (other->range != segment.range || other->level == segment.level);
-  });
+  const auto [first, end] = Overlapping(stored_.segments, segment.range);
+  const auto is_replaced = [&segment](const catalog::SegmentPointer& other) {
+    return other->range != segment.range || other->level == segment.level;
+  };
+  stored_.segments.erase(std::remove_if(first, end, is_replaced), end);
   const auto place = std::ranges::lower_bound(
       stored_.segments, std::pair(segment.range.first, segment.level), {},
       [](const catalog::SegmentPointer& other) { return std::pair(other->range.first, other->level); });
@@ -168,12 +222,20 @@ void ModelDraft::Put(catalog::Segment segment) {
   report_.was_fresh = false;
 }
 
-void ModelDraft::PutBuilt(catalog::Segment segment) {
-  const std::string label = segment.range.Label();
-  Put(std::move(segment));
-  Publish();
-  job_.Log(fmt::format("Published the segment {}.", label));
-  report_.built.push_back(label);
+void ModelDraft::PutBuilt(cubing::Segments segments) {
+  const std::string message =
+      segments.size() == 1
+          ? fmt::format("Published the segment {}.", segments.front().range.Label())
+          : fmt::format("Published {} segments in {}.", segments.size(),
+                        model::DayRange{segments.front().range.first, segments.back().range.end}.Label());
+  for (catalog::Segment& segment : segments) {
+    std::ranges::transform(segment.ShownRanges(), std::back_inserter(report_.built), &model::DayRange::Label);
+    Put(std::move(segment));
+  }
+  if (unfolding_.empty()) {
+    Publish();
+    job_.Log(message);
+  }
 }
 
 void ModelDraft::TakeDigests() {
@@ -191,11 +253,11 @@ void ModelDraft::Publish() {
     return;
   }
   SyncLedger();
-  home_.catalog().Publish(project_.name, job_.lease(), [this](catalog::Project& project) {
+  home_.catalog().Publish(project_.name, model_.name, job_.lease(), [this](catalog::Project& project) {
     const auto current = project.models.find(Lower(model_.name));
     bool same =
         current != project.models.end() && catalog::DefinitionText(current->second) == catalog::DefinitionText(stored_);
-    for (const std::string& key : TableKeys(stored_.definition)) {
+    for (const std::string& key : catalog::TableKeys(stored_.definition)) {
       const catalog::ProjectTable& table = project_.tables.at(key);
       same = same && catalog::DefinitionText(project.tables.at(key)) == catalog::DefinitionText(table);
       project.tables[key].table = table.table;
@@ -206,6 +268,7 @@ void ModelDraft::Publish() {
     }
     current->second.segments = stored_.segments;
     current->second.ledger = stored_.ledger;
+    current->second.former = stored_.former ? current->second.former : nullptr;
   });
   has_changes_ = false;
   storage::MarkStorage(home_.storage(), false);
@@ -225,7 +288,11 @@ BuildReport ModelDraft::Summarize() && {
   const model::Star& star = model_.schema.star;
   report_.was_fresh = report_.was_fresh && report_.files_read == 0;
   report_.job = report_.was_fresh ? 0 : job_.id();
-  report_.segments = catalog::ByRange(segments()).size();
+  std::set<model::Day> shown;
+  for (const catalog::SegmentPointer& segment : segments()) {
+    std::ranges::transform(segment->ShownRanges(), std::inserter(shown, shown.end()), &model::DayRange::first);
+  }
+  report_.segments = shown.size();
   report_.indexes = model_.indexes.size();
   report_.bytes = BytesOf(segments());
   for (const catalog::DataFile* file : ledger_.Files()) {
@@ -240,8 +307,8 @@ BuildReport ModelDraft::Summarize() && {
   for (const catalog::SegmentPointer& segment : segments()) {
     report_.fact_rows += segment->fact_rows;
     std::ranges::transform(unmatched, segment->unmatched_rows, unmatched.begin(), std::plus());
-    for (const catalog::StoredIndex& index : segment->indexes) {
-      report_.index_rows += index.rows;
+    for (const catalog::StoredIndex& index : segment->manifest().indexes) {
+      report_.index_rows += index.RowsOf(segment->part);
     }
   }
   for (size_t join = 0; join < unmatched.size(); ++join) {
@@ -249,8 +316,8 @@ BuildReport ModelDraft::Summarize() && {
       report_.dropped.push_back({star.joins[join].table.alias, unmatched[join]});
     }
   }
-  for (const std::string& key : TableKeys(stored_.definition)) {
-    for (const FileStamp& file : TableNamed(key).files) {
+  for (const std::string& key : catalog::TableKeys(stored_.definition)) {
+    for (const Piece& file : TableNamed(key).files) {
       report_.source_bytes += file.size;
     }
   }

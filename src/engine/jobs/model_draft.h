@@ -1,17 +1,19 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "catalog/backlog.h"
 #include "cubing/archive.h"
 #include "cubing/remote_cuber.h"
 #include "cubing/segment_builder.h"
 #include "engine/home.h"
 #include "engine/jobs/job_run.h"
+#include "engine/project_models.h"
 #include "engine/reports.h"
+#include "source/backlog.h"
 
 namespace kyanite::engine {
 
@@ -40,14 +42,17 @@ class ModelDraft {
   /// To change it.
   [[nodiscard]] catalog::Ledger& EditLedger();
   [[nodiscard]] std::optional<model::Day> origin() const {
-    return catalog::AgeOrigin(stored_.definition, ledger_, segments());
+    return source::AgeOrigin(stored_.definition, ledger_, segments());
   }
 
   [[nodiscard]] const model::Table& TableNamed(const std::string& name) const;
   /// Of the segments as they now are. Those that a refresh still has to redo count as stale.
-  [[nodiscard]] catalog::Backlog MakeBacklog();
+  [[nodiscard]] source::Backlog MakeBacklog();
+  [[nodiscard]] IndexGaps& gaps() { return gaps_; }
+  /// Whether they are the lookups as those are now.
+  [[nodiscard]] bool IsCurrent(const catalog::LookupsPointer& lookups);
   /// Whether the source would give the segment's rows as they were built.
-  [[nodiscard]] bool CanReadAgain(const catalog::Segment& segment) const;
+  [[nodiscard]] bool CanReadAgain(const catalog::Segment& segment);
 
   /// Made at the first call, with the folders that it writes to.
   [[nodiscard]] cubing::SegmentBuilder& builder();
@@ -56,11 +61,16 @@ class ModelDraft {
 
   /// Takes the place of the segments that it overlaps, but for the other levels of its range.
   void Put(catalog::Segment segment);
-  /// The same for one whose indexes were written, and publishes it.
-  void PutBuilt(catalog::Segment segment);
+  /// The same for some whose indexes were written, and publishes them.
+  void PutBuilt(cubing::Segments segments);
   void Remove(model::DayRange range);
   /// Takes the place of the segments and the ledger.
   void Replace(const catalog::ProjectModel& model);
+  /// Once the model needs no further build.
+  void DropFormer();
+  /// Has a folded segment count as stale, and its periods built apart. Nothing is published before the job's end then.
+  void Unfold(model::DayRange range);
+  [[nodiscard]] bool IsUnfolding(model::DayRange range) const;
   /// Those that the files lack. A frozen segment is never published without.
   void TakeDigests();
   /// Stores the segments, the ledger and the tables' descriptions in one transaction, if any has changed. Throws
@@ -79,6 +89,8 @@ class ModelDraft {
  private:
   [[nodiscard]] model::Model Describe();
   void SyncLedger();
+  /// Lets the builder use the snapshots that are still right.
+  void OfferSnapshots();
 
   Home& home_;
   JobRun& job_;
@@ -90,6 +102,9 @@ class ModelDraft {
   bool needs_digests_ = false;
   std::vector<std::string> table_notes_;
   model::Model model_;
+  IndexGaps gaps_{model_};
+  std::map<catalog::LookupsPointer, bool> are_current_;
+  std::vector<model::DayRange> unfolding_;
   cubing::StarSource source_;
   catalog::Ledger ledger_;
   std::unique_ptr<cubing::SourceReader> reader_;

@@ -1,6 +1,7 @@
 #include "engine/query/pending_rows.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "cubing/segment_builder.h"
@@ -22,6 +23,7 @@ class Scratch {
   }
 
   std::vector<std::string> folders;
+  storage::DataFolder::Pins pins;
   std::optional<storage::SegmentReader> reader;
 
  private:
@@ -30,9 +32,9 @@ class Scratch {
 
 cubing::FactInput FactInputOf(const PendingRequest& pending) {
   cubing::FactInput fact_input;
-  std::ranges::transform(pending.files, std::back_inserter(fact_input.files), &catalog::PendingFile::stamp);
-  fact_input.target = [&pending](const FileStamp& file, model::Day period) {
-    const auto& periods = std::ranges::lower_bound(pending.files, file, {}, &catalog::PendingFile::stamp)->periods;
+  std::ranges::transform(pending.files, std::back_inserter(fact_input.files), &source::PendingFile::piece);
+  fact_input.target = [&pending](const Piece& file, model::Day period) {
+    const auto& periods = std::ranges::lower_bound(pending.files, file, {}, &source::PendingFile::piece)->periods;
     const bool is_wanted =
         periods ? std::ranges::binary_search(*periods, period) : pending.freshness.backlog.Wants(file, period);
     return is_wanted ? std::optional(model::DayRange()) : std::nullopt;
@@ -40,12 +42,22 @@ cubing::FactInput FactInputOf(const PendingRequest& pending) {
   return fact_input;
 }
 
-}  // namespace
+/// Those of the model's stored indexes that no other covers.
+std::vector<model::Index> RootsOf(const sql::ServedModel& model) {
+  const std::vector<catalog::StoredIndex>& stored = model.segments.back()->manifest().indexes;
+  std::vector<model::Index> roots;
+  for (const catalog::StoredIndex& index : std::views::reverse(stored)) {  // The widest come last.
+    if (std::ranges::none_of(roots, [&index](const model::Index& root) {
+          return root.shape.Covers(index.shape) && (root.is_table || !index.is_table);
+        })) {
+      roots.push_back({.id = index.id, .shape = index.shape, .is_table = index.is_table});
+    }
+  }
+  return roots;
+}
 
-scan::ReaderPointer CubePendingRows(Home& home, const PendingRequest& pending) {
-  const model::Model model{.name = "pending",
-                           .schema = pending.model.schema(),
-                           .indexes = {{.shape = pending.request.shape, .is_table = pending.request.detail}}};
+scan::ReaderPointer Cube(Home& home, const PendingRequest& pending, std::vector<model::Index> indexes) {
+  const model::Model model{.name = "pending", .schema = pending.model.schema(), .indexes = std::move(indexes)};
   const std::unique_ptr<cubing::SourceReader> source_reader = home.database().MakeSourceReader(pending.model.time_zone);
   const auto check = [&pending](std::string_view /*step*/, double /*done*/) { pending.check(); };
   const cubing::BuildContext context{model,
@@ -59,7 +71,7 @@ scan::ReaderPointer CubePendingRows(Home& home, const PendingRequest& pending) {
                                      check,
                                      false};
   catalog::Ledger ledger{.dictionaries = pending.model.ledger->dictionaries};
-  cubing::SegmentBuilder builder(context, ledger);
+  cubing::SegmentBuilder builder(context, pending.model.segments.back()->pack->schema(), ledger);
   for (const scan::ServedSnapshot& snapshot : pending.freshness.snapshots) {
     if (!snapshot.change) {
       builder.writer().Offer(*snapshot.stored);
@@ -70,13 +82,33 @@ scan::ReaderPointer CubePendingRows(Home& home, const PendingRequest& pending) {
   scratch->folders = builder.writer().FolderNames();
   std::optional<catalog::Segment> built;
   builder.Ingest({.fact_input = FactInputOf(pending),
-                  .on_period_map = [](const cubing::PeriodMap& /*period_map*/) {},
-                  .is_wanted = [](model::DayRange) { return true; },
-                  .base = [](model::DayRange) { return catalog::SegmentPointer(); },
-                  .receive = [&built](catalog::Segment segment) { built = std::move(segment); }});
+                  .receive = [&built](cubing::Segments segments) { built = std::move(segments.front()); }});
   const auto segment = std::make_shared<catalog::Segment>(built ? *std::move(built) : builder.Empty({}));
   scratch->folders = builder.writer().FolderNames();
-  return {scratch, &scratch->reader.emplace(segment, home.data(), home.cache())};
+  scratch->pins = home.data().Pin(scratch->folders);
+  // The model's reader keeps the snapshots that were offered.
+  return {scratch, &scratch->reader.emplace(segment, home.data(), home.cache(), pending.model.readers.back())};
+}
+
+}  // namespace
+
+scan::ReaderPointer CubePendingRows(Home& home, const PendingRequest& pending) {
+  constexpr uint64_t kFewBytes = 8 << 20;
+  uint64_t bytes = 0;
+  std::ranges::for_each(pending.files, [&bytes](const source::PendingFile& file) { bytes += file.piece.size; });
+  if (home.watcher() != nullptr && bytes <= kFewBytes) {
+    try {
+      scan::ReaderPointer reader = Cube(home, pending, RootsOf(pending.model));
+      if (route::ChooseIndex(reader->segment(), pending.request) != nullptr) {
+        return reader;
+      }
+    } catch (const UserError& error) {
+      if (error.code() == ErrorCode::kStopped) {  // Any other fault may lie in a column that this query does not read.
+        throw;
+      }
+    }
+  }
+  return Cube(home, pending, {{.id = "pending", .shape = pending.request.shape, .is_table = pending.request.detail}});
 }
 
 }  // namespace kyanite::engine

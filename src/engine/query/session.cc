@@ -18,6 +18,13 @@ double MillisecondsSince(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
+bool MayComeFromFiles(const UserError& error) {
+  using enum ErrorCode;
+  const ErrorCode code = error.code();
+  return code == kBadSource || code == kConflict || code == kNotFound || code == kStorage ||
+         (code == kInvalidQuery && !error.sql_state().starts_with("42"));
+}
+
 class ProjectSession : public RestrictedSession {
  public:
   ProjectSession(const Home& home, const std::string& time_zone)
@@ -36,10 +43,28 @@ class ProjectSession : public RestrictedSession {
   void SetRowLimit(std::optional<uint64_t> rows) override { sql_.SetRowLimit(rows); }
   void SetAdmission(sql::Admission admit) override { sql_.SetAdmission(std::move(admit)); }
   void Interrupt() override { sql_.Interrupt(); }
+  bool IsOutdated() override {
+    project_.Refresh();
+    return project_.Outline() != outline_;
+  }
   std::string TimeZone() override { return sql_.TimeZone(); }
 
   sql::QueryResult Execute(const std::string& sql, sql::RoutePolicy policy) override {
-    return sql_.Execute(sql, policy);
+    constexpr int kMostAttempts = 4;
+    for (int attempt = 1;; ++attempt) {
+      try {
+        sql::QueryResult result = sql_.Execute(sql, policy);
+        if (result.stats.repeatable) {
+          result.stats.is_current = project_.Witness();
+        }
+        return result;
+      } catch (const UserError& error) {
+        // A file may have gone or changed since the last look at its table.
+        if (attempt == kMostAttempts || !MayComeFromFiles(error) || !project_.LookAgain()) {
+          throw;
+        }
+      }
+    }
   }
 
   sql::QueryStats Explain(const std::string& sql) override { return sql_.Explain(sql); }
@@ -75,6 +100,7 @@ class ProjectSession : public RestrictedSession {
 
   Home home_;
   LiveProject project_;
+  std::shared_ptr<const void> outline_ = project_.Outline();
   sql::SqlSession sql_;
   catalog::Access access_;
 };

@@ -54,19 +54,26 @@ class ResultCache::Collector final : public sql::BatchSource {
 };
 
 std::optional<sql::QueryResult> ResultCache::Find(const std::string& key, engine::DataVersion version) {
-  const std::scoped_lock lock(mutex_);
-  if (version != version_) {
-    places_.clear();
-    entries_.clear();
-    bytes_ = 0;
-    version_ = version;
-  }
+  std::unique_lock lock(mutex_);
   const auto found = places_.find(key);
   if (found == places_.end()) {
     return std::nullopt;
   }
-  entries_.splice(entries_.begin(), entries_, found->second);
-  return found->second->answer;
+  const auto entry = found->second;
+  sql::QueryResult answer = entry->answer;
+  if (entry->version == version) {
+    entries_.splice(entries_.begin(), entries_, entry);
+    return answer;
+  }
+  bytes_ -= entry->bytes;
+  places_.erase(found);
+  entries_.erase(entry);
+  lock.unlock();
+  if (!answer.stats.is_current()) {
+    return std::nullopt;
+  }
+  Add(key, version, answer);
+  return answer;
 }
 
 void ResultCache::Collect(std::string key, engine::DataVersion version, sql::QueryResult& result) {
@@ -81,10 +88,10 @@ void ResultCache::Add(const std::string& key, engine::DataVersion version, const
   constexpr uint64_t kEntryBytes = 2048;
   const uint64_t bytes = BytesOfRows(answer) + key.size() + kEntryBytes;
   const std::scoped_lock lock(mutex_);
-  if (version != version_ || bytes > max_entry_bytes() || places_.contains(key)) {
+  if (bytes > max_entry_bytes() || places_.contains(key)) {
     return;
   }
-  entries_.push_front({key, answer, bytes});
+  entries_.push_front({key, answer, bytes, version});
   places_.emplace(entries_.front().key, entries_.begin());
   bytes_ += bytes;
   EvictDownTo(capacity_);

@@ -13,7 +13,8 @@
 
 namespace kyanite::server {
 
-/// The answers that were last used, of one version of the data. Threads may share it.
+/// The answers that were last used. After a change of the data, one is given only if what it read is the same. Threads
+/// may share it.
 class ResultCache {
  public:
   explicit ResultCache(uint64_t capacity_bytes) : capacity_(capacity_bytes) {}
@@ -33,6 +34,7 @@ class ResultCache {
     std::string key;
     sql::QueryResult answer;
     uint64_t bytes;
+    engine::DataVersion version;  ///< At which it was last known to hold.
   };
 
   [[nodiscard]] uint64_t max_entry_bytes() const { return capacity_ / 8; }
@@ -41,7 +43,6 @@ class ResultCache {
 
   uint64_t capacity_;
   mutable std::mutex mutex_;
-  engine::DataVersion version_;
   uint64_t bytes_ = 0;
   std::list<Entry> entries_;  // The newest first.
   std::unordered_map<std::string_view, std::list<Entry>::iterator> places_;

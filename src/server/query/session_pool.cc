@@ -13,11 +13,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A session would follow the changes, but keeps a little of each version of a table that it has seen.
-bool IsOutdated(const SessionPool::Entry& entry, engine::DataVersion now) {
-  constexpr uint64_t kMaxFileChanges = 64;
-  return entry.version.catalog < now.catalog || entry.version.files + kMaxFileChanges < now.files;
-}
+/// A session follows the changes, but keeps a little of each version of a table that it has seen.
+constexpr uint32_t kMaxVersions = 32;
 
 }  // namespace
 
@@ -29,24 +26,32 @@ SessionPool::SessionPool(engine::Engine& engine)
     : engine_(engine), sweeper_([this](const std::stop_token& stop) {
         constexpr double kPatienceSeconds = 10;
         while (PauseUnlessStopped(stop, std::chrono::seconds(1))) {
-          LogFailure("closing idle sessions",
-                     [this] { Sweep(RunActivity([this] { return engine_.Version(); }, kPatienceSeconds)); });
+          LogFailure("closing idle sessions", [this] {
+            Sweep(RunActivity(
+                [this] {
+                  engine_.Advance();
+                  return engine_.Version();
+                },
+                kPatienceSeconds));
+          });
         }
       }) {}
 
 SessionPool::Entry SessionPool::Take(const Principal& principal, engine::DataVersion version) {
   std::string key = principal.Key();
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find_if(
-        idle_, [&](const Entry& entry) { return entry.key == key && !IsOutdated(entry, version); });
-    if (found != idle_.end()) {
-      Entry entry = std::move(*found);
-      idle_.erase(found);
+  std::unique_lock lock(mutex_);
+  if (const auto found = std::ranges::find(idle_, key, &Entry::key); found != idle_.end()) {
+    Entry entry = std::move(*found);
+    idle_.erase(found);
+    lock.unlock();
+    if (std::exchange(entry.version, version) == version ||
+        (++entry.versions <= kMaxVersions && !entry.session->IsOutdated())) {
       return entry;
     }
+  } else {
+    lock.unlock();
   }
-  return {std::move(key), version,
+  return {std::move(key), version, 0,
           engine_.In(principal.project)->ConnectRestricted(principal.access, principal.time_zone)};
 }
 
@@ -70,7 +75,9 @@ void SessionPool::Sweep(engine::DataVersion version) {
     closing.swap(idle_);
   }
   for (auto next = idle_.begin(); next != idle_.end();) {
-    if (const auto entry = next++; IsOutdated(*entry, version) || Clock::now() - entry->used_at > kMaxIdleTime) {
+    if (const auto entry = next++;
+        Clock::now() - entry->used_at >
+        (entry->version == version ? Clock::duration(kMaxIdleTime) : std::chrono::seconds(1))) {
       closing.splice(closing.end(), idle_, entry);
     }
   }

@@ -28,7 +28,8 @@ class SessionPool {
  public:
   struct Entry {
     std::string key;
-    engine::DataVersion version;
+    engine::DataVersion version;  ///< At its last use.
+    uint32_t versions = 0;        ///< How many it has met.
     std::unique_ptr<engine::RestrictedSession> session;
     std::chrono::steady_clock::time_point used_at;
   };
@@ -40,8 +41,8 @@ class SessionPool {
   void Return(Entry entry);
 
  private:
-  /// Closes those that are outdated or long unused, or all when memory is short. That lets go of the files that they
-  /// hold.
+  /// Closes those that are idle with an earlier version of the data, or long unused, or all when memory is short. That
+  /// lets go of the files that they hold.
   void Sweep(engine::DataVersion version);
 
   engine::Engine& engine_;

@@ -80,7 +80,7 @@ report::Json TableJson(const engine::ProjectSummary& project, const engine::Tabl
     }
   }
   uint64_t bytes = 0;
-  for (const FileStamp& file : table.table->files) {
+  for (const Piece& file : table.table->files) {
     bytes += file.size;
   }
   return {{"name", table.name},

@@ -178,16 +178,16 @@ std::optional<dialect::QueryShape> PlanCache::ShapeOf(const std::string& sql) {
              : std::optional(dialect::QueryShape(sql));
 }
 
-// A name may then mean another table.
-void PlanCache::ClearIfTablesChanged() {
-  if (std::vector<std::string> names = view_.TableNames(); names != table_names_) {
-    table_names_ = std::move(names);
+// A name may then mean another table or column.
+void PlanCache::ClearIfNamesChanged() {
+  if (std::shared_ptr<const void> outline = view_.Outline(); outline != outline_) {
+    outline_ = std::move(outline);
     Clear();
   }
 }
 
 std::optional<PlanCache::Bound> PlanCache::Find(const dialect::QueryShape& shape) {
-  ClearIfTablesChanged();
+  ClearIfNamesChanged();
   const auto [first, last] = entries_.equal_range(shape.text);
   const auto found = std::find_if(first, last, [&shape](const auto& one) { return one.second.Fits(shape); });
   if (found == last) {
@@ -219,7 +219,7 @@ void PlanCache::Add(Entry entry) {
   if (!entry.bound_.plan) {
     return;
   }
-  ClearIfTablesChanged();
+  ClearIfNamesChanged();
   if (entries_.size() == kMaxEntries) {
     Clear();
   }

@@ -63,10 +63,10 @@ class PlanCache {
   void Clear() { entries_.clear(); }
 
  private:
-  void ClearIfTablesChanged();
+  void ClearIfNamesChanged();
 
   ProjectView& view_;
-  std::vector<std::string> table_names_;
+  std::shared_ptr<const void> outline_;
   std::unordered_multimap<std::string, Entry> entries_;  // By the shape's text.
 };
 

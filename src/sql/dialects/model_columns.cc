@@ -278,8 +278,10 @@ class Speller final : public ScopedWalker {
       if (column.IsQualified() && !SameName(QualifierOf(column), fact.alias)) {
         continue;
       }
-      for (const ServedModel& model : view_.ModelsOfFact(fact.name)) {
-        Slot found = ModelInQuery(model.definition, fact, from_, view_).Computed(column.GetColumnName());
+      for (const ServedModel* model : view_.ModelsOfFact(fact.name)) {
+        Slot found = model->is_former
+                         ? nullptr
+                         : ModelInQuery(model->definition, fact, from_, view_).Computed(column.GetColumnName());
         if (found && meaning && !found->Equals(*meaning)) {
           return nullptr;
         }
@@ -313,8 +315,8 @@ struct NameSearch final : ScopedWalker {
 void SpellOutModelColumns(dd::ClientContext& context, dd::QueryNode& query, ProjectView& view) {
   NameSearch search(context);
   for (const std::string& table : view.TableNames()) {
-    for (const ServedModel& model : view.ModelsOfFact(table)) {
-      for (const model::NamedSql& column : model.definition.computed_columns) {
+    for (const ServedModel* model : view.ModelsOfFact(table)) {
+      for (const model::NamedSql& column : model->definition.computed_columns) {
         search.names.insert(Lower(column.name));
       }
     }

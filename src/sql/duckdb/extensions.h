@@ -37,5 +37,7 @@ void AttachTableCatalog(duckdb::DuckDB& database);
 
 /// Reading s3:// and hdfs://.
 void RegisterRemoteFiles(duckdb::DatabaseInstance& database);
+/// The same for the paths that name a range of a file's bytes.
+void RegisterFileRanges(duckdb::DatabaseInstance& database);
 
 }  // namespace kyanite::sql

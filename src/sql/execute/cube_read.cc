@@ -283,7 +283,7 @@ ScanSource SourceOf(const std::shared_ptr<const CubeRead>& read, const ScanEnvir
   };
   uint64_t rows_read = 0;
   for (const scan::ScanPart& part : read->plan.parts()) {
-    std::ranges::for_each(part.files.files, [&rows_read](const catalog::StoredFile* file) { rows_read += file->rows; });
+    rows_read += part.RowsToRead();
   }
   return {read->name, read->types, read->EstimateRows(), open, read, rows_read};
 }

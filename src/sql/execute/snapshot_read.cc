@@ -47,7 +47,7 @@ class SnapshotCursor final : public CubeCursor {
 ScanSource SnapshotSource(std::shared_ptr<const storage::SegmentReader> reader, const model::Table& table,
                           std::span<const size_t> columns, dd::vector<dd::LogicalType> types,
                           const ScanEnvironment& environment) {
-  const catalog::StoredSnapshot& snapshot = *reader->segment().FindSnapshot(table.name);
+  const catalog::StoredSnapshot& snapshot = *reader->segment().lookups->FindSnapshot(table.name);
   std::vector<size_t> stored(columns.size());
   std::ranges::transform(columns, stored.begin(), [&](size_t column) { return *snapshot.Find(table.columns[column]); });
   const auto open = [read =

@@ -140,8 +140,8 @@ class Searcher {
 uint64_t Route::Cost() const {
   constexpr uint64_t kRowsPerJoin = 200'000;  // What the scan reads in the time that DuckDB takes to plan one.
   uint64_t rows = kRowsPerJoin * columns.lookups.size();
-  for (const catalog::StoredIndex* index : indexes) {
-    rows += index->rows;
+  for (size_t pack = 0; pack < indexes.size(); ++pack) {
+    rows += cube->packs.empty() ? indexes[pack]->rows : cube->packs[pack].RowsOf(*indexes[pack]);
   }
   return rows;
 }
@@ -154,7 +154,7 @@ std::variant<Route, route::Miss> SearchIndexes(const IndexSearch& search, bool d
   route::Miss miss = asked.Explain();
   if (!detail && !search.ranks &&
       (asked.needs_rows() ||
-       std::ranges::any_of(search.cube->example->segment().indexes, &catalog::StoredIndex::is_table))) {
+       std::ranges::any_of(search.cube->example->segment().manifest().indexes, &catalog::StoredIndex::is_table))) {
     Searcher rows(search, true);
     if (std::optional<Route> route = rows.Search()) {
       return *std::move(route);

@@ -48,20 +48,21 @@ std::vector<Candidate> FindCandidates(StarQuery& query, ProjectView& view, bool 
   std::vector<Candidate> candidates;
   for (size_t fact = 0; fact < query.inputs.size(); ++fact) {
     const StarQuery::Input& input = query.inputs[fact];
-    for (const ServedModel& model :
-         input.table != nullptr ? view.ModelsOfFact(input.table->name) : std::span<const ServedModel>()) {
+    for (const ServedModel* model :
+         input.table != nullptr ? view.ModelsOfFact(input.table->name) : std::span<const ServedModel* const>()) {
       query.TightenJoin(fact);
-      if (input.link == StarQuery::Link::kCross && (!ranks || HasTopList(model))) {
-        candidates.push_back({fact, &model});
+      if (input.link == StarQuery::Link::kCross && (!ranks || HasTopList(*model))) {
+        candidates.push_back({fact, model});
       }
     }
   }
   if (candidates.size() > 1) {
     const route::ColumnSet columns = ColumnsOf(query);
     for (Candidate& candidate : candidates) {
-      candidate.least_rows = candidate.model->footprint.LeastRows(columns);
+      candidate.least_rows = candidate.model->footprint().LeastRows(columns);
     }
-    std::ranges::stable_sort(candidates, {}, &Candidate::least_rows);
+    std::ranges::stable_sort(candidates, {},
+                             [](const Candidate& one) { return std::pair(one.model->is_former, one.least_rows); });
   }
   return candidates;
 }
@@ -84,9 +85,9 @@ bool ReadsByOtherZone(const model::CubeSchema& schema, std::span<const std::shar
 }
 
 /// Whether the model's frozen segments have all the rows that an archived file had in the range.
-bool HoldsRowsOf(const ServedModel& model, const FileStamp& file, model::DayRange range) {
+bool HoldsRowsOf(const ServedModel& model, const Piece& file, model::DayRange range) {
   const auto holds = [&file](const catalog::SegmentPointer& segment) {
-    const FileStamp* own = FindPath(segment->fact_files, file.path);
+    const Piece* own = FindPath(segment->fact_files, file.path);
     return segment->frozen && own != nullptr && own->LooksLike(file);
   };
   if (const catalog::FilePeriods* file_periods = model.ledger->Find(file)) {
@@ -121,7 +122,7 @@ route::Miss OfModel(route::Miss miss, const ServedModel& model, bool detail) {
 }  // namespace
 
 PendingRows PendingRowsOf(const Route& route) {
-  return {*route.model, route.cube->pending, route.columns.request};
+  return {*route.model, route.cube->freshness, route.cube->pending, route.columns.request};
 }
 
 dd::ClientContext& ModelRouter::Builder(const std::string& time_zone) {
@@ -139,9 +140,11 @@ const std::variant<BoundSchema, route::Miss>& ModelRouter::Bind(const ServedMode
   for (size_t number = 0; number < tables.size(); ++number) {
     tables[number] = view_.FindTable(schema.star.table(number).name);
   }
-  Bound& bound = bound_[model.name()];
-  if (bound.reader.lock() != model.readers.back() || bound.tables != tables) {
-    bound = {model.readers.back(), tables, BindSchema(schema, *tables.front(), Builder(schema.star.time_zone))};
+  Bound& bound = bound_[{model.name(), model.is_former}];
+  const catalog::SchemaPointer& built = model.segments.back()->pack->schema();
+  if (bound.built != built || bound.on_stale != model.definition.on_stale || bound.tables != tables) {
+    bound = {built, model.definition.on_stale, tables,
+             BindSchema(schema, *tables.front(), Builder(schema.star.time_zone))};
     if (const auto* fitting = std::get_if<BoundSchema>(&bound.schema);
         fitting != nullptr && fitting->is_retyped && model.definition.on_stale == model::OnStale::kSource) {
       bound.schema = route::Miss{kColumnsChanged};  // Pending rows would not mean what the built ones do.
@@ -167,11 +170,12 @@ std::optional<route::Miss> ModelRouter::FindOtherFact(const StarMatch& star) {
 
 std::optional<std::string> ModelRouter::FindArchivedRows(dd::ClientContext& context, const model::Table& table,
                                                          const ExpressionList& predicates, const ServedModel* server) {
-  for (const ServedModel& model : view_.ModelsOfFact(table.name)) {
-    if (!model.has_frozen || &model == server) {
+  for (const ServedModel* own : view_.ModelsOfFact(table.name)) {
+    if (!own->has_frozen || own == server) {
       continue;
     }
-    const scan::ModelFreshness& freshness = view_.FreshnessOf(model);
+    const ServedModel& model = *own;
+    const scan::ModelFreshness& freshness = view_.FreshnessOf(model, {});
     const model::Star& star = model.schema().star;
     std::optional<std::vector<model::Day>> periods;
     if (const auto* bound = std::get_if<BoundSchema>(&Bind(model));
@@ -181,13 +185,14 @@ std::optional<std::string> ModelRouter::FindArchivedRows(dd::ClientContext& cont
     }
     for (size_t number = 0; number < model.segments.size(); ++number) {
       const model::DayRange range = model.segments[number]->range;
-      if (periods && std::ranges::none_of(*periods, [range](model::Day period) { return range.Contains(period); })) {
+      if (freshness.backlog.by_segment()[number].archived.empty() ||
+          (periods && std::ranges::none_of(*periods, [range](model::Day period) { return range.Contains(period); }))) {
         continue;
       }
-      for (const FileStamp& file : freshness.backlog.by_segment()[number].archived) {
+      for (const Piece& file : freshness.backlog.by_segment()[number].archived) {
         if (server == nullptr || !HoldsRowsOf(*server, file, range)) {
           return fmt::format("the frozen segment {} of model {} holds rows of {}, which is archived or has changed",
-                             range.Label(), model.name(), file.path);
+                             range.Label(), model.name(), FileOf(file.path));
         }
       }
     }
@@ -201,14 +206,14 @@ std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const 
   if (model.segments.empty()) {
     return route::Miss{.reason = "it is not built; run `kyanite build`", .distance = route::Miss::kFar - 1};
   }
-  const scan::ModelFreshness& freshness = view_.FreshnessOf(model);
   const model::Star& modelled = model.schema().star;
   if (model.definition.on_stale == model::OnStale::kSource && view_.FindFault(modelled.fact.name) != nullptr) {
     return route::Miss{.reason = "it may be stale, as its source cannot be read", .distance = 0};
   }
   const auto& binding = Bind(model);
   if (const auto* miss = std::get_if<route::Miss>(&binding)) {
-    const scan::Coverage whole(model, model.readers, freshness, std::nullopt, {});
+    const std::vector<route::JoinUse> joins(modelled.joins.size(), route::JoinUse::kLeft);
+    const scan::Coverage whole(model, view_.FreshnessOf(model, joins), std::nullopt, {});
     return whole.pending_cause ? Stale(whole) : *miss;
   }
   const auto& bound = std::get<BoundSchema>(binding);
@@ -217,11 +222,12 @@ std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const 
     return *miss;
   }
   auto& star = std::get<StarMatch>(matched);
-  const auto cube = std::make_shared<scan::Coverage>(
-      model, model.readers, freshness, PossiblePeriods(context, star.predicates, bound, *model.ledger), star.joins);
-  const bool has_nothing = cube->segments.empty() && cube->pending_cause;
+  const auto cube =
+      std::make_shared<scan::Coverage>(model, view_.FreshnessOf(model, star.joins),
+                                       PossiblePeriods(context, star.predicates, bound, *model.ledger), star.joins);
+  const bool has_nothing = cube->packs.empty() && cube->pending_cause;
   if (pending_rows) {
-    cube->Add(pending_rows);
+    cube->AddPending(pending_rows);
   }
   if (model.definition.on_stale == model::OnStale::kSource && !cube->obstacle) {
     cube->obstacle = FindArchivedRows(context, *bound.tables.front(), star.predicates, &model);
@@ -278,13 +284,14 @@ Routing ModelRouter::Find(dd::ClientContext& context, dd::LogicalOperator& node,
   std::optional<Attempt> best_attempt;
   std::optional<route::Miss> nearest;
   for (const auto& [fact, model, least_rows] : FindCandidates(*query, view_, options.ranks)) {
-    if (best && cost(*best) <= std::tuple(false, false, least_rows)) {
-      break;
+    // A model that answers as built is meant to, whatever its former self would say.
+    if (best && (cost(*best) <= std::tuple(false, false, least_rows) || (model->is_former && best->cube->change))) {
+      continue;
     }
     const Attempt attempt{context, *query, fact, *model, detail, options.ranks};
     auto tried = Try(attempt, nullptr);
     if (auto* miss = std::get_if<route::Miss>(&tried)) {
-      if (!nearest || miss->distance < nearest->distance) {
+      if (!nearest || (miss->distance < nearest->distance && !model->is_former)) {
         nearest = OfModel(std::move(*miss), *model, detail);
       }
     } else if (auto& route = std::get<Route>(tried); !best || cost(route) < cost(*best)) {
@@ -307,7 +314,7 @@ std::optional<SnapshotRoute> ModelRouter::FindSnapshot(dd::ClientContext& contex
   std::optional<SnapshotRoute> stale;
   for (const ServedModel* model : view_.ModelsOfLookup(table.name)) {
     const scan::ServedSnapshot& snapshot =
-        *std::ranges::find_if(view_.FreshnessOf(*model).snapshots,
+        *std::ranges::find_if(view_.FreshnessOf(*model, {}).snapshots,
                               [&table](const auto& one) { return SameName(one.stored->table, table.name); });
     bool usable = true;
     bool depends_on_zone = false;

@@ -65,7 +65,8 @@ class ModelRouter {
     bool ranks;
   };
   struct Bound {
-    std::weak_ptr<const storage::SegmentReader> reader;
+    catalog::SchemaPointer built;
+    model::OnStale on_stale = model::OnStale::kSource;
     std::vector<std::shared_ptr<const model::Table>> tables;
     std::variant<BoundSchema, route::Miss> schema;
   };
@@ -85,7 +86,7 @@ class ModelRouter {
   const Database& database_;
   ProjectView& view_;
   std::map<std::string, std::unique_ptr<dd::Connection>> builders_;  // By time zone.
-  std::map<std::string, Bound> bound_;                               // By model.
+  std::map<std::pair<std::string, bool>, Bound> bound_;              // By model, and whether it is the former one.
 };
 
 }  // namespace kyanite::sql

@@ -45,7 +45,7 @@ std::vector<std::string> ReadLines(const std::string& path, const model::CsvOpti
   return {lines.begin(), lines.end()};
 }
 
-std::vector<std::string> ReadHead(const FileStamp& file, const model::CsvOptions& options, cubing::SourceReader& sql) {
+std::vector<std::string> ReadHead(const Piece& file, const model::CsvOptions& options, cubing::SourceReader& sql) {
   std::vector<std::string> lines = ReadLines(file.path, options, options.skip.value_or(0), kHeadLines, sql);
   // What a byte-order mark becomes in the wrong encoding.
   for (const std::string_view mark : {"\uFFFE", "\u00FF\u00FE", "\u00FE\u00FF", "\u00EF\u00BB\u00BF"}) {
@@ -110,7 +110,7 @@ size_t CommonestWidth(std::span<const Row> rows) {
 
 /// The delimiter that DuckDB's sniffer gives a file whose header is the line after `skip`. Since it may ignore the rows
 /// that do not fit, neither a malformed row nor decimal commas sway it.
-std::string SniffDelimiter(const FileStamp& file, const model::CsvOptions& options, size_t skip,
+std::string SniffDelimiter(const Piece& file, const model::CsvOptions& options, size_t skip,
                            cubing::SourceReader& sql) {
   const auto sniff = [&](bool without_returns) {
     const std::vector<Column> found = sql.Fetch(fmt::format(
@@ -138,7 +138,7 @@ bool StartsTable(std::vector<Row> rows, size_t filled_rows) {
 }
 
 /// Asks the sniffer about one line after another, until it is past the titles.
-std::string DelimiterBelowTitles(const FileStamp& file, std::span<const std::string> lines,
+std::string DelimiterBelowTitles(const Piece& file, std::span<const std::string> lines,
                                  const model::CsvOptions& options, cubing::SourceReader& sql) {
   const std::string quote = options.quote.value_or("\"");
   std::optional<std::string> of_first_line;
@@ -214,7 +214,7 @@ std::optional<size_t> FindNamedHeader(std::span<const Row> rows, std::span<const
 
 }  // namespace
 
-CsvLayout FindCsvLayout(const FileStamp& file, const model::CsvOptions& options, std::span<const NamedColumn> named,
+CsvLayout FindCsvLayout(const Piece& file, const model::CsvOptions& options, std::span<const NamedColumn> named,
                         cubing::SourceReader& sql, const CsvLayout* before) {
   const std::vector<std::string> lines = ReadHead(file, options, sql);
   const bool names_delimiter = !lines.empty() && lines.front().size() == 5 && lines.front().starts_with("sep=");

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
+#include "base/piece.h"
 #include "cubing/read/source_reader.h"
 #include "model/definition.h"
 #include "sql/read/column_uses.h"
@@ -30,7 +30,7 @@ struct CsvLayout {
 
 /// Reads the file's first lines. What `options` gives is taken as it is. `before` is the
 /// layout of another file under the same options; one that starts alike takes its delimiter. Throws UserError.
-[[nodiscard]] CsvLayout FindCsvLayout(const FileStamp& file, const model::CsvOptions& options,
+[[nodiscard]] CsvLayout FindCsvLayout(const Piece& file, const model::CsvOptions& options,
                                       std::span<const NamedColumn> named, cubing::SourceReader& sql,
                                       const CsvLayout* before = nullptr);
 

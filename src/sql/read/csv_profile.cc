@@ -58,7 +58,7 @@ class CsvProfiler {
  public:
   explicit CsvProfiler(const Profiler& profiler) : profiler_(profiler), options_(profiler.options) {}
 
-  std::optional<FileProfile> Sniff(const FileStamp& file) {
+  std::optional<FileProfile> Sniff(const Piece& file) {
     RefuseLongLinesAtTop(profiler_.database, file);
     layout_ = FindCsvLayout(file, options_, profiler_.named, profiler_.sql, &layout_);
     if (layout_.first_row.empty()) {
@@ -161,7 +161,7 @@ class CsvProfiler {
   }
 
  private:
-  [[nodiscard]] bool SkipsToTable(const FileStamp& file, const std::string& encoding) const {
+  [[nodiscard]] bool SkipsToTable(const Piece& file, const std::string& encoding) const {
     try {
       const std::vector<Column> found = profiler_.sql.Fetch(
           fmt::format("SELECT line FROM read_csv({}, auto_detect = false, header = false, columns = {{line: "
@@ -174,7 +174,7 @@ class CsvProfiler {
     }
   }
 
-  [[nodiscard]] std::vector<Column> RunSniffer(const FileStamp& file, const std::string& arguments) const {
+  [[nodiscard]] std::vector<Column> RunSniffer(const Piece& file, const std::string& arguments) const {
     const std::optional<bool> header = layout_.names_columns ? true : options_.header;
     return profiler_.sql.Fetch(fmt::format(
         "SELECT replace(Quote, '(empty)', ''), replace(Escape, '(empty)', ''), HasHeader::VARCHAR, unnest(Columns, "
@@ -184,7 +184,7 @@ class CsvProfiler {
   }
 
   /// Without a header, `columns` names them in order, but for those that folders give.
-  [[nodiscard]] std::vector<FileColumn> ListedColumns(const FileStamp& file) const {
+  [[nodiscard]] std::vector<FileColumn> ListedColumns(const Piece& file) const {
     std::vector<FileColumn> columns;
     for (const model::NamedSql& column : profiler_.definition.columns) {
       const bool is_key =
@@ -311,12 +311,12 @@ class CsvProfiler {
   std::map<std::string, bool> unsure_;
 };
 
-Profiles ProfileAll(const Profiler& profiler, std::span<const FileStamp> files) {
+Profiles ProfileAll(const Profiler& profiler, std::span<const Piece> files) {
   CsvProfiler csv(profiler);
   Profiles profiles;
   profiles.reserve(files.size());
   std::map<std::string, std::pair<std::vector<std::string>, std::vector<FileProfile*>>> by_dialect;
-  for (const FileStamp& file : files) {
+  for (const Piece& file : files) {
     if (std::optional<FileProfile>& profile = profiles.emplace_back(csv.Sniff(file))) {
       auto& [paths, alike] = by_dialect[ProfileText(*profile)];
       paths.push_back(file.path);
@@ -335,7 +335,7 @@ Profiles ProfileAll(const Profiler& profiler, std::span<const FileStamp> files) 
 
 }  // namespace
 
-Profiles ProfileCsv(const Profiler& profiler, std::span<const FileStamp> files) {
+Profiles ProfileCsv(const Profiler& profiler, std::span<const Piece> files) {
   try {
     return ProfileAll(profiler, files);
   } catch (const UserError& error) {

@@ -4,13 +4,14 @@
 #include <ranges>
 #include <utility>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "cubing/widening.h"
+#include "source/files/file_listing.h"
+#include "source/files/table_formats.h"
 #include "sql/database.h"
 #include "sql/duckdb/internal.h"
 #include "sql/read/set_reading.h"
-#include "sql/read/source_files.h"
-#include "sql/read/table_formats.h"
 #include "sql/read/table_notes.h"
 
 namespace kyanite::sql {
@@ -20,13 +21,35 @@ TableProfile ProfileOf(const model::Table* table) {
   return table != nullptr && !table->profile.empty() ? ParseProfile(table->profile) : TableProfile();
 }
 
-/// Null if the table did not have this version of the file, or it had no rows.
-const FileProfile* FindProfile(const model::Table* table, const TableProfile& profile, const FileStamp& file) {
-  const FileStamp* own = profile.profile_of_file.empty() ? nullptr : FindPath(table->files, file.path);
-  const uint32_t number =
-      own != nullptr && *own == file ? profile.profile_of_file[own - table->files.data()] : TableProfile::kNoRows;
-  return number == TableProfile::kNoRows ? nullptr : &profile.profiles[number];
-}
+/// The profiles of a description's files, by their versions, so that one that has moved is not examined again.
+class KnownProfiles {
+ public:
+  explicit KnownProfiles(const model::Table* table) : table_(table), profile_(ProfileOf(table)) {
+    for (size_t file = 0; file < profile_.profile_of_file.size(); ++file) {
+      by_version_.emplace(std::pair(table->files[file].size, table->files[file].version), file);
+    }
+  }
+
+  [[nodiscard]] TableProfile& profile() { return profile_; }
+
+  /// Null if the table did not have the file's rows, or there were none.
+  [[nodiscard]] const FileProfile* Find(const Piece& file) const {
+    const auto found = by_version_.find({file.size, file.version});
+    std::optional<size_t> position = found == by_version_.end() ? std::nullopt : std::optional(found->second);
+    // It may have been described before its version was taken from its bytes.
+    if (const Piece* own = position || by_version_.empty() ? nullptr : FindPath(table_->files, file.path);
+        own != nullptr && own->LooksLike(file) && own->identity == file.identity) {
+      position = own - table_->files.data();
+    }
+    const uint32_t number = position ? profile_.profile_of_file[*position] : TableProfile::kNoRows;
+    return number == TableProfile::kNoRows ? nullptr : &profile_.profiles[number];
+  }
+
+ private:
+  const model::Table* table_;
+  TableProfile profile_;
+  std::map<std::pair<uint64_t, uint64_t>, size_t> by_version_;
+};
 
 ValueType TypeNamed(const model::NamedSql& column, dd::ClientContext& context) {
   try {
@@ -63,9 +86,9 @@ class Describer {
   Describer(const Database& database, DescriptionRequest request)
       : request_(std::move(request)),
         definition_(request_.definition),
-        stored_(ProfileOf(request_.stored)),
-        latest_(request_.latest == request_.stored ? stored_ : ProfileOf(request_.latest)),
-        format_(request_.files.empty() ? stored_.format : FormatOf(definition_, request_.files)),
+        stored_files_(request_.stored),
+        latest_files_(request_.latest == request_.stored ? stored_files_ : KnownProfiles(request_.latest)),
+        format_(request_.files.empty() ? stored_.format : source::FormatOf(definition_, request_.files)),
         named_(NamedColumns(definition_, request_.models)),
         sql_(database.MakeSourceReader("UTC")),
         profiler_{database, *sql_, definition_, format_, options(), spellings_, named_, request_.is_guessing},
@@ -76,6 +99,7 @@ class Describer {
     Description description{.options = definition_.csv};
     ReadFiles([&] {
       ProfileFiles();
+      NoteHeaders();
       sets_ =
           MakeFileSets(profiler_, table_.files, profile_,
                        request_.stored != nullptr ? request_.stored->columns : std::span<const model::TableColumn>());
@@ -127,16 +151,16 @@ class Describer {
     }
   }
 
-  [[nodiscard]] const FileProfile* KnownProfile(const FileStamp& file) const {
-    return latest_.format == format_ ? FindProfile(request_.latest, latest_, file) : nullptr;
+  [[nodiscard]] const FileProfile* KnownProfile(const Piece& file) const {
+    return latest_.format == format_ ? latest_files_.Find(file) : nullptr;
   }
 
   void ProfileFiles() {
-    std::vector<FileStamp> fresh;
+    std::vector<Piece> fresh;
     std::ranges::copy_if(table_.files, std::back_inserter(fresh),
-                         [this](const FileStamp& file) { return file.size != 0 && KnownProfile(file) == nullptr; });
+                         [this](const Piece& file) { return file.size != 0 && KnownProfile(file) == nullptr; });
     if (format_ == model::SourceFormat::kParquet || format_ == model::SourceFormat::kOrc) {
-      RefuseFormatsAbove(fresh);
+      source::RefuseFormatsAbove(fresh);
     }
     const auto profile = format_ == model::SourceFormat::kCsv    ? ProfileCsv
                          : format_ == model::SourceFormat::kJson ? ProfileJson
@@ -154,7 +178,7 @@ class Describer {
     };
     profile_.format = format_;
     auto next = found.begin();
-    for (const FileStamp& file : table_.files) {
+    for (const Piece& file : table_.files) {
       uint32_t& number = profile_.profile_of_file.emplace_back(TableProfile::kNoRows);
       if (const FileProfile* known = KnownProfile(file)) {
         number = known_numbers.contains(known) ? known_numbers.at(known) : known_numbers[known] = number_of(*known);
@@ -162,6 +186,37 @@ class Describer {
         number = number_of(**std::prev(next));
       }
     }
+  }
+
+  /// Says of each file how lines that are appended to it are to be read, and checks that such lines were.
+  void NoteHeaders() {
+    const FileProfile* start = nullptr;  // Of the file's first piece.
+    for (size_t number = 0; number < table_.files.size(); ++number) {
+      Piece& file = table_.files[number];
+      const uint32_t own = profile_.profile_of_file[number];
+      const FileProfile* profile = own == TableProfile::kNoRows ? nullptr : &profile_.profiles[own];
+      if (RangeOf(file.path).value_or(ByteRange()).start == 0) {
+        start = profile;
+      } else if (profile != nullptr && (start == nullptr || !IsReadAlike(*start, *profile))) {
+        throw UserError(ErrorCode::kBadSource, "The last lines of {} are unlike the first.", FileOf(file.path));
+      }
+      file.header_lines = start != nullptr && MayGrow(file, *start)
+                              ? static_cast<int32_t>(start->skip + (start->has_header ? 1 : 0))
+                              : Piece::kClosed;
+    }
+  }
+
+  [[nodiscard]] bool IsReadAlike(const FileProfile& first, const FileProfile& later) const {
+    return format_ != model::SourceFormat::kCsv ||
+           (first.arguments == later.arguments && first.is_spaced == later.is_spaced && first.totals_line == 0 &&
+            std::ranges::equal(first.columns, later.columns, {}, &FileColumn::name, &FileColumn::name));
+  }
+
+  [[nodiscard]] bool MayGrow(const Piece& file, const FileProfile& profile) const {
+    const auto spans_lines = [](const FileColumn& column) { return column.name.find('\n') != std::string::npos; };
+    return (format_ == model::SourceFormat::kCsv || format_ == model::SourceFormat::kJson) &&
+           !IsCompressed(file.path) && !Lower(options().encoding.value_or("")).starts_with("utf-16") &&
+           std::ranges::none_of(profile.columns, spans_lines);
   }
 
   ColumnDraft& DraftOf(const std::string& name) {
@@ -291,8 +346,13 @@ class Describer {
         profile_.proven_meanings[Lower(column.name)] = column.proven_meanings;
       }
       const model::TableColumn* stored = StoredColumn(column.name);
-      table_.columns.push_back(
-          {.name = column.name, .type = column.type, .revision = stored != nullptr ? stored->revision : ""});
+      const bool was_computed =
+          stored != nullptr ? !stored->sql.empty() : stored_.first_sql.contains(Lower(column.name));
+      table_.columns.push_back({.name = column.name,
+                                .type = column.type,
+                                .revision = was_computed        ? "@" + StableDigest("stored")
+                                            : stored != nullptr ? stored->revision
+                                                                : ""});
     }
   }
 
@@ -332,10 +392,9 @@ class Describer {
     std::vector<std::string> known;
     std::set<const FileProfile*> compared;
     for (const std::string& path : set.paths) {
-      const FileStamp& file = *FindPath(table_.files, path);
+      const Piece& file = *FindPath(table_.files, path);
       (KnownProfile(file) == nullptr ? fresh : known).push_back(path);
-      if (const FileProfile* before = FindProfile(request_.stored, stored_, file);
-          before != nullptr && compared.insert(before).second) {
+      if (const FileProfile* before = stored_files_.Find(file); before != nullptr && compared.insert(before).second) {
         Revise(before->readings, set.profile->readings);
       } else if (request_.stored != nullptr && request_.stored->profile.empty() &&
                  Contains(request_.stored->files, file)) {
@@ -390,6 +449,13 @@ class Describer {
   }
 
   void AddComputedColumns() {
+    profile_.first_sql = stored_.first_sql;
+    for (const model::TableColumn& column :
+         request_.stored != nullptr ? request_.stored->columns : std::span<const model::TableColumn>()) {
+      if (!column.sql.empty()) {
+        profile_.first_sql.emplace(Lower(column.name), column.sql);
+      }
+    }
     if (definition_.computed_columns.empty()) {
       return;
     }
@@ -425,14 +491,20 @@ class Describer {
       return std::ranges::distance(std::views::split(list, std::string_view("VARCHAR")));
     };
     const bool gains_text = texts(types) != texts(first);
-    return revisions +
+    // A column that the files had may have had the name.
+    const model::TableColumn* before = StoredColumn(computed);
+    const std::string& first_sql =
+        profile_.first_sql.try_emplace(Lower(computed), before != nullptr ? "" : value.sql).first->second;
+    return revisions + (value.sql == first_sql ? "" : "@" + StableDigest(value.sql)) +
            (types == first ? "" : (cubing::SurvivesWidening(value.sql, gains_text) ? "~" : "@") + StableDigest(types));
   }
 
   DescriptionRequest request_;
   const model::TableDefinition& definition_;
-  TableProfile stored_;
-  TableProfile latest_;
+  KnownProfiles stored_files_;
+  KnownProfiles latest_files_;
+  TableProfile& stored_ = stored_files_.profile();
+  TableProfile& latest_ = latest_files_.profile();
   model::SourceFormat format_;
   std::vector<NamedColumn> named_;
   std::unique_ptr<cubing::SourceReader> sql_;

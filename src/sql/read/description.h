@@ -11,7 +11,7 @@ namespace kyanite::sql {
 
 struct DescriptionRequest {
   const model::TableDefinition& definition;
-  std::vector<FileStamp> files;
+  std::vector<Piece> files;
   std::string time_zone = "UTC";
   std::span<const model::ModelDefinition* const> models;  ///< What they do with its columns helps to read its files.
 

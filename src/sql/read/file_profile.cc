@@ -26,7 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileProfile, arguments, columns,
                                                 has_semicolons, is_spaced, has_blank_rows, has_empty_fields,
                                                 totals_line, readings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableProfile, format, profiles, profile_of_file, applied_columns,
-                                                untyped_columns, proven_meanings, first_types)
+                                                untyped_columns, proven_meanings, first_types, first_sql)
 // NOLINTEND
 
 namespace {

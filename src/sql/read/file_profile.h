@@ -51,6 +51,8 @@ struct TableProfile {
   std::map<std::string, std::set<std::string>> proven_meanings;
   /// By computed column in lower case: the types that its columns first had.
   std::map<std::string, std::string> first_types;
+  /// The same for its SQL. It stays when the column goes, since built data may still have the column's values.
+  std::map<std::string, std::string> first_sql;
 };
 
 /// As JSON, for Table::profile. The text of a FileProfile is the same for equal ones.

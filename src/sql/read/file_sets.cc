@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "sql/read/source_files.h"
+#include "source/files/file_listing.h"
 
 namespace kyanite::sql {
 namespace {
@@ -81,10 +81,10 @@ class Namer {
 /// `sales/year=2024/*`. They count if no file has such a column, and the definition uses it or its values differ.
 class KeyFinder {
  public:
-  KeyFinder(const Profiler& profiler, std::span<const FileStamp> files, const std::set<std::string>& columns)
+  KeyFinder(const Profiler& profiler, std::span<const Piece> files, const std::set<std::string>& columns)
       : definition_(profiler.definition) {
     std::map<std::string, std::set<std::string>> values;
-    for (const FileStamp& file : files) {
+    for (const Piece& file : files) {
       for (const auto& [key, value] : Spelled(file.path)) {
         values[key].insert(value);
       }
@@ -99,7 +99,7 @@ class KeyFinder {
   }
 
   [[nodiscard]] Keys Of(const std::string& path) const {
-    Keys keys = duckdb::HivePartitioning::Parse(path.substr(FixedLength(definition_, path)));
+    Keys keys = duckdb::HivePartitioning::Parse(path.substr(source::FixedLength(definition_, path)));
     for (const auto& entry : Spelled(path)) {
       if (counted_.contains(entry.first)) {
         keys.insert(entry);
@@ -113,7 +113,7 @@ class KeyFinder {
     if (path.find('=') == std::string::npos) {
       return {};
     }
-    const size_t end = FixedLength(definition_, path);
+    const size_t end = source::FixedLength(definition_, path);
     size_t start = end;
     while (start != 0 && path.find('=', path.rfind('/', start - 1)) < start) {
       start = path.rfind('/', start - 1);
@@ -138,7 +138,7 @@ void RefuseMixedNames(std::span<const FileSet> sets) {
 
 }  // namespace
 
-std::vector<FileSet> MakeFileSets(const Profiler& profiler, std::span<const FileStamp> files, TableProfile& profile,
+std::vector<FileSet> MakeFileSets(const Profiler& profiler, std::span<const Piece> files, TableProfile& profile,
                                   std::span<const model::TableColumn> known) {
   Namer namer(profiler, known);
   std::vector<std::vector<std::string>> names;

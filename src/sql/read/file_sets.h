@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "base/piece.h"
 #include "sql/read/profiling.h"
 
 namespace kyanite::sql {
@@ -24,7 +24,7 @@ struct FileSet {
 
 /// Sorts the files that have rows into sets, and matches their columns by name. `known` are the names that the table
 /// has had, which it keeps. Throws UserError for columns that cannot be matched.
-[[nodiscard]] std::vector<FileSet> MakeFileSets(const Profiler& profiler, std::span<const FileStamp> files,
+[[nodiscard]] std::vector<FileSet> MakeFileSets(const Profiler& profiler, std::span<const Piece> files,
                                                 TableProfile& profile, std::span<const model::TableColumn> known);
 
 /// Throws UserError if a file lacks a column that a model reads, and has one that is not among `applied`.

@@ -84,9 +84,9 @@ void RefuseTwinKeys(const Profiler& profiler, const std::string& path, std::span
 
 }  // namespace
 
-Profiles ProfileJson(const Profiler& profiler, std::span<const FileStamp> files) {
+Profiles ProfileJson(const Profiler& profiler, std::span<const Piece> files) {
   Profiles profiles;
-  for (const FileStamp& file : files) {
+  for (const Piece& file : files) {
     CheckJsonRecords(profiler.database, file);
     FileProfile profile{kReading, FindColumns(profiler, file.path)};
     RefuseTwinKeys(profiler, file.path, profile.columns);

@@ -184,13 +184,13 @@ std::optional<std::string> FindValue(const Profiler& profiler, const std::string
                      PlaceOf(profiler, path, profile, row, name, *value), name, *value, kMostShown);
 }
 
-Profiles ProfileTyped(const Profiler& profiler, std::span<const FileStamp> files) {
+Profiles ProfileTyped(const Profiler& profiler, std::span<const Piece> files) {
   // Some writers leave NaN out of their statistics, by which DuckDB skips row groups.
   const bool is_parquet = profiler.format == model::SourceFormat::kParquet;
   const std::string arguments = is_parquet ? "can_have_nan = true, binary_as_string = false" : "union_by_name = false";
   Profiles profiles;
   std::vector<std::string> paths;
-  for (const FileStamp& file : files) {
+  for (const Piece& file : files) {
     profiles.emplace_back(FileProfile{arguments, ColumnsIn(profiler, file.path, arguments)});
     paths.push_back(file.path);
   }

@@ -29,10 +29,10 @@ struct Profiler {
 
 /// Each gives a profile for each file, or nothing for one without a line.
 using Profiles = std::vector<std::optional<FileProfile>>;
-[[nodiscard]] Profiles ProfileCsv(const Profiler& profiler, std::span<const FileStamp> files);
-[[nodiscard]] Profiles ProfileJson(const Profiler& profiler, std::span<const FileStamp> files);
+[[nodiscard]] Profiles ProfileCsv(const Profiler& profiler, std::span<const Piece> files);
+[[nodiscard]] Profiles ProfileJson(const Profiler& profiler, std::span<const Piece> files);
 /// Parquet and ORC, of which only the footers are read.
-[[nodiscard]] Profiles ProfileTyped(const Profiler& profiler, std::span<const FileStamp> files);
+[[nodiscard]] Profiles ProfileTyped(const Profiler& profiler, std::span<const Piece> files);
 
 /// The columns that a reader finds in one file.
 [[nodiscard]] std::vector<FileColumn> ColumnsIn(const Profiler& profiler, const std::string& path,

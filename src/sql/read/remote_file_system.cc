@@ -13,9 +13,9 @@
 #include <utility>
 
 #include "base/names.h"
+#include "source/files/file_listing.h"
 #include "sql/duckdb/extensions.h"
 #include "sql/duckdb/internal.h"
-#include "sql/read/source_files.h"
 #include "storage/files.h"
 
 // Lets DuckDB read s3:// and hdfs:// through the clients that also serve the index files.
@@ -123,7 +123,7 @@ class RemoteFileSystem final : public dd::FileSystem {
       return {dd::OpenFileInfo(pattern)};
     }
     dd::vector<dd::OpenFileInfo> matches;
-    for (const FileStamp& file : Translated([&pattern] { return MatchRemoteFiles(pattern); })) {
+    for (const FileStamp& file : Translated([&pattern] { return source::MatchRemoteFiles(pattern); })) {
       matches.emplace_back(file.path);
     }
     return matches;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "sql/read/text_stream.h"
 
@@ -158,7 +159,7 @@ std::optional<uint64_t> FindExcess(const Database& database, const std::string& 
   return is_within ? std::nullopt : std::optional(line);
 }
 
-CsvRows MeasureCsv(const Database& database, const FileStamp& file, const CsvQuoting& quoting, uint64_t last_line) {
+CsvRows MeasureCsv(const Database& database, const Piece& file, const CsvQuoting& quoting, uint64_t last_line) {
   if (file.size <= kMaxCsvLineBytes && !IsCompressed(file.path)) {
     return {};
   }
@@ -182,16 +183,16 @@ CsvRows MeasureCsv(const Database& database, const FileStamp& file, const CsvQuo
 
 }  // namespace
 
-void RefuseLongLinesAtTop(const Database& database, const FileStamp& file) {
+void RefuseLongLinesAtTop(const Database& database, const Piece& file) {
   constexpr uint64_t kSampledLines = 30'000;
   MeasureCsv(database, file, {}, kSampledLines);
 }
 
-CsvRows CheckCsvRows(const Database& database, const FileStamp& file, const CsvQuoting& quoting) {
+CsvRows CheckCsvRows(const Database& database, const Piece& file, const CsvQuoting& quoting) {
   return MeasureCsv(database, file, quoting, UINT64_MAX);
 }
 
-void CheckJsonRecords(const Database& database, const FileStamp& file) {
+void CheckJsonRecords(const Database& database, const Piece& file) {
   DepthGauge gauge;
   if (const auto line = FindExcess(database, file.path, [&](std::string_view piece) { return gauge.Take(piece); })) {
     if (gauge.keys > kMaxFileColumns) {

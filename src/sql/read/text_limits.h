@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "base/file.h"
+#include "base/piece.h"
 #include "sql/database.h"
 
 // Each check throws UserError, with the place, if a source file passes a limit or is cut short.
@@ -28,9 +28,9 @@ struct CsvRows {
 
 // These three read the file's bytes, before DuckDB parses them.
 /// Looks only at the lines from which the file's dialect is found.
-void RefuseLongLinesAtTop(const Database& database, const FileStamp& file);
-[[nodiscard]] CsvRows CheckCsvRows(const Database& database, const FileStamp& file, const CsvQuoting& quoting);
-void CheckJsonRecords(const Database& database, const FileStamp& file);
+void RefuseLongLinesAtTop(const Database& database, const Piece& file);
+[[nodiscard]] CsvRows CheckCsvRows(const Database& database, const Piece& file, const CsvQuoting& quoting);
+void CheckJsonRecords(const Database& database, const Piece& file);
 
 void RefuseManyColumns(const std::string& path, size_t columns);
 

@@ -44,11 +44,6 @@ arrow::Status Stream(dd::ClientContext& context, const std::string& path, size_t
 
 }  // namespace
 
-bool IsCompressed(const std::string& path) {
-  const std::string name = Lower(path);
-  return name.ends_with(".gz") || name.ends_with(".zst");
-}
-
 void StreamText(const Database& database, const std::string& path, size_t piece_bytes,
                 const std::function<bool(std::string_view)>& take) {
   try {

@@ -8,9 +8,6 @@
 
 namespace kyanite::sql {
 
-/// By its name.
-[[nodiscard]] bool IsCompressed(const std::string& path);
-
 /// Passes a file's text to `take` in pieces of at most `piece_bytes`, until that returns false. Throws UserError if a
 /// compressed file is cut short or damaged, which DuckDB's readers would not notice.
 void StreamText(const Database& database, const std::string& path, size_t piece_bytes,

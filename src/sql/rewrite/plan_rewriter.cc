@@ -6,6 +6,7 @@
 #include "base/activity.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "source/source.h"
 #include "sql/bind/scan_substitute.h"
 #include "sql/bind/stored_settings.h"
 #include "sql/bind/table_catalog.h"
@@ -169,8 +170,8 @@ std::optional<QueryCost> PlanRewriter::CostOfOpenRoutes() const {
   for (const Choice& choice : open_) {
     const auto& route = std::get<Route>(choice.routing.found);
     cost += choice.leaders ? route.Cost() : 0;
-    for (const catalog::PendingFile& file : route.cube->pending) {
-      cost += choice.routing.complete ? file.stamp.size / kBytesPerRow : 0;
+    for (const source::PendingFile& file : route.cube->pending) {
+      cost += choice.routing.complete ? file.piece.size / kBytesPerRow : 0;
     }
   }
   return open_.empty() ? std::nullopt : std::optional(cost);
@@ -261,29 +262,15 @@ void PlanRewriter::Record(const Route& route, const CubeRead& read) {
   if (read.rows == CubeRead::Rows::kPartial) {
     stats_.notes.push_back(fmt::format("The groups of {} are filtered and aggregated further by DuckDB.", read.name));
   }
-  const auto is_built = [](const scan::ScanPart& part) { return !part.index->id.empty(); };
-  for (const scan::ScanPart& part : read.plan.parts() | std::views::filter(is_built)) {
-    stats_.files_scanned += part.files.files.size();
+  for (const scan::ScanPart& part : read.plan.parts()) {
+    stats_.files_scanned += part.reader == cube.pending_rows ? 0 : part.files.files.size() * part.segments.size();
   }
-  const size_t position =
-      &index - (cube.segments.empty() ? cube.example : cube.segments.front())->segment().indexes.data();
-  for (const catalog::SegmentPointer& segment : route.model->segments) {
-    const bool is_in_place = position < segment->indexes.size() && segment->indexes[position].id == index.id;
-    const catalog::StoredIndex* own = is_in_place ? &segment->indexes[position] : segment->FindIndex(index.id);
-    for (size_t number = 0; own != nullptr && number < own->copies.size(); ++number) {
-      stats_.files_total += own->copies[number].files.size();
-    }
-  }
+  stats_.files_total += route.model->CountFiles(index.id);
   for (const DerivedLookup& lookup : route.columns.lookups) {
     stats_.notes.push_back(fmt::format("Columns of {} are derived from its snapshot.", lookup.table->name));
   }
   stats_.approximate = stats_.approximate || route.columns.approximates;
-  const auto built_at = [](const scan::ReaderPointer& reader) -> const std::string& {
-    return reader->segment().built_at;
-  };
-  const scan::ReaderPointer& oldest =
-      cube.segments.empty() ? cube.example : *std::ranges::min_element(cube.segments, {}, built_at);
-  RecordAge(*route.model, oldest->segment(), cube.change);
+  RecordAge(*route.model, cube.built_at, cube.change);
   if (cube.pending_cause) {
     if (!miss_) {
       miss_ = route::Miss{fmt::format("model {}: {}", route.model->name(), scan::DescribePending(cube))};
@@ -294,19 +281,19 @@ void PlanRewriter::Record(const Route& route, const CubeRead& read) {
 }
 
 void PlanRewriter::Record(const SnapshotRoute& route) {
-  const auto& [reader, snapshot, change] = route.snapshot;
+  const auto& [reader, snapshot, change, built_at] = route.snapshot;
   IndexUse& use = stats_.indexes.emplace_back(route.model->name() + "/snapshot:" + snapshot->table,
                                               std::vector<std::string>(), snapshot->rows);
   std::ranges::transform(snapshot->columns, std::back_inserter(use.dimensions), &model::TableColumn::name);
-  RecordAge(*route.model, reader->segment(), change);
+  RecordAge(*route.model, built_at, change);
 }
 
-void PlanRewriter::RecordAge(const ServedModel& model, const catalog::Segment& segment,
+void PlanRewriter::RecordAge(const ServedModel& model, const std::string& built_at,
                              const std::optional<std::string>& change) {
-  stats_.built_at = std::min(segment.built_at, stats_.built_at.value_or(segment.built_at));
+  stats_.built_at = std::min(built_at, stats_.built_at.value_or(built_at));
   if (change) {
     stats_.stale_warning =
-        fmt::format("Model {} answered as built at {}, although {}.", model.name(), segment.built_at, *change);
+        fmt::format("Model {} answered as built at {}, although {}.", model.name(), built_at, *change);
   }
 }
 
@@ -341,6 +328,7 @@ void PlanRewriter::RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool
   std::vector<OperatorPointer*> scans;
   FindSourceScans(plan, scans);
   local_files_.clear();
+  ranges_.clear();
   RecordOpenedFiles(binder.context);
   if (scans.empty()) {
     return;
@@ -368,8 +356,10 @@ void PlanRewriter::RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool
           throw dd::BinderException("The macro %s would change what table %s means. Drop it.", used.name, table->name);
         }
       });
-      for (const FileStamp& file : table->files) {
-        if (std::optional<FileStamp> now = IsRemote(file.path) ? std::nullopt : FileStamp::Of(file.path)) {
+      for (const Piece& file : table->files) {
+        if (RangeOf(file.path)) {
+          ranges_.push_back(file);
+        } else if (std::optional<FileStamp> now = IsRemote(file.path) ? std::nullopt : FileStamp::Of(file.path)) {
           local_files_.push_back(*std::move(now));
         }
       }
@@ -390,6 +380,7 @@ void PlanRewriter::RefuseChangedSource(dd::ClientContext& context) const {
     }
   };
   std::ranges::for_each(local_files_, check);
+  source::RefuseChanges(ranges_, "query");
   if (const std::vector<FileStamp> remote = OpenedRemoteFiles(context); !remote.empty()) {
     environment_.context.pool.ParallelFor(remote.size(), [&](size_t file, size_t /*worker*/) { check(remote[file]); });
   }

@@ -61,7 +61,7 @@ class PlanRewriter {
 
   void Record(const Route& route, const CubeRead& read);
   void Record(const SnapshotRoute& route);
-  void RecordAge(const ServedModel& model, const catalog::Segment& segment, const std::optional<std::string>& change);
+  void RecordAge(const ServedModel& model, const std::string& built_at, const std::optional<std::string>& change);
   /// Throws UserError if a scan under `node` would miss rows that only frozen segments hold. `above` are the operators
   /// on the way to it.
   void RefuseArchivedRows(dd::ClientContext& context, dd::LogicalOperator& node,
@@ -79,6 +79,7 @@ class PlanRewriter {
   QueryStats stats_;
   bool reads_source_ = false;
   std::vector<FileStamp> local_files_;
+  std::vector<Piece> ranges_;
   std::optional<route::Miss> miss_;
   std::string unproven_;  // Set when top lists were tried in vain.
   bool miss_is_aggregate_ = false;

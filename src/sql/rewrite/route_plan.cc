@@ -68,8 +68,10 @@ class RoutePlanner {
     read_->name = route.model->name() + "/" + route.indexes.front()->id;
     read_->joins_by_shard = route.model->definition.settings.shard_join;
     read_->plan = {.example = cube_.example, .states = {model::kRowsState}, .counts_rows = match_.request.detail};
-    for (size_t segment = 0; segment < cube_.segments.size(); ++segment) {
-      read_->plan.Add({cube_.segments[segment], route.indexes[segment]}, match_.request.shape.dimensions);
+    for (size_t number = 0; number < cube_.packs.size(); ++number) {
+      const scan::CoveredPack& pack = cube_.packs[number];
+      read_->plan.Add({pack.reader, route.indexes[number], pack.parts, pack.RowsOf(*route.indexes[number])},
+                      match_.request.shape.dimensions);
     }
   }
 
@@ -307,7 +309,7 @@ class RoutePlanner {
       for (const scan::ScanPart& part : group.parts) {
         std::string paths;
         for (const DerivedLookup& lookup : match_.lookups) {
-          paths += part.reader->segment().FindSnapshot(lookup.table->name)->path;
+          paths += part.reader->segment().lookups->FindSnapshot(lookup.table->name)->path;
         }
         parts[paths].push_back(part);
       }

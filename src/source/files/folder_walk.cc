@@ -1,4 +1,4 @@
-#include "sql/read/folder_walk.h"
+#include "source/files/folder_walk.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -14,10 +14,10 @@
 #include <utility>
 
 #include "base/error.h"
-#include "sql/read/table_formats.h"
+#include "source/files/table_formats.h"
 #include "storage/data_folder.h"
 
-namespace kyanite::sql {
+namespace kyanite::source {
 namespace {
 
 namespace fs = std::filesystem;
@@ -192,4 +192,4 @@ std::vector<FileStamp> FolderWalk::Finish() && {
   return files;
 }
 
-}  // namespace kyanite::sql
+}  // namespace kyanite::source

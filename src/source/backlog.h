@@ -7,24 +7,22 @@
 #include <vector>
 
 #include "catalog/project.h"
+#include "source/moves.h"
 
-namespace kyanite::catalog {
-
-/// The files that a table has now, sorted.
-using FileLister = std::function<std::span<const FileStamp>(const std::string& table)>;
+namespace kyanite::source {
 
 /// How a built segment stands against the source. Causes read as "PATH has changed".
 struct SegmentFreshness {
   std::optional<std::string> stale;   ///< Why it no longer counts. Never set for a frozen one.
   std::optional<std::string> behind;  ///< A file that has rows for it, which it lacks.
-  std::vector<FileStamp> archived;    ///< Of a frozen one: the files that fed it, and are gone or changed.
-  /// By join: how a lookup has changed whose old values the segment keeps.
+  std::vector<Piece> archived;        ///< Of a frozen one: the files that fed it, and are gone or changed.
+  /// By join: how a lookup has changed whose old values the segment keeps. Empty if none has.
   std::vector<std::optional<std::string>> kept;
 };
 
 /// A fact file with rows that the cube lacks.
 struct PendingFile {
-  FileStamp stamp;
+  Piece piece;
   std::optional<std::vector<model::Day>> periods;  ///< That hold those rows; unknown until the file is read.
 };
 
@@ -33,11 +31,18 @@ struct PendingFile {
 /// as an archived one must have been put in its place first (cubing/archive.h). It does no I/O.
 class Backlog {
  public:
-  /// `star` is that of the segments, if there are any. `redo` names further segments to take as stale.
-  Backlog(const ProjectModel& model, const model::Star& star, const FileLister& files,
-          const std::function<bool(const Segment&)>& redo = {});
+  struct Verdicts {
+    /// Whether a further segment is to be taken as stale.
+    std::function<bool(const catalog::Segment&)> is_redone;
+    /// Whether the change of a join's lookup makes no difference to the segment.
+    std::function<bool(const catalog::Segment&, size_t join)> is_unaffected;
+  };
 
-  [[nodiscard]] const std::vector<SegmentPointer>& segments() const { return segments_; }
+  /// `star` is that of the segments, if there are any. Moved pieces must have been followed (source/moves.h).
+  Backlog(const catalog::ProjectModel& model, const model::Star& star, const FileLister& files,
+          const Verdicts& verdicts = {});
+
+  [[nodiscard]] const std::vector<catalog::SegmentPointer>& segments() const { return segments_; }
   /// By segment. The levels of a range are all stale or none.
   [[nodiscard]] const std::vector<SegmentFreshness>& by_segment() const { return by_segment_; }
   [[nodiscard]] const std::vector<PendingFile>& pending() const { return pending_; }
@@ -49,18 +54,18 @@ class Backlog {
   /// That segment's range, or else the day's period.
   [[nodiscard]] model::DayRange RangeAt(model::Day day) const;
   /// Whether the cube lacks the file's rows in the period.
-  [[nodiscard]] bool Wants(const FileStamp& file, model::Day period) const;
+  [[nodiscard]] bool Wants(const Piece& file, model::Day period) const;
   /// Why the file is pending in the period; or at all, without one.
   [[nodiscard]] std::string Cause(const PendingFile& file, std::optional<model::Day> period) const;
 
  private:
-  void Judge(const Segment& segment, const model::ModelDefinition& definition, const FileLister& files,
-             SegmentFreshness& freshness) const;
-  void FindPending(const Ledger& ledger);
+  void JudgeFacts(const catalog::Segment& segment, SegmentFreshness& freshness) const;
+  void JudgeLookups(const model::ModelDefinition& definition, const FileLister& files, const Verdicts& verdicts);
+  void FindPending(const catalog::Ledger& ledger);
 
-  std::vector<SegmentPointer> segments_;
+  std::vector<catalog::SegmentPointer> segments_;
   std::optional<model::CalendarUnit> every_;
-  std::vector<FileStamp> fact_files_;
+  std::vector<Piece> fact_files_;
   bool trusts_ledger_ = true;
   std::vector<SegmentFreshness> by_segment_;
   std::vector<PendingFile> pending_;
@@ -69,10 +74,10 @@ class Backlog {
 /// The day from which the ages of segments count: the end of the newest period that has begun and has rows, but no
 /// later than tomorrow. So segments do not age while no data arrives, nor through a date that is mistyped into the
 /// future.
-[[nodiscard]] std::optional<model::Day> AgeOrigin(const model::ModelDefinition& model, const Ledger& ledger,
-                                                  std::span<const SegmentPointer> segments);
+[[nodiscard]] std::optional<model::Day> AgeOrigin(const model::ModelDefinition& model, const catalog::Ledger& ledger,
+                                                  std::span<const catalog::SegmentPointer> segments);
 
 /// Whether a range ended at least `days` before the origin. Never when `days` is 0.
 [[nodiscard]] bool IsOlderThan(model::DayRange range, uint32_t days, std::optional<model::Day> origin);
 
-}  // namespace kyanite::catalog
+}  // namespace kyanite::source

@@ -1,4 +1,4 @@
-#include "sql/read/source_files.h"
+#include "source/files/file_listing.h"
 
 #include <fnmatch.h>
 
@@ -11,13 +11,12 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "sql/read/folder_walk.h"
-#include "sql/read/table_formats.h"
-#include "sql/read/text_stream.h"
+#include "source/files/folder_walk.h"
+#include "source/files/table_formats.h"
 #include "storage/data_folder.h"
 #include "storage/files.h"
 
-namespace kyanite::sql {
+namespace kyanite::source {
 namespace {
 
 namespace fs = std::filesystem;
@@ -96,9 +95,11 @@ std::vector<FileStamp> ListRemote(const std::string& path) {
   return files;
 }
 
-std::optional<model::SourceFormat> FormatByExtension(const std::string& path) {
-  fs::path name = Lower(path);
-  if (IsCompressed(path)) {
+}  // namespace
+
+std::optional<model::SourceFormat> FormatByExtension(std::string_view path) {
+  fs::path name = Lower(FileOf(path));
+  if (IsCompressed(name)) {
     name = name.stem();
   }
   const std::string extension = name.extension();
@@ -114,9 +115,7 @@ std::optional<model::SourceFormat> FormatByExtension(const std::string& path) {
   return extension == ".orc" ? std::optional(model::SourceFormat::kOrc) : std::nullopt;
 }
 
-}  // namespace
-
-std::vector<FileStamp> ListSourceFiles(const model::TableDefinition& table, std::span<const std::string> archived) {
+std::vector<FileStamp> ListFiles(const model::TableDefinition& table, std::span<const std::string> archived) {
   std::vector<FileStamp> files;
   FolderWalk walk;
   for (const model::Located& path : table.paths) {
@@ -146,7 +145,7 @@ std::vector<FileStamp> ListSourceFiles(const model::TableDefinition& table, std:
 bool Names(const std::string& path, const std::string& file) {
   const fs::path parts = path.substr(0, path.find_last_not_of('/') + 1);
   const fs::path folder = parts / "**";
-  const fs::path names = file;
+  const fs::path names = FileOf(file);
   return Fits(names.begin(), names.end(), parts.begin(), parts.end()) ||
          Fits(names.begin(), names.end(), folder.begin(), folder.end());
 }
@@ -174,15 +173,15 @@ std::vector<FileStamp> MatchRemoteFiles(const std::string& pattern) {
   return files;
 }
 
-model::SourceFormat FormatOf(const model::TableDefinition& table, std::span<const FileStamp> files) {
+model::SourceFormat FormatOf(const model::TableDefinition& table, std::span<const Piece> files) {
   if (table.format) {
     return *table.format;
   }
   // Hive leaves empty files without an extension.
-  const auto with_bytes = std::ranges::find_if(files, &FileStamp::size);
-  const FileStamp& first = with_bytes == files.end() ? files.front() : *with_bytes;
+  const auto with_bytes = std::ranges::find_if(files, &Piece::size);
+  const Piece& first = with_bytes == files.end() ? files.front() : *with_bytes;
   const std::optional<model::SourceFormat> format = FormatByExtension(first.path);
-  for (const FileStamp& file : files) {
+  for (const Piece& file : files) {
     if (file.size == 0 && &file != &first) {
       continue;
     }
@@ -202,4 +201,4 @@ model::SourceFormat FormatOf(const model::TableDefinition& table, std::span<cons
   return *format;
 }
 
-}  // namespace kyanite::sql
+}  // namespace kyanite::source

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 
-namespace kyanite::sql {
+namespace kyanite::source {
 
 /// Whether a wildcard leaves out a file or folder of this name, as Hadoop does its jobs' leftovers and markers.
 [[nodiscard]] bool IsHidden(std::string_view name);
@@ -38,4 +38,4 @@ class FolderWalk {
   std::vector<std::string> links_;  // The real paths of the folders that links on the way here were in.
 };
 
-}  // namespace kyanite::sql
+}  // namespace kyanite::source

@@ -1,4 +1,4 @@
-#include "sql/read/table_formats.h"
+#include "source/files/table_formats.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -9,7 +9,7 @@
 #include "base/names.h"
 #include "storage/files.h"
 
-namespace kyanite::sql {
+namespace kyanite::source {
 namespace {
 
 namespace fs = std::filesystem;
@@ -72,9 +72,9 @@ void RefuseFormatOf(std::string_view name, const std::string& folder) {
   }
 }
 
-void RefuseFormatsAbove(std::span<const FileStamp> files) {
+void RefuseFormatsAbove(std::span<const Piece> files) {
   std::set<std::string> seen;
-  for (const FileStamp& file : files) {
+  for (const Piece& file : files) {
     std::error_code ignored;
     const bool is_remote = IsRemote(file.path);
     for (std::string folder : {file.path, is_remote ? "" : fs::canonical(file.path, ignored).native()}) {
@@ -92,4 +92,4 @@ void RefuseFormatsAbove(std::span<const FileStamp> files) {
   }
 }
 
-}  // namespace kyanite::sql
+}  // namespace kyanite::source

@@ -1,0 +1,1 @@
+kyanite_library(LINKS kyanite_storage USES Arrow::arrow_shared)
