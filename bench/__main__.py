@@ -13,6 +13,7 @@ import duckdb
 
 from bench import (
     advisor,
+    history,
     layout,
     measures,
     overheads,
@@ -38,6 +39,7 @@ BENCHMARKS: dict[str, Callable[[Settings], None]] = {
     "layout": layout.run,
     "measures": measures.run,
     "segments": segments.run,
+    "history": history.run,
     "serving": serving.run,
     "crowd": serving.run_crowd,
     "advisor": advisor.run,

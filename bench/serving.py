@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from pathlib import Path
 from bench import ssb
 from bench.settings import Settings
 from bench.ssb_peers import RawStar
-from bench.ssb_queries import Query, draw_round
+from bench.ssb_queries import draw_round
 from bench.wire import PROTOCOLS, Protocol, RefusedError, TextRows
 from tools import table
 from tools.program import Kyanite
@@ -31,14 +31,18 @@ CROWD = 200
 CROWD_SECONDS = 300
 CHECKED_ROUNDS = 4  # DuckDB takes seconds for each.
 
-type Expected = dict[Query, Counter[tuple[str | None, ...]]]
+type Expected = dict[str, Counter[tuple[str | None, ...]]]  # By SQL.
+
+
+def as_text(rows: Iterable[Sequence[object]]) -> Counter[tuple[str | None, ...]]:
+    return Counter(tuple(None if cell is None else str(cell) for cell in row) for row in rows)
 
 
 @dataclass
 class Client:
     protocol: Protocol
     connection: socket.socket
-    query: Query | None = None
+    query: str | None = None
     sent_at: float = 0
     reply: bytearray = field(default_factory=bytearray)
 
@@ -64,17 +68,17 @@ def judge(client: Client, expected: Expected, tally: Tally) -> None:
             tally.refused += 1
             return
         if Counter(rows) != expected[client.query]:
-            sys.exit(f"wrong answer over {client.protocol.name} to {client.query.on_star()}")
+            sys.exit(f"wrong answer over {client.protocol.name} to {client.query}")
         tally.checked += 1
     tally.milliseconds.append((time.perf_counter() - client.sent_at) * 1000)
 
 
 def drive(
-    site: Site, protocols: Sequence[Protocol], queries: Sequence[Query], expected: Expected, seconds: float
+    site: Site, protocols: Sequence[Protocol], queries: Sequence[str], expected: Expected, seconds: float
 ) -> Tally:
     """One client for each of `protocols`, which asks again as soon as it has its answer."""
     tally = Tally()
-    work = itertools.cycle([(query, {one: one.encode(query.on_star()) for one in set(protocols)}) for query in queries])
+    work = itertools.cycle([(query, {one: one.encode(query) for one in set(protocols)}) for query in queries])
 
     def send(client: Client) -> None:
         client.query, requests = next(work)
@@ -105,7 +109,7 @@ def drive(
 
 
 @contextmanager
-def serving(settings: Settings) -> Iterator[tuple[Site, list[Query], Expected]]:
+def serving(settings: Settings) -> Iterator[tuple[Site, list[str], Expected]]:
     """The server, 13,000 queries with constants drawn afresh, and DuckDB's answers to some of them."""
     kyanite = Kyanite(settings.folder / "home")
     data = ssb.sample(kyanite, settings.scale)
@@ -115,15 +119,12 @@ def serving(settings: Settings) -> Iterator[tuple[Site, list[Query], Expected]]:
     rounds = [draw_round(draw) for _ in range(1000)]
     with closing(RawStar(data, "VIEW")) as star:
         expected = {
-            query: Counter(
-                tuple(None if cell is None else str(cell) for cell in row) for row in star.answer(query).rows
-            )
-            for query in itertools.chain(*rounds[:CHECKED_ROUNDS])
+            query.on_star(): as_text(star.answer(query).rows) for query in itertools.chain(*rounds[:CHECKED_ROUNDS])
         }
     with Site(kyanite.home) as site:
         site.add_user(ADMIN, "admin")
         site.start("--no-result-cache")
-        yield site, list(itertools.chain(*rounds)), expected
+        yield site, [query.on_star() for query in itertools.chain(*rounds)], expected
 
 
 HEADER = ["", "queries a second", "median, ms", "p99, ms", "answers checked", "refused"]

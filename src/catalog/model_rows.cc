@@ -44,9 +44,12 @@ std::set<std::string> IdsOf(const std::map<std::string, std::vector<SegmentPoint
   return ids;
 }
 
+model::Definition DefinitionOf(const std::string& name, const std::string& yaml) {
+  return model::ReadDefinition(yaml, fmt::format("{} model '{}'>", model::kAppliedPlace, name), "/");
+}
+
 ProjectModel ModelOf(const std::string& name, const std::string& yaml, const std::string& ledger) {
-  model::Definition stored =
-      model::ReadDefinition(yaml, fmt::format("{} model '{}'>", model::kAppliedPlace, name), "/");
+  model::Definition stored = DefinitionOf(name, yaml);
   return {.definition = std::move(stored.models.at(0)),
           .time_zone = stored.time_zone.text,
           .ledger = std::make_shared<Ledger>(Deserialize<Ledger>(ledger))};
@@ -216,7 +219,11 @@ StoredModel ModelRows::Write(const ProjectModel& model) && {
     return before_;
   }
   after_.revision = UniqueSuffix();
-  after_.model = std::make_shared<ProjectModel>(model);
+  const auto kept = std::make_shared<ProjectModel>(model);
+  if (!is_same) {  // Its faults are placed in the stored text, as they are for any other process.
+    kept->definition = DefinitionOf(name_, text).models.at(0);
+  }
+  after_.model = kept;
   if (is_same) {
     sql_.Run("UPDATE models SET revision = $3 WHERE project = $1 AND name = $2", {project_, name_, after_.revision});
   } else {

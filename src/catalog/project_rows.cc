@@ -11,10 +11,12 @@
 namespace kyanite::catalog {
 namespace {
 
+model::TableDefinition DefinitionOf(const std::string& name, const std::string& yaml) {
+  return model::ReadDefinition(yaml, fmt::format("{} table '{}'>", model::kAppliedPlace, name), "/").tables.at(0);
+}
+
 ProjectTable TableOf(const std::string& name, const std::vector<std::string>& row) {
-  model::Definition stored =
-      model::ReadDefinition(row[0], fmt::format("{} table '{}'>", model::kAppliedPlace, name), "/");
-  return {std::move(stored.tables.at(0)), std::make_shared<model::Table>(Deserialize<model::Table>(row[1])),
+  return {DefinitionOf(name, row[0]), std::make_shared<model::Table>(Deserialize<model::Table>(row[1])),
           row[2].empty() ? nullptr : std::make_shared<TableStatistics>(Deserialize<TableStatistics>(row[2])),
           row[3].empty() ? std::nullopt : std::optional(Deserialize<Anchor>(row[3]))};
 }
@@ -83,7 +85,9 @@ void ProjectRows::WriteTable(const std::string& name, const ProjectTable& table,
       DefinitionText(*old) == text) {
     return;
   }
-  old = std::make_shared<ProjectTable>(table);
+  const auto kept = std::make_shared<ProjectTable>(table);
+  kept->definition = DefinitionOf(name, text);  // Its faults are placed in the stored text.
+  old = kept;
   sql_.Run("DELETE FROM tables WHERE project = $1 AND name = $2", {project_, name});
   sql_.Run("INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7)",
            {project_, name, stored.table_revisions[name] = UniqueSuffix(), text,

@@ -53,6 +53,16 @@ Moves MovesOf(const ProjectTable& table) {
   return moves;
 }
 
+bool Follow(const Moves& moves, Piece& piece) {
+  for (const auto& [from, to] : moves) {
+    if (LiesIn(FileOf(piece.path), from)) {
+      piece.path.replace(0, from.size(), to);
+      return from != to;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Anchor> AnchorOf(const model::TableDefinition& table, const fs::path& folder, const std::string& file,
@@ -83,7 +93,10 @@ void FollowHome(ProjectTable& table, const fs::path& home) {
     return;
   }
   const fs::path folder = Plain(now / Plain(anchor.folder).lexically_relative(anchor.home));
-  if (folder == Plain(anchor.folder) || !Exists(Exists(anchor.folder) ? folder / anchor.file : folder)) {
+  const auto is_there = [&folder](const std::string& path) { return !path.empty() && Exists(FixedPart(folder, path)); };
+  const bool is_project =
+      Exists(Exists(anchor.folder) ? folder / anchor.file : folder) || std::ranges::any_of(anchor.paths, is_there);
+  if (folder == Plain(anchor.folder) || !is_project) {
     return;
   }
   std::erase(anchor.former_folders, folder.native());
@@ -96,6 +109,14 @@ void FollowHome(ProjectTable& table, const fs::path& home) {
   }
 }
 
+std::vector<Piece> FollowedPieces(const ProjectTable& table) {
+  const Moves moves = MovesOf(table);
+  std::vector<Piece> pieces = table.table && !moves.empty() ? table.table->files : std::vector<Piece>();
+  std::ranges::for_each(pieces, [&moves](Piece& piece) { Follow(moves, piece); });
+  std::sort(pieces.begin(), pieces.end());
+  return pieces;
+}
+
 bool FollowTables(ProjectModel& model, const Snapshot& project) {
   std::map<std::string, Moves> moves;
   for (const std::string& key : TableKeys(model.definition)) {
@@ -106,13 +127,7 @@ bool FollowTables(ProjectModel& model, const Snapshot& project) {
     }
   }
   return !moves.empty() && RenamePieces(model, [&moves](const std::string& table, Piece& piece) {
-    for (const auto& [from, to] : moves[Lower(table)]) {
-      if (LiesIn(FileOf(piece.path), from)) {
-        piece.path.replace(0, from.size(), to);
-        return from != to;
-      }
-    }
-    return false;
+    return Follow(moves[Lower(table)], piece);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "catalog/project.h"
 
@@ -18,6 +19,9 @@ namespace kyanite::catalog {
 
 /// Gives the table the paths that it has from this home.
 void FollowHome(ProjectTable& table, const std::filesystem::path& home);
+
+/// The pieces that the table was described from, at their present places. None if the project has never moved.
+[[nodiscard]] std::vector<Piece> FollowedPieces(const ProjectTable& table);
 
 /// The same for the pieces that a model was built from, and so also for those that are archived. Returns whether any
 /// has moved.

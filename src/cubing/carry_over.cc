@@ -75,7 +75,11 @@ class Carrier {
       if (index.standing == Standing::kCurrent && standing != Standing::kCurrent) {
         retired_.insert(index.id);
       }
-      loses_data_ |= standing == Standing::kRetired && index.standing != Standing::kRetired;
+      // An index that was retired before may since have become the only copy of its rows.
+      if (standing == Standing::kRetired &&
+          (index.standing != Standing::kRetired || !carried || carried->id != index.id || !keeps_retired_)) {
+        losing_.insert(pack.get());
+      }
       if (carried && (standing != Standing::kRetired || keeps_retired_)) {
         kept.indexes.push_back(*std::move(carried));
       }
@@ -84,7 +88,8 @@ class Carrier {
     return kept.indexes.empty() ? nullptr : std::make_shared<catalog::Pack>(schema_, std::move(kept));
   }
 
-  [[nodiscard]] Retirement retirement() const { return {retired_.size(), loses_data_}; }
+  [[nodiscard]] size_t retired_indexes() const { return retired_.size(); }
+  [[nodiscard]] bool Loses(const catalog::Pack& pack) const { return losing_.contains(&pack); }
 
  private:
   using Standing = catalog::Standing;
@@ -156,7 +161,7 @@ class Carrier {
   std::unordered_map<std::string, const model::Index*> by_id_;
   catalog::SchemaPointer schema_;
   std::set<std::string> retired_;
-  bool loses_data_ = false;
+  std::set<const catalog::Pack*> losing_;
   // Of the schema that was last met.
   catalog::SchemaPointer built_;
   bool is_same_schema_ = false;
@@ -197,9 +202,13 @@ void ArrangeIndexes(catalog::Manifest& manifest, const model::Model& model) {
 Retirement CarryOver(catalog::ProjectModel& stored, const model::Model& model, bool keeps_retired) {
   Carrier carrier(model, keeps_retired);
   std::map<catalog::PackPointer, catalog::PackPointer> carried;
+  std::vector<catalog::SegmentPointer> losing;
   for (const catalog::SegmentPointer& built : std::exchange(stored.segments, {})) {
     const auto [entry, is_new] = carried.try_emplace(built->pack);
     const catalog::PackPointer& pack = is_new ? entry->second = carrier.Carry(built->pack) : entry->second;
+    if (carrier.Loses(*built->pack)) {
+      losing.push_back(built);
+    }
     if (pack == built->pack) {
       stored.segments.push_back(built);
     } else if (pack) {
@@ -219,7 +228,7 @@ Retirement CarryOver(catalog::ProjectModel& stored, const model::Model& model, b
     std::erase_if(ledger->dictionaries, is_unused);
     stored.ledger = std::move(ledger);
   }
-  return carrier.retirement();
+  return {carrier.retired_indexes(), std::move(losing)};
 }
 
 }  // namespace kyanite::cubing

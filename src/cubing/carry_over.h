@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "catalog/project.h"
 #include "model/schema.h"
 
@@ -7,8 +9,9 @@ namespace kyanite::cubing {
 
 /// What an edit has done to the built indexes.
 struct Retirement {
-  size_t indexes = 0;       ///< That were the model's, and are no longer.
-  bool loses_data = false;  ///< One of them has something that none of the model's is to have.
+  size_t indexes = 0;  ///< That were the model's, and are no longer.
+  /// As they were, the segments that have something which none of the model's indexes is to have.
+  std::vector<catalog::SegmentPointer> losing;
 };
 
 /// Brings a model's segments and its ledger under the ids and names of its edited self. No file changes. An index that

@@ -120,7 +120,7 @@ SegmentBuilder::Pass SegmentBuilder::Read(const FactInput& fact_input, const Ind
 
 void SegmentBuilder::CopyLookups(const FactInput& fact_input) {
   writer_.Report("copying lookups", 0);
-  source::RefuseChanges(fact_input.files);
+  source::RefuseChanges(fact_input.files, context_.source.tables.front()->files);
   std::ignore = CurrentLookups();
   for (const model::Table* lookup : std::span(context_.source.tables).subspan(1)) {
     source::RefuseChanges(lookup->files);

@@ -75,9 +75,8 @@ size_t Advisor::Take(const advisor::Advice& advice, const std::optional<std::vec
     }
     catalog::ProjectModel& model = project.models.at(Lower(advice.model));
     advisor::MergeRecommended(model.definition, change, ResolverOf(project, model.time_zone, *analyzer));
-    if (cubing::CarryOver(model, Resolve(project, model, *analyzer), true).loses_data) {
-      RefuseDataLoss(before.segments, advice.model, "Removing an index");
-    }
+    RefuseDataLoss(cubing::CarryOver(model, Resolve(project, model, *analyzer), true).losing, advice.model,
+                   "Removing an index");
   });
   home.CollectGarbage();
   return ids ? std::set(ids->begin(), ids->end()).size() : advice.recommendations.size();

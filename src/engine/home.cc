@@ -103,8 +103,9 @@ storage::StoragePair Home::storage() const {
   return {catalog(), data().root(), options_.cluster.catalog.empty() && options_.cluster.storage.empty()};
 }
 
-uint64_t Home::CollectGarbage(const std::optional<std::string>& model) const {
+uint64_t Home::CollectGarbage(const std::optional<std::string>& model) {
   try {
+    AdvanceProjects();  // This process's last snapshots would pin what they replaced.
     if (storage::CheckOwnership(storage()) != storage::Ownership::kProven) {
       return 0;
     }

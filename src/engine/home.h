@@ -38,7 +38,7 @@ class Home {
   [[nodiscard]] storage::StoragePair storage() const;
   /// Returns how many files it deleted: none unless the catalog owns the storage. What fails is left for the next time.
   /// With `model`, it looks for newly unused files only among that model's.
-  uint64_t CollectGarbage(const std::optional<std::string>& model = std::nullopt) const;
+  uint64_t CollectGarbage(const std::optional<std::string>& model = std::nullopt);
   /// Removes those of a project's schedules whose model is gone.
   void DropOrphanedSchedules(const std::string& project);
 

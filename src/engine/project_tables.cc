@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/warning.h"
+#include "catalog/relocation.h"
 #include "cubing/archive.h"
 #include "source/files/file_listing.h"
 
@@ -98,12 +99,15 @@ TableAnswer DescribeTable(const TableQuestion& question, const source::Source& s
   const auto pieces_of = [](const std::shared_ptr<const model::Table>& table) {
     return table ? std::span(table->files) : std::span<const Piece>();
   };
-  source::Inquiry inquiry{pieces_of(question.stored.table), pieces_of(question.latest),
+  const std::vector<Piece> followed = catalog::FollowedPieces(question.stored);
+  source::Inquiry inquiry{followed.empty() ? pieces_of(question.stored.table) : followed, pieces_of(question.latest),
                           question.refreshing != Refreshing::kGlance && !question.use.definitions.empty()};
   TableAnswer answer{.table = question.stored.table};
+  std::vector<std::string> doubted;  // Files without which no fault is left.
   for (const source::Doubt doubt : {source::Doubt::kNone, source::Doubt::kUnfinished, source::Doubt::kAppended}) {
     inquiry.doubt = doubt;
     source::Contents contents = source.Identify(seen, inquiry, pool);
+    doubted = contents.pieces.empty() ? contents.unfinished : std::vector<std::string>();
     if (answer.error && (contents.pieces == answer.contents.pieces || contents.pieces.empty())) {
       continue;
     }
@@ -111,10 +115,30 @@ TableAnswer DescribeTable(const TableQuestion& question, const source::Source& s
     try {
       Describe(question, database, answer);
       answer.error.reset();
+      doubted = answer.contents.unfinished;
       break;
     } catch (const UserError& error) {
       answer.error = error;
     }
+  }
+  // A last line without its line feed is common in whole files. They do not wait because another file is unreadable.
+  const std::function<void(std::span<const std::string>)> admit = [&](std::span<const std::string> files) {
+    source::Inquiry wider = inquiry;
+    wider.readable.insert(files.begin(), files.end());
+    TableAnswer trial{.contents = source.Identify(seen, wider, pool)};
+    try {
+      Describe(question, database, trial);
+      inquiry = std::move(wider);
+      answer = std::move(trial);
+    } catch (const UserError&) {
+      if (files.size() > 1) {
+        admit(files.first(files.size() / 2));
+        admit(files.subspan(files.size() / 2));
+      }
+    }
+  };
+  if (doubted.size() > 1) {
+    admit(doubted);
   }
   return answer;
 }

@@ -1,5 +1,7 @@
 #include "source/source.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "source/files/file_source.h"
 #include "source/files/file_version.h"
@@ -32,6 +34,13 @@ void RefuseChanges(std::span<const Piece> pieces, std::string_view reader) {
       throw UserError(ErrorCode::kConflict, "The source changed during the {}: {} {}. {} again.", reader, file,
                       now ? "has changed" : "is gone", reader == "build" ? "Build" : "Ask");
     }
+  }
+}
+
+void RefuseChanges(std::span<const Piece> pieces, std::span<const Piece> present) {
+  for (const Piece& piece : pieces) {
+    const auto same = std::ranges::lower_bound(present, piece);
+    RefuseChanges({same != present.end() && *same == piece ? &*same : &piece, 1});
   }
 }
 

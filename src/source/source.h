@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ struct Inquiry {
   /// only where it may be that of a stored piece.
   bool is_thorough = false;
   Doubt doubt = Doubt::kNone;
+  std::set<std::string> readable;  ///< Files that look cut short, and are whole enough to be read.
 };
 
 /// A table at one moment.
@@ -62,5 +64,7 @@ enum class Fate : uint8_t { kSame, kChanged, kGone };
 /// Throws UserError, with kConflict, if any of the pieces may have changed since it was last seen. `reader` names the
 /// work that has read them.
 void RefuseChanges(std::span<const Piece> pieces, std::string_view reader = "build");
+/// The same for pieces that a segment remembers, and so with the stamps that they have among a table's `present` ones.
+void RefuseChanges(std::span<const Piece> pieces, std::span<const Piece> present);
 
 }  // namespace kyanite::source

@@ -2,11 +2,14 @@
 
 import json
 import os
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import psycopg
 
 from tests.cluster.support import QUERIES, TOTAL, ClusterTest, answers, postgres, store
+from tests.release.upgrade_test import SUMMARY, copy_format_1, summary
 from tools.cluster import free_port
 from tools.server import ADMIN, program
 
@@ -46,6 +49,22 @@ class CatalogTest(ClusterTest):
         restored = self.embedded()
         restored.home = node.folder / "copy"
         self.assert_right(restored)
+
+    def test_format_1_migrates(self):
+        node = self.node(KYANITE_STORAGE="")
+        copy_format_1(node)
+        file = node.home / "catalog.sqlite"
+        with closing(sqlite3.connect(file)) as old, psycopg.connect(self.settings["KYANITE_CATALOG"]) as server:
+            server.execute(
+                "CREATE SCHEMA kyanite; SET search_path = kyanite; CREATE TABLE format AS SELECT 1 AS version"
+            )
+            for name, create in old.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall():
+                server.execute(create)
+                with server.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+                    for row in old.execute(f"SELECT * FROM {name}"):
+                        copy.write_row(row)
+        file.unlink()
+        self.assertEqual(summary(node), SUMMARY)
 
     def test_a_catalog_and_a_storage_that_do_not_belong_together_lose_nothing(self):
         node = self.node()

@@ -59,7 +59,7 @@ TEST_F(Refusal, ValueThatWouldTurnAColumnIntoText) {
   Write("sales.csv", std::string(kSales) + "x,app,100\n");
   EXPECT_THAT([&] { Build(); },
               IsRefused(ErrorCode::kBadSource, "sales.csv, line 5, column 'shop_id' has the value 'x'", "was BIGINT"));
-  EXPECT_THAT(engine().Plan("retail").warnings, ElementsAre(testing::HasSubstr("sales.csv has changed")));
+  EXPECT_THAT(engine().Plan("retail").warnings, ElementsAre(testing::HasSubstr("sales.csv has new rows")));
 }
 
 TEST_F(Refusal, SyntaxErrorShowsItsLineOnce) {
@@ -155,7 +155,10 @@ TEST_F(DamagedHome, ANewerFormatIsRefused) {
   ApplyAndBuild();
   const auto files = DataFiles();
   catalog::OpenSqlite(folder() / "home/catalog.sqlite")
-      ->Use(catalog::SqlStore::Access::kWrite, [](catalog::SqlConnection& sql) { sql.SetFormatVersion(999); });
+      ->Use(catalog::SqlStore::Access::kWrite, [](catalog::SqlConnection& sql) {
+        sql.SetFormatVersion(999);
+        sql.Run("UPDATE version SET changes = 2");
+      });
   const auto refused = IsRefused(ErrorCode::kStorage, "newer Kyanite", "999");
   EXPECT_THAT([&] { return Rows(kTotal); }, refused);
   EXPECT_THAT([&] { Apply(Yaml()); }, refused);
@@ -170,10 +173,10 @@ TEST_F(DamagedHome, ATruncatedFileIsNamedAndABuildRepairsIt) {
       "ALL";
   const size_t files = DataFiles().size();
   for (size_t position = 0; position < files; ++position) {
-    Build({.force = true});  // New files, of which nothing is in the cache.
+    Build({.force = true});
     const fs::path file = DataFiles().at(position);
     fs::resize_file(file, fs::file_size(file) / 2);
-    EXPECT_THAT([&] { return RowsOf(engine().Connect()->Execute(everything, sql::RoutePolicy::kAuto)); },
+    EXPECT_THAT([&] { return RowsOf(Engine(options()).Connect()->Execute(everything, sql::RoutePolicy::kAuto)); },
                 IsRefused(ErrorCode::kStorage, file.string(), "`kyanite build`"));
     Build();
     EXPECT_EQ(RowsOf(engine().Connect()->Execute(everything, sql::RoutePolicy::kCube)).size(), 3);

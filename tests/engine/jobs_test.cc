@@ -23,7 +23,7 @@ TEST_F(Jobs, ABuildLeavesItsStepsAndLogUnlessItHadNothingToDo) {
   EXPECT_EQ(jobs[0].id, report.job);
   EXPECT_EQ(jobs[0].state, catalog::JobState::kFinished);
   EXPECT_THAT(jobs[0].steps, Contains(testing::FieldsAre("reading facts", 1, testing::_)));
-  EXPECT_THAT(jobs[0].log, Contains(HasSubstr(kMarch)));
+  EXPECT_THAT(jobs[0].log, Contains(HasSubstr("3 segments in 2024-01-01..2024-04-01")));
   EXPECT_THAT([&] { engine().Resume(report.job, {}); }, IsRefused(ErrorCode::kConflict, "FINISHED"));
 }
 
@@ -36,17 +36,18 @@ TEST_F(Jobs, AJobThatHasEndedNoLongerHoldsItsModel) {
 }
 
 TEST_F(Jobs, AResumedRefreshKeepsTheSegmentsThatItFinished) {
+  WriteSales("next year", "2025-01-10,2,di,32\n");  // One year's small segments are published together.
   BuildMonthly();
   Engine serial({.home = options().home, .threads = 1, .cluster = options().cluster});
   std::atomic<bool> stop = false;
   const auto stop_after_one = [&stop](std::string_view step, double done) {
-    stop = step == "writing indexes" && done > 0;
+    stop = step == "writing indexes" && done >= 0.75;
   };
   EXPECT_THAT([&] { serial.Build("retail", {.force = true, .control = {.progress = stop_after_one, .stop = &stop}}); },
               IsRefused(ErrorCode::kStopped, "kyanite resume 2"));
   EXPECT_EQ(engine().Jobs().back().state, catalog::JobState::kStopped);
   ExpectRight(sql::ServedBy::kCube);
-  EXPECT_THAT(engine().Resume(2, {}).built, ElementsAre(kFebruary, kMarch));
+  EXPECT_THAT(engine().Resume(2, {}).built, ElementsAre("2025-01-01..2025-02-01"));
   EXPECT_EQ(engine().Jobs().back().state, catalog::JobState::kFinished);
 }
 

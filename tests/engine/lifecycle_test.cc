@@ -138,7 +138,7 @@ TEST_F(Lifecycle, AChangedFileIsReadFromTheSourceUntilTheNextBuild) {
   ApplyAndBuild();
   AddSale();
   EXPECT_THAT(Rows(kTotal), ElementsAre("170"));
-  EXPECT_THAT(Stats(kTotal).reason, Optional(HasSubstr("sales.csv has changed")));
+  EXPECT_THAT(Stats(kTotal).reason, Optional(HasSubstr("sales.csv has new rows")));
   EXPECT_THAT([&] { CubeRows(kTotal); }, IsRefused(ErrorCode::kNoRoute, "stale"));
   EXPECT_FALSE(Build().was_fresh);
   EXPECT_THAT(CubeRows(kTotal), ElementsAre("170"));
@@ -175,7 +175,7 @@ TEST_F(Lifecycle, OnStaleCubeAnswersAsBuiltAndWarns) {
   EXPECT_EQ(Stats(kTotal).stale_warning, std::nullopt);
   AddSale();
   EXPECT_THAT(Rows(kTotal), ElementsAre("70"));
-  EXPECT_THAT(Stats(kTotal).stale_warning, Optional(HasSubstr("sales.csv has changed")));
+  EXPECT_THAT(Stats(kTotal).stale_warning, Optional(HasSubstr("sales.csv has new rows")));
   EXPECT_THAT(Rows(kTotal, sql::RoutePolicy::kSource), ElementsAre("170"));
 }
 
@@ -191,8 +191,9 @@ TEST_F(Lifecycle, OnStaleCubeAnswersWithoutAnySourceFile) {
 TEST_F(Lifecycle, OldFilesStayWhileASessionMayReadThem) {
   ApplyAndBuild();
   auto old_files = DataFiles();
-  std::erase_if(old_files,
-                [](const auto& file) { return file.filename().string().starts_with("snapshot"); });  // Reused.
+  std::erase_if(old_files, [](const auto& file) {  // These are reused.
+    return file.filename().string().starts_with("snapshot") || file.filename().string().starts_with("dictionary");
+  });
   auto reader = engine().Connect();
   EXPECT_THAT(RowsOf(reader->Execute(kTotal, sql::RoutePolicy::kCube)), ElementsAre("70"));
   AddSale();
@@ -243,13 +244,16 @@ TEST_F(Lifecycle, RemovingAnIndexNeedsNoBuild) {
   EXPECT_THAT(CubeRows(kByCity), ElementsAre("Lyon|30", "Oslo|40"));
 }
 
-TEST_F(Lifecycle, AChangeOfMeaningRetiresTheCubeAtOnce) {
+TEST_F(Lifecycle, AChangeOfMeaningLeavesTheOldCubeUntilTheNewOneIsBuilt) {
   ApplyAndBuild();
+  const auto old_files = DataFiles();
   const std::string large = "SELECT sum(amount) FROM sales WHERE amount > 10";
   Apply(Yaml("    filter: amount > 10\n"));
-  EXPECT_THAT(DataFiles(), IsEmpty());
+  EXPECT_THAT(CubeRows(kTotal), ElementsAre("70"));
   EXPECT_THAT(Rows(large), ElementsAre("60"));
   Build();
+  EXPECT_TRUE(Build().was_fresh);
+  EXPECT_THAT(DataFiles(), Each(Not(testing::AnyOfArray(old_files))));
   EXPECT_THAT(CubeRows(large), ElementsAre("60"));
 }
 

@@ -265,7 +265,7 @@ using ChangingLookup = MonthlyHome;
 TEST_F(ChangingLookup, NewKeysAndUnusedColumnsOnlyRefreshTheSnapshot) {
   BuildMonthly();
   Write("shops.csv", "id,city,phone\n1,Lyon,z\n2,Oslo,b\n3,Bern,c\n");
-  ExpectRight(sql::ServedBy::kSource);
+  ExpectRight(sql::ServedBy::kCube);
   const std::string by_phone = "SELECT phone, sum(amount) FROM sales JOIN shops ON shop_id = id GROUP BY 1 ORDER BY 1";
   const std::vector<std::string> expected = Rows(by_phone);
   ForbidOpening(folder() / "sales/01.csv");

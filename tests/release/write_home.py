@@ -1,4 +1,4 @@
-"""Writes tests/fixtures/home-v1 with the built program: ./dev run python -m tests.release.write_home
+"""Writes tests/fixtures/home-v2 with the built program: ./dev run python -m tests.release.write_home
 
 Once a format is released its fixture must stay as it is. For the next one, change FIXTURE and keep both.
 """
@@ -13,7 +13,7 @@ import duckdb
 from tools.paths import ROOT
 from tools.server import program
 
-FIXTURE = ROOT / "tests" / "fixtures" / "home-v1"
+FIXTURE = ROOT / "tests" / "fixtures" / "home-v2"
 WORK = Path("/tmp/kyanite-fixture")  # The catalog records the source's path, so it is one that names no one.
 ANALYST = ("analyst", "the analyst's password")
 ROW_FILTER = "channel = 'web'"

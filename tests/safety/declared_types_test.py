@@ -6,6 +6,7 @@ BY_VALUE = "SELECT reading, sum(n) FROM sales GROUP BY 1"
 
 # A type, a value that fits it, and one that does not.
 MISFITS = [
+    ("timestamp", '"2024-03-09 18:45:00.123456000"', '"2024-03-09 18:45:00.123456789"'),
     ("integer", "2", "0.6"),
     ("smallint", "2", "70000"),
     ("decimal(10,2)", "1.25", "1.255"),

@@ -292,16 +292,24 @@ class SameRowsTest(FrozenCase):
         self.build_two_months()
         self.move("sales/january.csv", "archive/january.csv")
         self.freeze_january()
-        self.sales("restored", JANUARY)
+        self.sales("restored", "".join(reversed(JANUARY.splitlines(keepends=True))))
         self.assert_stopped(TOTAL, "restored.csv", "january.csv")
+        self.sales("restored", JANUARY)
+        self.assert_rows(TOTAL, AS_BUILT)
         self.move("sales/restored.csv", "archive/restored.csv")
         self.move("archive/january.csv", "sales/january.csv")
         self.assert_follows(TOTAL, AS_BUILT)
 
+    def test_rows_appended_to_a_frozen_file_are_late_rows(self) -> None:
+        self.build_two_months()
+        self.freeze_january()
+        self.sales("january", JANUARY + LATE)
+        self.assert_follows(TOTAL, WITH_LATE)
+
     def test_a_file_whose_frozen_rows_differ_stops_that_range_until_it_is_thawed(self) -> None:
         for label, rows, expected in [
             ("a corrected value", JANUARY.replace(",8,2", ",8,5"), [(3, 16, 2)]),
-            ("added rows", JANUARY + LATE, WITH_LATE),
+            ("added rows", LATE + JANUARY, WITH_LATE),
         ]:
             with self.case(label):
                 self.build_two_months()

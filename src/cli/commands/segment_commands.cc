@@ -17,14 +17,22 @@ namespace kyanite::cli {
 namespace {
 
 std::string CountStates(const engine::ModelStatus& status) {
-  std::map<engine::SegmentState, size_t> counts;
+  // Where a build is needed and no segment is known to be the reason, none is known to be fresh either.
+  const bool is_placed = !status.cause || std::ranges::any_of(status.segments, [](const engine::SegmentReport& one) {
+    return one.cause.has_value();
+  });
+  std::map<std::pair<engine::SegmentState, bool>, size_t> counts;
   for (const engine::SegmentReport& segment : status.segments) {
-    ++counts[segment.state];
+    ++counts[{segment.state, segment.state == engine::SegmentState::kFrozen && segment.cause}];
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
-  for (const auto [state, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count, engine::kSegmentStateWords.at(Position(state))));
+  for (const auto& [kind, count] : counts) {
+    const auto [state, is_behind] = kind;
+    const bool is_in_doubt = state == engine::SegmentState::kFresh && !is_placed;
+    parts.push_back(fmt::format("{} {}{}", count,
+                                is_in_doubt ? "built" : engine::kSegmentStateWords.at(Position(state)),
+                                is_behind ? " and behind" : ""));
   }
   if (const size_t count = status.unread_files.size(); count != 0 && !parts.empty()) {
     parts.back() += fmt::format("; {} {} to read", FormatCount(count), count == 1 ? "file" : "files");

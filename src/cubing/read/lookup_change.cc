@@ -94,13 +94,16 @@ class LookupComparison {
     }
   }
 
-  /// Whether the lookup still has each of the snapshot's rows.
-  bool KeepsRows(const catalog::StoredSnapshot& snapshot, const std::filesystem::path& root) {
-    return Prepare(snapshot, root) && reader_.Fetch(fmt::format("SELECT 1 FROM ({}) LIMIT 1", lost_)).front().empty();
+  /// Whether the lookup still has each of the snapshot's rows, and unless `may_gain`, no other.
+  bool KeepsRows(const catalog::StoredSnapshot& snapshot, const std::filesystem::path& root, bool may_gain) {
+    const auto is_empty = [this](const std::string& rows) {
+      return reader_.Fetch(fmt::format("SELECT 1 FROM ({}) LIMIT 1", rows)).front().empty();
+    };
+    return Prepare(snapshot, root) && is_empty(lost_) && (may_gain || is_empty(gained_));
   }
 
  private:
-  /// False if the snapshot lacks a column that matters.
+  /// False if the snapshot or the lookup lacks a column that matters.
   bool Prepare(const catalog::StoredSnapshot& snapshot, const std::filesystem::path& root) {
     const model::Table& lookup = *source_.tables[number_];
     std::vector<std::string> columns;
@@ -116,10 +119,11 @@ class LookupComparison {
       }
     }
     for (const std::string& name : names) {
-      const model::TableColumn& column = *std::ranges::find(lookup.columns, name, &model::TableColumn::name);
-      if (!HasValuesOf(snapshot, column)) {
+      const auto found = std::ranges::find(lookup.columns, name, &model::TableColumn::name);
+      if (found == lookup.columns.end() || !HasValuesOf(snapshot, *found)) {
         return false;
       }
+      const model::TableColumn& column = *found;
       const std::string typed = fmt::format("CAST({} AS {})", QuoteName(name), column.type.name);
       columns.push_back(typed + " AS " + QuoteName(name));
       std::string compared = QuoteName(name);
@@ -205,7 +209,7 @@ std::vector<bool> SurviveLookupChange(std::span<const catalog::SegmentPointer> s
 }
 
 LookupDrift FindLookupDrift(const catalog::Segment& segment, size_t join, const StarSource& source,
-                            SourceReader& reader, const std::filesystem::path& data_root) {
+                            SourceReader& reader, const std::filesystem::path& data_root, bool may_gain) {
   const model::Table& lookup = *source.tables[join + 1];
   const std::vector<Piece>& before = segment.lookups->VersionOf(lookup.name).files;
   const catalog::StoredSnapshot* snapshot = segment.lookups->FindSnapshot(lookup.name);
@@ -213,10 +217,12 @@ LookupDrift FindLookupDrift(const catalog::Segment& segment, size_t join, const 
     return LookupDrift::kOtherCells;
   }
   const auto keeps_rows = [&](bool every_column) {
-    return LookupComparison(segment.schema(), join + 1, source, reader, every_column).KeepsRows(*snapshot, data_root);
+    return LookupComparison(segment.schema(), join + 1, source, reader, every_column)
+        .KeepsRows(*snapshot, data_root, may_gain);
   };
   try {
-    const LookupDrift drift = std::ranges::includes(lookup.files, before) || keeps_rows(true) ? LookupDrift::kGainedRows
+    const LookupDrift drift = (may_gain && std::ranges::includes(lookup.files, before)) || keeps_rows(true)
+                                  ? LookupDrift::kNothing
                               : keeps_rows(false) ? LookupDrift::kOtherColumns
                                                   : LookupDrift::kOtherCells;
     if (drift != LookupDrift::kOtherCells) {

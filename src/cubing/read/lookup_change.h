@@ -18,15 +18,16 @@ namespace kyanite::cubing {
                                                     SourceReader& reader, const std::filesystem::path& data_root,
                                                     bool every_column);
 
-/// What a lookup's change does to a segment in which every row found its match.
+/// What a lookup's change does to a segment.
 enum class LookupDrift : uint8_t {
-  kGainedRows,    ///< Nothing.
+  kNothing,
   kOtherColumns,  ///< Its cells stay right, but not its snapshot.
   kOtherCells,
 };
 
 /// Of the lookup of a join, since the segment was built. It reads the lookup and the snapshot, and no fact.
+/// With `may_gain`, new rows are harmless: each of the segment's rows found its match.
 [[nodiscard]] LookupDrift FindLookupDrift(const catalog::Segment& segment, size_t join, const StarSource& source,
-                                          SourceReader& reader, const std::filesystem::path& data_root);
+                                          SourceReader& reader, const std::filesystem::path& data_root, bool may_gain);
 
 }  // namespace kyanite::cubing

@@ -67,7 +67,7 @@ model::Day PeriodSorter::DayOf(const Column& days, size_t number, std::span<cons
   throw UserError(ErrorCode::kBadSource,
                   "In {}, the partition column {} has the value '{}', which is no date of the format \"{}\". Mend the "
                   "value or the format, or turn such values into NULL in a computed column.",
-                  fact_input_.files[FileAt(columns, std::ranges::find(numbers, number) - numbers.begin())].path,
+                  FileOf(fact_input_.files[FileAt(columns, std::ranges::find(numbers, number) - numbers.begin())].path),
                   partition_->value.sql, text, partition_->format);
 }
 

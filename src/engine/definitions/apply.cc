@@ -273,7 +273,7 @@ class Applier {
     }
     cubing::Retirement retired;
     if (std::ranges::any_of(catalog::TableKeys(model.definition), is_redefined)) {
-      retired = {built.size(), !model.segments.empty()};
+      retired = {built.size(), model.segments};
       model.segments.clear();
       model.ledger = std::make_shared<catalog::Ledger>();
     }
@@ -282,18 +282,20 @@ class Applier {
         cubing::IsIrreplaceable(model.segments) ? InBuiltTypes(model, analyzer) : std::nullopt;
     const bool widens = narrow && cubing::IsRetyped(narrow->schema, resolved.schema) &&
                         !cubing::FindWideningObstacle(narrow->schema, resolved.schema);
-    const cubing::Retirement carried = cubing::CarryOver(model, widens ? *narrow : resolved, !options_.allow_data_loss);
-    retired = retired.loses_data ? retired : carried;
-    if (retired.loses_data) {
-      GuardLoss(before, "This change");
-      GuardKeptValues(before, model);
-    }
+    const cubing::Retirement carried = cubing::CarryOver(
+        model, widens ? *narrow : resolved, !options_.allow_data_loss || cubing::IsIrreplaceable(model.segments));
+    retired = retired.losing.empty() ? carried : retired;
+    const catalog::ProjectModel losing{before.definition, before.time_zone, retired.losing};
+    GuardLoss(losing, "This change");
+    GuardKeptValues(losing, model);
     if (retired.indexes != 0) {
       report_.warnings.push_back(fmt::format("The change retires {} of the {} built indexes of model {}.",
                                              retired.indexes, built.size(), resolved.name));
     }
-    SettleFormer(key, model, resolved, retired.loses_data);
-    if (Assess(model, resolved, CurrentBacklog(project_, model, resolved.schema.star, home_.pool())).cause) {
+    SettleFormer(key, model, resolved, !retired.losing.empty());
+    // To `status`, a frozen segment that lacks an index is no reason to build.
+    if ((retired.indexes != 0 && !HasAllIndexes(model, resolved)) ||
+        Assess(model, resolved, CurrentBacklog(project_, model, resolved.schema.star, home_.pool())).cause) {
       report_.models_to_build.push_back(resolved.name);
     }
   }

@@ -82,11 +82,11 @@ void FollowTypes(ModelDraft& draft) {
   std::vector<catalog::Segment> widened =
       is_retyped ? WidenSegments(draft, before.segments) : std::vector<catalog::Segment>();
   catalog::ProjectModel after = before;
-  const size_t retired = cubing::CarryOver(after, model, !is_retyped).indexes;
-  if (retired != 0 && !is_retyped && !draft.request().allow_data_loss &&
+  const auto [retired, losing] = cubing::CarryOver(after, model, !is_retyped);
+  if (!losing.empty() && !is_retyped && !draft.request().allow_data_loss &&
       (before.definition.on_stale == model::OnStale::kCube ||
        std::ranges::any_of(before.segments, &catalog::Segment::frozen))) {
-    RefuseDataLoss(before.segments, model.name, "The source's columns have changed, and building again");
+    RefuseDataLoss(losing, model.name, "The source's columns have changed, and building again");
   }
   if (!widened.empty()) {
     auto ledger = std::make_shared<catalog::Ledger>(draft.ledger());

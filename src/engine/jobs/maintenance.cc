@@ -132,8 +132,7 @@ void CompleteSegments(ModelDraft& draft) {
   if (!others.empty()) {
     draft.Warn(
         fmt::format("The segment {}{} lacks {} of the model's indexes, and keeps rows or lookup values that the source "
-                    "no longer has. "
-                    "Queries that need those indexes read the source.",
+                    "no longer has. Those indexes cannot answer for its range.",
                     others.front()->range.Label(),
                     others.size() == 1 ? "" : fmt::format(", like {} more,", FormatCount(others.size() - 1)),
                     draft.gaps().Missing(*others.front()).size()));

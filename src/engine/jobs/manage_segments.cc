@@ -119,11 +119,19 @@ void UnfoldChosen(Home& home, const catalog::ProjectModel& model, SegmentEdit ed
       std::ranges::copy_if(level->fact_files, std::back_inserter(lost),
                            [](const Piece& file) { return source::FateOf(file) != source::Fate::kSame; });
     }
-    if (!lost.empty() && !allow_data_loss && !is_chosen(range)) {
+    // Reading the year again gives up the rows of lost files, in whichever period they lie.
+    const auto needed = std::ranges::find_if(lost, [&](const Piece& file) {
+      const catalog::FilePeriods* own = model.ledger->Find(file);
+      return !allow_data_loss || own == nullptr || !std::ranges::all_of(own->periods, [&](model::Day period) {
+        return !range.Contains(period) ||
+               is_chosen(model::PeriodOf(period, stack.front()->schema().star.partition->every));
+      });
+    });
+    if (needed != lost.end() && !is_chosen(range)) {
       throw UserError(ErrorCode::kConflict,
                       "The segments of {} are stored together, and cannot be taken apart while {} is gone or changed. "
-                      "Put it back, run `kyanite build` to take the source as it is, or choose the whole range.",
-                      range.Label(), FileOf(lost.front().path));
+                      "Put it back, or choose the whole range.",
+                      range.Label(), FileOf(needed->path));
     }
     if (lost.empty() || !is_chosen(range)) {
       const JobControl control;
@@ -187,7 +195,8 @@ std::vector<model::DayRange> Edit(Home& home, catalog::Project& project, const s
 std::vector<model::DayRange> EditModelSegments(Home& home, const std::string& name, SegmentEdit edit,
                                                SegmentChoice choice, bool allow_data_loss) {
   catalog::Catalog& catalog = home.catalog();
-  UnfoldChosen(home, FindModel(catalog.Load(home.project()), name), edit, choice, allow_data_loss);
+  const catalog::ProjectModel folded = FindModel(catalog.Load(home.project()), name);
+  UnfoldChosen(home, folded, edit, choice, allow_data_loss);
   const std::unique_ptr<catalog::Lease> lease = LockModel(home, name, [&name] {
     throw UserError(ErrorCode::kConflict, "A job is working on model '{}'. Wait for it, or `kyanite pause` it.", name);
   });
@@ -210,6 +219,15 @@ std::vector<model::DayRange> EditModelSegments(Home& home, const std::string& na
     }
     project.models.at(Lower(name)) = trial.models.at(Lower(name));
   });
+  // Unfolding has already dropped the periods whose files are gone.
+  const std::optional<model::Day> origin = source::AgeOrigin(folded.definition, *folded.ledger, folded.segments);
+  for (const catalog::SegmentPointer& segment : folded.segments) {
+    if (edit == SegmentEdit::kDrop && segment->is_folded()) {
+      std::ranges::copy_if(segment->ShownRanges(), std::back_inserter(changed),
+                           [&](model::DayRange range) { return IsChosen(range, choice, origin); });
+    }
+  }
+  std::ranges::sort(changed, {}, &model::DayRange::first);
   changed.erase(std::ranges::unique(changed).begin(), changed.end());
   home.CollectGarbage();
   return changed;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/activity.h"
 #include "base/text.h"
@@ -51,23 +52,23 @@ class LookupJudge {
       return true;
     }
     const model::Star& star = model_.schema().star;
-    // A row without a match may now have one, and the rows that the filter dropped were not counted.
-    if (segment.unmatched_rows[join] != 0 || FiltersByLookup(star) || tables_[join + 1]->error ||
-        model_.definition.on_stale == model::OnStale::kCube) {
+    if (tables_[join + 1]->error || model_.definition.on_stale == model::OnStale::kCube) {
       return false;
     }
-    const auto [entry, is_new] = drifts_.try_emplace({segment.lookups.get(), join});
+    // A row without a match may now have one, and the rows that the filter dropped were not counted.
+    const bool may_gain = segment.unmatched_rows[join] == 0 && !FiltersByLookup(star);
+    const auto [entry, is_new] = drifts_.try_emplace({segment.lookups.get(), join, may_gain});
     if (is_new) {
       entry->second =
           cubing::FindLookupDrift(segment, join, SourceOf(star, tables_),
-                                  *home_.database().MakeSourceReader(model_.time_zone), home_.data().root());
+                                  *home_.database().MakeSourceReader(model_.time_zone), home_.data().root(), may_gain);
     }
     if (entry->second == cubing::LookupDrift::kOtherColumns &&
         model_.definition.joins[join].on_change != model::OnChange::kKeep) {
       outdated_snapshots.insert(segment.lookups->FindSnapshot(star.joins[join].table.name)->path);
       return true;
     }
-    return entry->second == cubing::LookupDrift::kGainedRows;
+    return entry->second == cubing::LookupDrift::kNothing;
   }
 
   std::set<std::string> outdated_snapshots;
@@ -77,7 +78,7 @@ class LookupJudge {
   const sql::ServedModel& model_;
   std::span<const TableStatePointer> tables_;
   const std::vector<bool>& is_seen_;
-  std::map<std::pair<const catalog::Lookups*, size_t>, cubing::LookupDrift> drifts_;
+  std::map<std::tuple<const catalog::Lookups*, size_t, bool>, cubing::LookupDrift> drifts_;
 };
 
 scan::ModelFreshness FreshnessOf(Home& home, const sql::ServedModel& model, std::span<const TableStatePointer> tables,

@@ -113,7 +113,7 @@ class Identifier {
   [[nodiscard]] bool IsUnfinished(const FileStamp& file) const {
     const std::optional<model::SourceFormat> format = table_.format ? table_.format : FormatByExtension(file.path);
     return inquiry_.doubt != Doubt::kNone && !inquiry_.stored.empty() && !IsRemote(file.path) && format &&
-           IsRecent(file) && IsCutShort(file, *format);
+           !inquiry_.readable.contains(file.path) && IsRecent(file) && IsCutShort(file, *format);
   }
 
   /// None, or too few for its size, if the file is still being written.

@@ -207,6 +207,14 @@ class Describer {
   }
 
   [[nodiscard]] bool IsReadAlike(const FileProfile& first, const FileProfile& later) const {
+    const auto is_spelled_alike = [&first](const FileColumn& column) {
+      const auto same = std::ranges::find(first.columns, column.name, &FileColumn::name);
+      return same == first.columns.end() || same->text.spellings == 0 || column.text.spellings == 0 ||
+             (same->text.spellings & column.text.spellings) != 0;
+    };
+    if (!std::ranges::all_of(later.columns, is_spelled_alike)) {
+      return false;
+    }
     return format_ != model::SourceFormat::kCsv ||
            (first.arguments == later.arguments && first.is_spaced == later.is_spaced && first.totals_line == 0 &&
             std::ranges::equal(first.columns, later.columns, {}, &FileColumn::name, &FileColumn::name));

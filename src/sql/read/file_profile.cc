@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NumberRange, digits, scale, has_
                                                 exceeds_bigint, exceeds_double)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TextProfile, spellings, null_marks, has_values, has_blanks, has_digits,
                                                 has_only_dates, has_codes, has_spaced_groups, with_point, with_comma,
-                                                times, has_offsets, has_local_times)
+                                                times, has_offsets, has_local_times, has_nanoseconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileColumn, name, type, is_text, is_empty, is_instant, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileProfile, arguments, columns, has_header, skip, skips_title,
                                                 has_semicolons, is_spaced, has_blank_rows, has_empty_fields,

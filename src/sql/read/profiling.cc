@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <fstream>
 #include <mutex>
 
 #include "base/ids.h"
@@ -29,6 +30,18 @@ void ObserveColumn(const Spellings& spellings, const Column& values, size_t firs
   }
 }
 
+/// How many lines of its file lie between a range's header and its start.
+size_t LinesLeftOut(const std::string& path) {
+  const ByteRange range = RangeOf(path).value_or(ByteRange());
+  std::ifstream file(std::string(FileOf(path)), std::ios::binary);
+  file.seekg(static_cast<std::streamoff>(range.header));
+  size_t lines = 0;
+  for (uint64_t position = range.header; position < range.start; ++position) {
+    lines += file.get() == '\n' ? 1 : 0;
+  }
+  return lines;
+}
+
 /// "line 7", or "row 6" where a file has no line for each row. `row` counts from 0.
 std::string PlaceOf(const Profiler& profiler, const std::string& path, const FileProfile& profile, size_t row,
                     const std::string& column, std::string_view value) {
@@ -38,7 +51,8 @@ std::string PlaceOf(const Profiler& profiler, const std::string& path, const Fil
   } else if (profiler.format == model::SourceFormat::kJson && FindLine(path, {}, 0, "}", profiler.sql) == 1) {
     line = FindLine(path, {}, row, column, profiler.sql);
   }
-  return line ? fmt::format("line {}", *line) : fmt::format("row {}", row + 1);
+  const size_t earlier = LinesLeftOut(path);
+  return line ? fmt::format("line {}", earlier + *line) : fmt::format("row {}", earlier + row + 1);
 }
 
 }  // namespace
@@ -180,7 +194,7 @@ std::optional<std::string> FindValue(const Profiler& profiler, const std::string
     return std::nullopt;
   }
   const std::string& name = profile.columns[column].name;
-  return fmt::format("In {}, {}, column '{}' has the value '{:.{}}'", path,
+  return fmt::format("In {}, {}, column '{}' has the value '{:.{}}'", FileOf(path),
                      PlaceOf(profiler, path, profile, row, name, *value), name, *value, kMostShown);
 }
 

@@ -163,6 +163,8 @@ Conversion SetReading::Parse(const ColumnDraft& column, const ColumnPart& part, 
     conversion.misfit = fmt::format(
         R"(regexp_matches({0}, '^-?\d+$') AND TRY_CAST({0} AS HUGEINT) <> TRY_CAST(TRY_CAST({0} AS DOUBLE) AS HUGEINT))",
         value);
+  } else if (values.has_nanoseconds && column.declared && column.type.scale == 6 && IsMoment(column.type.kind)) {
+    conversion.misfit = fmt::format(R"(regexp_matches({}, ':\d\d\.\d{{6}}0*[1-9]'))", text);
   } else if (IsProven(column.type, *spelling, values)) {
     conversion.misfit.clear();
   }

@@ -68,7 +68,8 @@ bool FitsIso(std::string_view value, TextProfile& profile) {
   dd::timestamp_t moment{};
   bool has_offset = false;
   dd::string_t zone(nullptr, 0);
-  if (dd::Timestamp::TryConvertTimestampTZ(value.data(), value.size(), moment, true, has_offset, zone) !=
+  int32_t nanoseconds = 0;
+  if (dd::Timestamp::TryConvertTimestampTZ(value.data(), value.size(), moment, true, has_offset, zone, &nanoseconds) !=
       dd::TimestampCastResult::SUCCESS) {
     return false;
   }
@@ -77,6 +78,7 @@ bool FitsIso(std::string_view value, TextProfile& profile) {
     return false;
   }
   profile.times |= kAnyTime;
+  profile.has_nanoseconds |= nanoseconds != 0;
   (has_offset || !zone.Empty() ? profile.has_offsets : profile.has_local_times) = true;
   return true;
 }
@@ -127,6 +129,7 @@ void TextProfile::Add(const TextProfile& other) {
   times |= other.times;
   has_offsets |= other.has_offsets;
   has_local_times |= other.has_local_times;
+  has_nanoseconds |= other.has_nanoseconds;
 }
 
 Spellings::Spellings(const model::CsvOptions& options)

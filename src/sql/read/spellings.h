@@ -57,6 +57,7 @@ struct TextProfile {
   uint32_t times = 0;  ///< A bit for each way in which a time of day follows a date. The lowest is for none.
   bool has_offsets = false;
   bool has_local_times = false;
+  bool has_nanoseconds = false;  ///< Digits beyond the microsecond that are not 0.
 
   void Add(const TextProfile& other);
   [[nodiscard]] bool has_times_of_day() const { return times > 1; }

@@ -178,6 +178,7 @@ export interface Segment extends DayRange {
 export interface Status {
   cause: string | null;
   unread_files: string[];
+  unfinished_files: string[];
   segments: Segment[];
 }
 

@@ -28,13 +28,16 @@ export function SegmentsTab({ model }: { model: StoredModel }) {
   const [range, setRange] = useState(NO_RANGE);
   return (
     <Await query={query}>
-      {({ segments, cause, unread_files }) => (
+      {({ segments, cause, unread_files, unfinished_files }) => (
         <>
           {cause !== null && segments.some(isBuilt) && (
             <Notice tone="warn">
               It needs a build: {cause}
               {unread_files.length > 1 && ` (${counted(unread_files.length, 'file')} not read yet)`}
             </Notice>
+          )}
+          {unfinished_files.length > 0 && (
+            <Notice tone="warn">Still being written, and not counted yet: {unfinished_files.join(', ')}</Notice>
           )}
           <Card
             title="Timeline"
