@@ -252,9 +252,9 @@ TEST_F(Lifecycle, AChangeOfMeaningLeavesTheOldCubeUntilTheNewOneIsBuilt) {
   EXPECT_THAT(CubeRows(kTotal), ElementsAre("70"));
   EXPECT_THAT(Rows(large), ElementsAre("60"));
   Build();
+  EXPECT_THAT(CubeRows(large), ElementsAre("60"));
   EXPECT_TRUE(Build().was_fresh);
   EXPECT_THAT(DataFiles(), Each(Not(testing::AnyOfArray(old_files))));
-  EXPECT_THAT(CubeRows(large), ElementsAre("60"));
 }
 
 TEST_F(Lifecycle, TheReportCountsRowsThatAnInnerJoinDropped) {

@@ -75,7 +75,8 @@ class Comparison:
 
 
 @lru_cache(maxsize=1024)
-def compare(segment: Segment, source: Source) -> Comparison:
+def compare(segment: Segment, source: Source, appends: bool = False) -> Comparison:
+    """With `appends`, rows at the end of a file that has kept its earlier ones are late rows."""
     result = Comparison()
     unclaimed = {(part.file.name, part.month): part for part in read_parts(segment.months, source)}
     nameless = []
@@ -85,6 +86,8 @@ def compare(segment: Segment, source: Source) -> Comparison:
             nameless.append(part)
         elif now.sales == part.sales:
             result.found.append(part._replace(file=now.file))
+        elif appends and now.file.sales[: len(part.file.sales)] == part.file.sales:
+            result.found.append(now._replace(shops=part.shops + now.shops[len(part.shops) :]))
         else:
             result.lost.append(part)
             result.disputed |= set(now.sales) ^ set(part.sales)
@@ -110,10 +113,15 @@ def rebuilt(segment: Segment, source: Source, definition: Definition) -> Segment
     return Segment(segment.months, frozenset(read_parts(segment.months, source)), source.lookup, definition.has_peak)
 
 
+def readings(definition: Definition) -> tuple[bool, ...]:
+    """Whether a file that has grown is taken as appended to. A text file is, unless its new lines are unlike the old."""
+    return (False,) if definition.format == "parquet" else (False, True)
+
+
 @lru_cache(maxsize=1024)
-def caught_up(segment: Segment, source: Source, definition: Definition, is_retyped: bool) -> set[Segment]:
+def caught_up(segment: Segment, source: Source, definition: Definition, is_retyped: bool, appends: bool) -> set[Segment]:
     """What a build may make of the segment. A query before that build must count the same rows."""
-    comparison = compare(segment, source)
+    comparison = compare(segment, source, appends)
     anew = rebuilt(segment, source, definition)
     if not segment.frozen and (not definition.keeps or comparison.lost or not segment.parts):
         return {anew}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from tests.histories.cube import Cube, Segment, caught_up, compare, rebuilt
+from tests.histories.cube import Cube, Segment, caught_up, compare, readings, rebuilt
 from tests.histories.definition import Definition
 from tests.histories.source import Source
 
@@ -49,7 +49,7 @@ def _build_choices(cube: Cube, source: Source, months: range | None, force: bool
     choices = []
     for segment in cube.with_unbuilt(source):
         before = {segment}
-        after = caught_up(segment, source, definition, cube.is_retyped)
+        after = {one for appends in readings(definition) for one in caught_up(segment, source, definition, cube.is_retyped, appends)}
         if months and not set(months) & set(segment.months):
             after = before
         elif force and not segment.frozen:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tests.histories.cube import Cube, Segment, caught_up, compare
+from tests.histories.cube import Cube, Segment, caught_up, compare, readings
 from tests.histories.questions import Answer, Joined, Question
 from tests.histories.source import Source
 
@@ -40,19 +40,23 @@ class Verdict:
         return self.cube.is_fresh and self._has_index and not self._has_old_values
 
     def answers(self) -> Iterator[Answer]:
+        for appends in readings(self.cube.definition):
+            yield from self._answers(appends)
+
+    def _answers(self, appends: bool) -> Iterator[Answer]:
         """The right ones. While a frozen segment and its file disagree on a row that is asked for, only the source's
         answer is right, and only if the query asks for none of the rows that the source has lost."""
         question, cube, source = self.question, self.cube, self.source
         segments = self._segments
-        disputed = (sale for segment in segments if segment.frozen for sale in compare(segment, source).disputed)
+        disputed = (sale for segment in segments if segment.frozen for sale in compare(segment, source, appends).disputed)
         if any(map(question.selects, disputed)):
-            lost = (part for segment in segments if segment.frozen for part in compare(segment, source).lost)
+            lost = (part for segment in segments if segment.frozen for part in compare(segment, source, appends).lost)
             if not any(question.selects(sale) for part in lost for sale in part.sales):
                 sales = tuple(sale for file in source.files.values() for sale in file.sales)
                 yield question.evaluate(zip(sales, source.lookup.join(sales), strict=True))
             return
         for choice in itertools.product(
-            *(caught_up(one, source, cube.definition, cube.is_retyped) for one in segments)
+            *(caught_up(one, source, cube.definition, cube.is_retyped, appends) for one in segments)
         ):
             rows = _rows(choice)
             if not question.reads_lookup or not cube.definition.keeps:
