@@ -248,6 +248,16 @@ std::optional<double> Coverage::Magnitude(DimensionId dimension) const {
   return largest;
 }
 
+bool Coverage::IsAlwaysZero(StateId state) const {
+  const auto shows_it = [state](const catalog::StoredIndex& index) {
+    return !index.is_table && std::ranges::binary_search(index.shape.states, state) &&
+           std::ranges::find(index.stored_states, state) == index.stored_states.end();
+  };
+  return std::ranges::all_of(SegmentsOrExample(), [&](const catalog::Segment* segment) {
+    return std::ranges::any_of(segment->manifest().indexes, shows_it);
+  });
+}
+
 std::string DescribePending(const Coverage& cube) {
   const std::string& cause = *cube.pending_cause;
   return cube.is_past_retention ? cause : fmt::format("it is stale, as {}; run `kyanite build`", cause);

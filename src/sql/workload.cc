@@ -203,7 +203,7 @@ std::vector<model::NamedSql> CoarserGroups(const MatchScope& scope) {
   return groups;
 }
 
-AggregationNeeds MatchOne(dd::ClientContext& context, StarQuery& query, const ImaginedCube& cube,
+AggregationNeeds MatchOne(dd::ClientContext& context, const StarQuery& query, const ImaginedCube& cube,
                           const BoundSchema& bound, const scan::Coverage& coverage) {
   const model::Star& star = cube.schema.star;
   const size_t fact =
@@ -211,10 +211,9 @@ AggregationNeeds MatchOne(dd::ClientContext& context, StarQuery& query, const Im
   if (fact == query.inputs.size()) {
     return {};
   }
-  query.TightenJoin(fact);
   AggregationNeeds found{.reads_fact = true};
   auto matched = query.inputs[fact].link == StarQuery::Link::kCross
-                     ? MatchStar(query, fact, star, bound)
+                     ? MatchStar(context, query, fact, star, bound)
                      : route::Miss{"an outer join keeps rows that match no fact row"};
   auto* joined = std::get_if<StarMatch>(&matched);
   std::optional<route::Miss> miss =

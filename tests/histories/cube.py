@@ -86,6 +86,8 @@ def compare(segment: Segment, source: Source, appends: bool = False) -> Comparis
             nameless.append(part)
         elif now.sales == part.sales:
             result.found.append(part._replace(file=now.file))
+            # Without a digest, a file is known only by all its bytes.
+            result.is_doubtful |= segment.lacks_digest and now.file.writes != part.file.writes
         elif appends and now.file.sales[: len(part.file.sales)] == part.file.sales:
             result.found.append(now._replace(shops=part.shops + now.shops[len(part.shops) :]))
         else:
@@ -119,7 +121,9 @@ def readings(definition: Definition) -> tuple[bool, ...]:
 
 
 @lru_cache(maxsize=1024)
-def caught_up(segment: Segment, source: Source, definition: Definition, is_retyped: bool, appends: bool) -> set[Segment]:
+def caught_up(
+    segment: Segment, source: Source, definition: Definition, is_retyped: bool, appends: bool
+) -> set[Segment]:
     """What a build may make of the segment. A query before that build must count the same rows."""
     comparison = compare(segment, source, appends)
     anew = rebuilt(segment, source, definition)

@@ -49,7 +49,11 @@ def _build_choices(cube: Cube, source: Source, months: range | None, force: bool
     choices = []
     for segment in cube.with_unbuilt(source):
         before = {segment}
-        after = {one for appends in readings(definition) for one in caught_up(segment, source, definition, cube.is_retyped, appends)}
+        after = {
+            one
+            for appends in readings(definition)
+            for one in caught_up(segment, source, definition, cube.is_retyped, appends)
+        }
         if months and not set(months) & set(segment.months):
             after = before
         elif force and not segment.frozen:

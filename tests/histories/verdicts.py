@@ -48,7 +48,9 @@ class Verdict:
         answer is right, and only if the query asks for none of the rows that the source has lost."""
         question, cube, source = self.question, self.cube, self.source
         segments = self._segments
-        disputed = (sale for segment in segments if segment.frozen for sale in compare(segment, source, appends).disputed)
+        disputed = (
+            sale for segment in segments if segment.frozen for sale in compare(segment, source, appends).disputed
+        )
         if any(map(question.selects, disputed)):
             lost = (part for segment in segments if segment.frozen for part in compare(segment, source, appends).lost)
             if not any(question.selects(sale) for part in lost for sale in part.sales):

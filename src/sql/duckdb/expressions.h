@@ -28,6 +28,7 @@
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -73,11 +74,15 @@ void SplitConjuncts(ExpressionPointer condition, ExpressionList& conjuncts);
 [[nodiscard]] bool IsNullConstant(dd::ClientContext& context, const dd::Expression& expression);
 
 /// Gives expressions that differ only in their spelling one form: AND and OR are not nested in themselves, a constant
-/// is on the right of a comparison, and a function goes by one name.
+/// is on the right of a comparison, a function goes by one name, what constants decide is decided, and what all
+/// alternatives of an OR demand stands outside it.
 void Normalize(dd::ClientContext& context, ExpressionPointer& expression);
 
-/// The column that a comparison or an IN starts with, if it is never true where that is NULL. Else null.
-[[nodiscard]] const ColumnReference* ColumnThatMustHaveValue(const dd::Expression& predicate);
+using ColumnTest = std::function<bool(const ColumnReference&)>;
+/// Whether the value is NULL wherever the columns that pass the test are. False if that is not plain.
+[[nodiscard]] bool IsNullWith(const dd::Expression& value, const ColumnTest& is_null);
+/// The same for a predicate that is then never true.
+[[nodiscard]] bool RejectsNulls(const dd::Expression& predicate, const ColumnTest& is_null);
 
 /// Whether a cast changes no value and cannot fail.
 [[nodiscard]] bool IsWidening(const dd::LogicalType& from, const dd::LogicalType& to);
@@ -94,6 +99,14 @@ void Normalize(dd::ClientContext& context, ExpressionPointer& expression);
 /// CASE WHEN `condition` THEN `value` END.
 [[nodiscard]] ExpressionPointer MakeIf(ExpressionPointer condition, ExpressionPointer value);
 
+[[nodiscard]] ExpressionPointer MakeCoalesce(ExpressionPointer first, ExpressionPointer second);
+/// Between HUGEINT and the widest decimals, with the digits left as they are.
+[[nodiscard]] ExpressionPointer Reinterpret(ExpressionPointer value, const dd::LogicalType& type);
+/// An exact number as the HUGEINT of its digits, and any other as a DOUBLE.
+[[nodiscard]] ExpressionPointer MakeSummand(dd::ClientContext& context, ExpressionPointer value);
+/// `name` is one of DuckDB's aggregates. `filter` may be null.
+[[nodiscard]] ExpressionPointer MakeAggregate(dd::ClientContext& context, const std::string& name,
+                                              dd::vector<ExpressionPointer> arguments, ExpressionPointer filter);
 /// `name` is one of DuckDB's functions or operators.
 [[nodiscard]] ExpressionPointer MakeCall(dd::ClientContext& context, const std::string& name, ExpressionPointer left,
                                          ExpressionPointer right);

@@ -1,9 +1,6 @@
 #include "sql/functions/merge_aggregates.h"
 
-#include <duckdb/catalog/catalog.hpp>
-#include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
 #include <duckdb/function/aggregate_function.hpp>
-#include <duckdb/function/function_binder.hpp>
 
 #include <utility>
 
@@ -111,11 +108,7 @@ ExpressionPointer MergeParts(dd::ClientContext& context, const measure::MeasureF
                    std::move(parts), std::move(filter), dd::make_uniq<AveragedType>(argument));
   }
   const char* name = function == &measure::kSumFunction ? "sum" : function == &measure::kMinFunction ? "min" : "max";
-  auto& overloads = dd::Catalog::GetSystemCatalog(context)
-                        .GetEntry<dd::AggregateFunctionCatalogEntry>(context, DEFAULT_SCHEMA, name)
-                        .functions;
-  return dd::FunctionBinder(context).BindAggregateFunction(overloads.GetFunctionByArguments(context, {type}),
-                                                           std::move(parts), std::move(filter));
+  return MakeAggregate(context, name, std::move(parts), std::move(filter));
 }
 
 }  // namespace kyanite::sql

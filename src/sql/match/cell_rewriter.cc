@@ -1,6 +1,7 @@
 #include "sql/match/cell_rewriter.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "sql/duckdb/expressions.h"
@@ -12,7 +13,9 @@ CellRewriter::CellRewriter(const MatchScope& scope) : scope_(scope) {
     // Only a timestamp has so many values that a grain is likely to be in a smaller index.
     const bool base_is_as_good = scope.detail || grain.base->return_type.id() == dd::LogicalTypeId::DATE;
     if (FindDimension(*grain.value) && (!base_is_as_good || !FindDimension(*grain.base))) {
-      grains_.push_back(grain);
+      grains_.emplace_back(grain).magnitude = [&scope, id = grain.dimension] {
+        return scope.cube.Magnitude(id).value_or(std::numeric_limits<double>::infinity());
+      };
     }
   }
 }

@@ -47,13 +47,6 @@ bool Fits(double magnitude, const ValueType& type) {
                                      magnitude * kMargin + 1 < Limit(type);
 }
 
-struct Identity {
-  template <typename Input, typename Output>
-  static Output Operation(Input value) {
-    return value;
-  }
-};
-
 /// A value worked out from a row's `operand`, and for all but casts and negation, from a cell's `other`.
 struct Arithmetic {
   enum class Kind : uint8_t { kCast, kNegate, kAdd, kSubtract, kSubtractFrom, kMultiply, kDivide };
@@ -61,6 +54,7 @@ struct Arithmetic {
   Kind kind;
   const dd::Expression* operand;
   const dd::Expression* other = nullptr;
+  bool pairs_rows = false;  ///< `other` is a row's too, and neither is ever NULL.
 };
 
 /// The value and its stand-in, of coalesce(value, stand_in) or of a CASE that says the same. Else two nulls.
@@ -228,16 +222,9 @@ class AggregateDeriver {
     }
     ExpressionPointer rest =
         Repeated(function, other,
-                 Call("-", std::move(rows), Coalesce(std::move(passed_rows), MakeConstant(dd::Value::BIGINT(0)))));
+                 Call("-", std::move(rows), MakeCoalesce(std::move(passed_rows), MakeConstant(dd::Value::BIGINT(0)))));
     ExpressionPointer both = Call("+", passed->Copy(), rest->Copy());
-    return Coalesce(std::move(both), Coalesce(std::move(passed), std::move(rest)));
-  }
-
-  static ExpressionPointer Coalesce(ExpressionPointer first, ExpressionPointer second) {
-    auto either = dd::make_uniq<dd::BoundOperatorExpression>(dd::ExpressionType::OPERATOR_COALESCE, first->return_type);
-    either->children.push_back(std::move(first));
-    either->children.push_back(std::move(second));
-    return either;
+    return MakeCoalesce(std::move(both), MakeCoalesce(std::move(passed), std::move(rest)));
   }
 
   /// Only steps that round nothing, unless their result is a DOUBLE, whose sums are rounded in any case.
@@ -267,11 +254,15 @@ class AggregateDeriver {
     const bool flipped = !cells_.Rewritten(*call->children[1]);
     const dd::Expression* operand = call->children[flipped ? 1 : 0].get();
     const dd::Expression* other = call->children[flipped ? 0 : 1].get();
-    if (flipped && !cells_.Rewritten(*other)) {
-      return std::nullopt;
-    }
     const int operand_scale = TypeOf(operand->return_type).scale;
     const int other_scale = TypeOf(other->return_type).scale;
+    if (flipped && !cells_.Rewritten(*other)) {
+      // The difference of two sums of floating-point numbers may have lost all the digits that matter.
+      const bool pairs = (name == "+" || name == "-") && IsExact(type) && operand_scale == type.scale &&
+                         other_scale == type.scale && HasNoNulls(value);
+      return pairs ? std::optional(Arithmetic{name == "+" ? Kind::kAdd : Kind::kSubtract, other, operand, true})
+                   : std::nullopt;
+    }
     if (name == "*" && operand_scale + other_scale == type.scale) {
       return Arithmetic{Kind::kMultiply, operand, other};
     }
@@ -280,6 +271,20 @@ class AggregateDeriver {
     }
     const bool divides = name == "/" && !flipped && !IsExact(type) && other->IsFoldable();
     return divides ? std::optional(Arithmetic{Kind::kDivide, operand, other}) : std::nullopt;
+  }
+
+  /// Of a measure, or a sum or difference of measures.
+  [[nodiscard]] bool HasNoNulls(const dd::Expression& value) const {
+    if (const auto count = FindStored(scope_, &measure::kCountFunction, &value, nullptr);
+        count && !count->states.empty()) {
+      return scope_.cube.IsAlwaysZero(count->states.front());
+    }
+    if (const auto* cast = As<dd::BoundCastExpression>(value)) {
+      return !cast->try_cast && HasNoNulls(*cast->child);
+    }
+    const auto* call = As<dd::BoundFunctionExpression>(value);
+    return call != nullptr && (call->function.name == "+" || call->function.name == "-") &&
+           std::ranges::all_of(call->children, [this](const ExpressionPointer& part) { return HasNoNulls(*part); });
   }
 
   ExpressionPointer SumOf(const Arithmetic& step, const dd::Expression& value, const dd::Expression* filter) {
@@ -302,6 +307,10 @@ class AggregateDeriver {
     if (step.kind == Kind::kMultiply || step.kind == Kind::kDivide) {
       return Call(step.kind == Kind::kMultiply ? "*" : "/", std::move(sum), Summand(*step.other));
     }
+    if (step.pairs_rows) {
+      ExpressionPointer other = Part(&measure::kSumFunction, *step.other, filter);
+      return other ? Call(step.kind == Kind::kAdd ? "+" : "-", std::move(sum), std::move(other)) : nullptr;
+    }
     ExpressionPointer count = Part(&measure::kCountFunction, *step.operand, filter);
     if (!count) {
       return nullptr;
@@ -321,8 +330,9 @@ class AggregateDeriver {
     if (!part || function != &measure::kCountFunction) {
       return part ? Cast(std::move(part), value.return_type) : nullptr;
     }
-    return step.other == nullptr ? std::move(part)
-                                 : MakeIf(MakeIsNotNull(cells_.Rewritten(*step.other)), std::move(part));
+    return step.other == nullptr || step.pairs_rows
+               ? std::move(part)
+               : MakeIf(MakeIsNotNull(cells_.Rewritten(*step.other)), std::move(part));
   }
 
   /// No row's value, unscaled, is further from zero. For arithmetic this holds even if the result's type is too small.
@@ -376,23 +386,7 @@ class AggregateDeriver {
 
   /// A cell's value in the type of its sums.
   ExpressionPointer Summand(const dd::Expression& value) {
-    if (value.return_type.id() != dd::LogicalTypeId::DECIMAL) {
-      return Cast(cells_.Rewritten(value), SumType(value));
-    }
-    const Type wide = Type::DECIMAL(dd::Decimal::MAX_WIDTH_DECIMAL, dd::DecimalType::GetScale(value.return_type));
-    return Reinterpret(Cast(cells_.Rewritten(value), wide), Type::HUGEINT);
-  }
-
-  /// Between HUGEINT and the widest decimals, with the digits left as they are.
-  static ExpressionPointer Reinterpret(ExpressionPointer value, const Type& type) {
-    if (value->return_type == type) {
-      return value;
-    }
-    dd::ScalarFunction function("same_digits", {value->return_type}, type,
-                                dd::ScalarFunction::UnaryFunction<dd::hugeint_t, dd::hugeint_t, Identity>);
-    dd::vector<ExpressionPointer> arguments;
-    arguments.push_back(std::move(value));
-    return dd::make_uniq<dd::BoundFunctionExpression>(type, std::move(function), std::move(arguments), nullptr);
+    return MakeSummand(scope_.context, cells_.Rewritten(value));
   }
 
   [[nodiscard]] ExpressionPointer Cast(ExpressionPointer value, const Type& type) const {

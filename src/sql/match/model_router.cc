@@ -44,13 +44,12 @@ bool HasTopList(const ServedModel& model) {
 }
 
 /// The most promising first.
-std::vector<Candidate> FindCandidates(StarQuery& query, ProjectView& view, bool ranks) {
+std::vector<Candidate> FindCandidates(const StarQuery& query, ProjectView& view, bool ranks) {
   std::vector<Candidate> candidates;
   for (size_t fact = 0; fact < query.inputs.size(); ++fact) {
     const StarQuery::Input& input = query.inputs[fact];
     for (const ServedModel* model :
          input.table != nullptr ? view.ModelsOfFact(input.table->name) : std::span<const ServedModel* const>()) {
-      query.TightenJoin(fact);
       if (input.link == StarQuery::Link::kCross && (!ranks || HasTopList(*model))) {
         candidates.push_back({fact, model});
       }
@@ -217,7 +216,7 @@ std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const 
     return whole.pending_cause ? Stale(whole) : *miss;
   }
   const auto& bound = std::get<BoundSchema>(binding);
-  auto matched = MatchStar(query, fact, modelled, bound);
+  auto matched = MatchStar(context, query, fact, modelled, bound);
   if (const auto* miss = std::get_if<route::Miss>(&matched)) {
     return *miss;
   }

@@ -4,25 +4,12 @@
 #include <optional>
 #include <utility>
 
+#include "sql/match/implication.h"
+
 namespace kyanite::sql {
 namespace {
 
 constexpr dd::idx_t kUnmatched = dd::DConstants::INVALID_INDEX;
-
-/// `a < b` is also `b > a`.
-bool SameCondition(const dd::Expression& left, const dd::Expression& right) {
-  if (left.Equals(right)) {
-    return true;
-  }
-  if (left.GetExpressionClass() != dd::ExpressionClass::BOUND_COMPARISON ||
-      right.GetExpressionClass() != left.GetExpressionClass()) {
-    return false;
-  }
-  const auto& one = left.Cast<dd::BoundComparisonExpression>();
-  const auto& other = right.Cast<dd::BoundComparisonExpression>();
-  return one.GetExpressionType() == dd::FlipComparisonExpression(other.GetExpressionType()) &&
-         one.left->Equals(*other.right) && one.right->Equals(*other.left);
-}
 
 bool Holds(const ExpressionList& conditions, const dd::Expression& wanted) {
   return std::ranges::any_of(conditions,
@@ -67,10 +54,25 @@ route::JoinUse MatchJoin(const StarQuery& query, const BoundSchema& schema, size
 /// Whether a predicate already drops the rows that found no match in the star's table `number`. One on its key does
 /// not count, since the foreign key may come to stand for that.
 bool DropsUnmatched(const dd::Expression& predicate, const BoundSchema& schema, size_t number) {
-  const ColumnReference* column = ColumnThatMustHaveValue(predicate);
-  return column != nullptr && column->binding.table_index == number &&
-         std::ranges::none_of(schema.joins[number - 1].keys,
-                              [&](const auto& key) { return key.primary->Equals(*column); });
+  return RejectsNulls(predicate, [&](const ColumnReference& column) {
+    return column.binding.table_index == number &&
+           std::ranges::none_of(schema.joins[number - 1].keys,
+                                [&](const auto& key) { return key.primary->Equals(column); });
+  });
+}
+
+/// Whether the query keeps only the rows that found a match in a lookup which hangs on the star's table `number`.
+bool HasInnerChild(const StarMatch& match, const BoundSchema& schema, size_t number) {
+  const auto needs_parent = [number](const BoundSchema::BoundKey& key) {
+    return IsNullWith(*key.foreign,
+                      [number](const ColumnReference& column) { return column.binding.table_index == number; });
+  };
+  for (size_t join = number; join < match.joins.size(); ++join) {
+    if (match.joins[join] == route::JoinUse::kInner && std::ranges::any_of(schema.joins[join].keys, needs_parent)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 /// The rows of a left join that found a match are those where a column of the key is not NULL.
@@ -86,8 +88,8 @@ const dd::Expression* KeyColumn(const BoundSchema& schema, size_t join) {
 
 }  // namespace
 
-std::variant<StarMatch, route::Miss> MatchStar(const StarQuery& query, size_t fact, const model::Star& star,
-                                               const BoundSchema& schema) {
+std::variant<StarMatch, route::Miss> MatchStar(dd::ClientContext& context, const StarQuery& query, size_t fact,
+                                               const model::Star& star, const BoundSchema& schema) {
   StarMatch match;
   std::vector<dd::idx_t> positions(star.table_count(), kUnmatched);
   positions[0] = fact;
@@ -108,7 +110,11 @@ std::variant<StarMatch, route::Miss> MatchStar(const StarQuery& query, size_t fa
   }
   match.outputs = Renumber(query.outputs, numbers);
   match.predicates = Renumber(query.predicates, numbers);
-  if (!HoldsAll(match.predicates, schema.filter)) {
+  const auto is_implied = [&](const ExpressionPointer& wanted) {
+    return std::ranges::any_of(match.predicates,
+                               [&](const ExpressionPointer& given) { return Implies(context, *given, *wanted); });
+  };
+  if (!std::ranges::all_of(schema.filter, is_implied)) {
     return route::Miss{fmt::format("it holds only the rows where {}; repeat that in WHERE", star.filter->sql)};
   }
   const auto drop = [&match](const ExpressionList& settled) {
@@ -128,7 +134,8 @@ std::optional<route::Miss> KeepMatchedRows(StarMatch& match, const model::Star& 
   for (size_t join = 0; join < match.joins.size(); ++join) {
     const auto drops = [&](const ExpressionPointer& predicate) { return DropsUnmatched(*predicate, schema, join + 1); };
     if (match.joins[join] != route::JoinUse::kInner || star.joins[join].type != model::JoinType::kLeft ||
-        unmatched_rows[join] == 0 || std::ranges::any_of(match.predicates, drops)) {
+        unmatched_rows[join] == 0 || std::ranges::any_of(match.predicates, drops) ||
+        HasInnerChild(match, schema, join + 1)) {
       continue;
     }
     const dd::Expression* key = KeyColumn(schema, join);

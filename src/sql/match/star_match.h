@@ -22,8 +22,9 @@ struct StarMatch {
 };
 
 /// Takes the query's table at position `fact` as the model's fact table.
-[[nodiscard]] std::variant<StarMatch, route::Miss> MatchStar(const StarQuery& query, size_t fact,
-                                                             const model::Star& star, const BoundSchema& schema);
+[[nodiscard]] std::variant<StarMatch, route::Miss> MatchStar(dd::ClientContext& context, const StarQuery& query,
+                                                             size_t fact, const model::Star& star,
+                                                             const BoundSchema& schema);
 
 /// Fills in `matched_keys`, for segments with these unmatched rows.
 [[nodiscard]] std::optional<route::Miss> KeepMatchedRows(StarMatch& match, const model::Star& star,

@@ -97,10 +97,32 @@ class Flattener {
     if (miss_) {
       return *std::move(miss_);
     }
+    TightenJoins();
+    std::erase_if(star_.predicates, [this](const ExpressionPointer& predicate) {
+      const std::optional<dd::Value> value = Fold(context_, *predicate);
+      return value && !value->IsNull() && dd::BooleanValue::Get(*value);
+    });
     return std::move(star_);
   }
 
  private:
+  /// Makes each left join an inner one if a predicate drops the rows without a match. Its conditions are then
+  /// predicates, which may do the same for the joins before it.
+  void TightenJoins() {
+    for (size_t position = star_.inputs.size(); position-- > 0;) {
+      const auto drops_unmatched = [position](const ExpressionPointer& predicate) {
+        return RejectsNulls(
+            *predicate, [position](const ColumnReference& column) { return column.binding.table_index == position; });
+      };
+      if (StarQuery::Input& input = star_.inputs[position];
+          input.link == Link::kLeft && std::ranges::any_of(star_.predicates, drops_unmatched)) {
+        input.link = Link::kCross;
+        std::ranges::move(input.conditions, std::back_inserter(star_.predicates));
+        input.conditions.clear();
+      }
+    }
+  }
+
   void Refuse(std::string reason) {
     if (!miss_) {
       miss_ = route::Miss{std::move(reason)};
@@ -240,18 +262,6 @@ class Flattener {
 };
 
 }  // namespace
-
-void StarQuery::TightenJoin(size_t position) {
-  const auto drops_unmatched = [position](const ExpressionPointer& predicate) {
-    const ColumnReference* column = ColumnThatMustHaveValue(*predicate);
-    return column != nullptr && column->binding.table_index == position;
-  };
-  if (Input& input = inputs[position]; input.link == Link::kLeft && std::ranges::any_of(predicates, drops_unmatched)) {
-    input.link = Link::kCross;
-    std::ranges::move(input.conditions, std::back_inserter(predicates));
-    input.conditions.clear();
-  }
-}
 
 dd::ColumnBinding StarQuery::Input::BindingOf(size_t column) const {
   if (table == nullptr) {

@@ -15,7 +15,7 @@ struct StarQuery {
   /// How an input is joined to those before it.
   enum class Link : uint8_t {
     kCross,
-    kLeft,      ///< `conditions` are the conjuncts of ON.
+    kLeft,      ///< `conditions` are the conjuncts of ON. No predicate plainly drops the rows without a match.
     kSubquery,  ///< `place` holds the join itself, and `conditions` are its expressions, in DuckDB's order.
   };
 
@@ -36,9 +36,6 @@ struct StarQuery {
   std::vector<Input> inputs;
   ExpressionList predicates;  ///< The conjuncts of WHERE and of inner joins.
   ExpressionList outputs;     ///< The operator's own: an aggregate's groups, then its aggregates.
-
-  /// Makes the left join of the input at `position` an inner one, if a predicate drops the rows without a match.
-  void TightenJoin(size_t position);
 };
 
 /// `root` is an aggregate or a projection, and is not changed. It is a miss unless some input is a table. The miss has

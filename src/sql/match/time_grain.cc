@@ -4,6 +4,7 @@
 #include <duckdb/execution/expression_executor.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 #include <utility>
 
@@ -121,11 +122,31 @@ TimeUnit UnitOfFormat(std::string_view format) {
   return unit;
 }
 
+/// The coarsest unit of which buckets of this length are made, if they start at a midnight.
+TimeUnit UnitOfSeconds(double seconds) {
+  constexpr auto kLengths = std::to_array<std::pair<double, TimeUnit>>(
+      {{86'400, TimeUnit::kDay}, {3600, TimeUnit::kHour}, {60, TimeUnit::kMinute}, {1, TimeUnit::kSecond}});
+  const auto* whole = std::ranges::find_if(
+      kLengths, [seconds](const auto& entry) { return seconds > 0 && std::fmod(seconds, entry.first) == 0; });
+  return whole == kLengths.end() ? TimeUnit::kExact : whole->second;
+}
+
+/// Of time_bucket's width. Months are counted from a January, and all else from a midnight.
+TimeUnit UnitOfWidth(dd::interval_t width) {
+  if (width.months == 0) {
+    return width.micros % dd::Interval::MICROS_PER_SEC != 0
+               ? TimeUnit::kExact
+               : UnitOfSeconds((86'400.0 * width.days) + (static_cast<double>(width.micros) / 1e6));
+  }
+  return width.months % 12 == 0 ? TimeUnit::kYear : width.months % 3 == 0 ? TimeUnit::kQuarter : TimeUnit::kMonth;
+}
+
 /// A time of which only the bucket of `need` matters.
 struct Step {
   ExpressionPointer* time;
   TimeUnit need;
-  bool keeps_start = true;  ///< The step above it leaves a time in its bucket, or moves it to a bucket's start.
+  bool keeps_start = true;      ///< The step above it leaves a time in its bucket, or moves it to a bucket's start.
+  bool counts_seconds = false;  ///< In a DOUBLE, which far from 1970 rounds a bucket's last microsecond up.
 };
 
 /// With `any_cast`, a step need only keep the order of times.
@@ -152,6 +173,11 @@ std::optional<Step> StepInto(dd::ClientContext& context, dd::Expression& node, T
     return Step{&call.children[1], Nests(part->unit, need) ? need : part->unit,
                 part->is_unit && (Nests(part->unit, need) || Nests(need, part->unit))};
   }
+  const bool buckets = name == "time_bucket" && call.children.size() == 2 && node.return_type.id() != Id::TIMESTAMP_TZ;
+  if (const std::optional<dd::Value> width = buckets ? Fold(context, *call.children[0]) : std::nullopt;
+      width && !width->IsNull()) {
+    return Step{&call.children[1], UnitOfWidth(dd::IntervalValue::Get(*width)), false};
+  }
   const bool shifts = (name == "+" || name == "-") && call.children.size() == 2 &&
                       node.return_type.id() == Id::TIMESTAMP && IsTime(call.children[0]->return_type) &&
                       call.children[1]->return_type.id() == Id::INTERVAL;
@@ -170,6 +196,38 @@ std::vector<Step> Descend(dd::ClientContext& context, Step first, bool any_cast)
   return path;
 }
 
+/// Of floor(epoch(time) / seconds).
+std::optional<Step> TimeCounted(dd::ClientContext& context, dd::BoundFunctionExpression& floor) {
+  const auto called = [](dd::Expression& part, std::string_view name) {
+    const auto* call = As<dd::BoundFunctionExpression>(part);
+    return call != nullptr && call->function.name == name ? &part.Cast<dd::BoundFunctionExpression>() : nullptr;
+  };
+  dd::BoundFunctionExpression* quotient = called(*floor.children.front(), "/");
+  dd::BoundFunctionExpression* epoch = quotient != nullptr ? called(*quotient->children.front(), "epoch") : nullptr;
+  const std::optional<dd::Value> seconds =
+      epoch != nullptr && epoch->children.front()->return_type.id() == Id::TIMESTAMP
+          ? Fold(context, *quotient->children[1])
+          : std::nullopt;
+  if (!seconds || seconds->IsNull()) {
+    return std::nullopt;
+  }
+  return Step{
+      .time = &epoch->children.front(), .need = UnitOfSeconds(seconds->GetValue<double>()), .counts_seconds = true};
+}
+
+/// Of date_diff(part, one, other) with one constant. It counts the edges of the part's buckets between the two.
+std::optional<Step> TimeCompared(dd::ClientContext& context, dd::BoundFunctionExpression& call) {
+  const TimeUnit unit =
+      PartNamed(TextOf(context, *call.children[0]).value_or("")).value_or(NamedPart{TimeUnit::kExact}).unit;
+  const bool flipped = call.children[2]->IsFoldable();
+  ExpressionPointer& time = call.children[flipped ? 1 : 2];
+  if (unit < TimeUnit::kDay || !call.children[flipped ? 2 : 1]->IsFoldable() ||
+      time->return_type.id() != Id::TIMESTAMP) {
+    return std::nullopt;
+  }
+  return Step{&time, unit == TimeUnit::kWeek ? TimeUnit::kDay : unit};
+}
+
 /// The time that `node` is worked out from, and how much of it that takes.
 std::optional<Step> TimeRead(dd::ClientContext& context, ExpressionPointer& node) {
   if (node->GetExpressionType() == Test::OPERATOR_IS_NULL || node->GetExpressionType() == Test::OPERATOR_IS_NOT_NULL) {
@@ -178,6 +236,12 @@ std::optional<Step> TimeRead(dd::ClientContext& context, ExpressionPointer& node
   if (node->GetExpressionClass() == dd::ExpressionClass::BOUND_FUNCTION) {
     auto& call = node->Cast<dd::BoundFunctionExpression>();
     const std::string& name = call.function.name;
+    if (name == "floor") {
+      return TimeCounted(context, call);
+    }
+    if (name == "date_diff" || name == "datediff") {
+      return TimeCompared(context, call);
+    }
     const bool takes_time = !call.children.empty() && IsTime(call.children[0]->return_type);
     if (const auto part = takes_time && call.children.size() == 1 ? PartNamed(name) : std::nullopt) {
       return Step{&call.children.front(), part->unit};
@@ -204,6 +268,12 @@ ExpressionPointer* UseForFunction(dd::ClientContext& context, Step first, std::s
     // Where clocks change, an hour's start may not tell which of two hours it is, but it tells the day.
     const bool needs_days = grain.base->return_type.id() == Id::TIMESTAMP_TZ && !grain.is_utc;
     if (base == nullptr || !Nests(grain.unit, base->need) || (needs_days && base->need < TimeUnit::kDay)) {
+      continue;
+    }
+    constexpr double kDaysCountedExactly = 45'000;
+    if (first.counts_seconds &&
+        (base != &path.front() ||
+         (grain.magnitude && grain.magnitude() > kDaysCountedExactly * TicksPerDay(grain.value->return_type)))) {
       continue;
     }
     if (const Step* itself = FindStep(path, *grain.value)) {

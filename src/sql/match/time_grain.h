@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -18,6 +19,8 @@ struct TimeGrain {
   const dd::Expression* base;  ///< A part of `value`.
   TimeUnit unit;
   bool is_utc;
+  /// How far its values lie from 1970 at most, in their type's ticks. Unset where no data is known.
+  std::function<double()> magnitude;
 };
 
 [[nodiscard]] std::optional<TimeGrain> AsTimeGrain(dd::ClientContext& context, DimensionId dimension,

@@ -12,6 +12,7 @@
 #include "sql/bind/table_catalog.h"
 #include "sql/execute/snapshot_read.h"
 #include "sql/read/remote_file_system.h"
+#include "sql/rewrite/early_aggregation.h"
 #include "sql/rewrite/plan_analysis.h"
 #include "sql/rewrite/route_plan.h"
 #include "sql/rewrite/shard_join.h"
@@ -145,6 +146,7 @@ bool PlanRewriter::Take(dd::Binder& binder, OperatorPointer& root, Choice choice
   }
   auto& miss = std::get<route::Miss>(choice.routing.found);
   const bool aggregates = node->type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY;
+  GroupFactsFirst(binder, *node, choice.ignores_repeats, miss);
   const bool all_routed = VisitChildren(binder, root, *node, choice.ignores_repeats);
   // The reason given is the innermost aggregate's, since that is what a cube is for.
   if (!all_routed && !miss.reason.empty() && (!miss_ || (aggregates && !miss_is_aggregate_))) {
@@ -152,6 +154,26 @@ bool PlanRewriter::Take(dd::Binder& binder, OperatorPointer& root, Choice choice
     miss_is_aggregate_ = aggregates;
   }
   return all_routed;
+}
+
+void PlanRewriter::GroupFactsFirst(dd::Binder& binder, dd::LogicalOperator& node, bool ignores_repeats,
+                                   route::Miss& miss) {
+  const auto role_of = [this](const model::Table& table) {
+    return view_.ModelsOfFact(table.name).empty()     ? FactJudge::Role::kOther
+           : view_.ModelsOfLookup(table.name).empty() ? FactJudge::Role::kFact
+                                                      : FactJudge::Role::kFactAndLookup;
+  };
+  const auto has_route = [&](dd::LogicalOperator& grouping) {
+    Routing routing = router_.Find(binder.context, grouping, {.takes_pending = false});
+    auto* own = std::get_if<route::Miss>(&routing.found);
+    if (own != nullptr && miss.model.empty() && !own->model.empty()) {  // The query's shape is then not the obstacle.
+      miss = std::move(*own);
+    }
+    return own == nullptr;
+  };
+  if (AggregateEarly(binder, node, ignores_repeats, {role_of, has_route})) {
+    miss = {};
+  }
 }
 
 bool PlanRewriter::VisitChildren(dd::Binder& binder, OperatorPointer& root, dd::LogicalOperator& node,

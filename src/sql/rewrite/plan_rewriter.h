@@ -52,6 +52,8 @@ class PlanRewriter {
   bool Take(dd::Binder& binder, OperatorPointer& root, Choice choice);
   bool VisitChildren(dd::Binder& binder, OperatorPointer& root, dd::LogicalOperator& node, bool ignores_repeats);
 
+  /// For an operator that has missed. It leaves in `miss` what is still to be said of that.
+  void GroupFactsFirst(dd::Binder& binder, dd::LogicalOperator& node, bool ignores_repeats, route::Miss& miss);
   /// Throws only if the query is to end. The query itself may not touch what else is at fault.
   [[nodiscard]] std::variant<scan::ReaderPointer, UserError> ReadPending(const Route& route);
   void JoinShards(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node);
