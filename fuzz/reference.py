@@ -26,11 +26,9 @@ class Reference:
             casts = ", ".join(f"CAST({name} AS {type_name}) AS {name}" for name, type_name in table.casts.items())
             source = f"SELECT * {f'REPLACE ({casts})' if casts else ''} FROM {quote(str(folder / table.path))}"
             computed = "".join(f", {sql} AS {name}" for name, sql in table.computed_sql.items())
-            stored = f"stored_{table.name}" if computed else table.name
-            self._connection.execute(f"CREATE {'VIEW' if from_files else 'TABLE'} {stored} AS {source}")
-            if computed:
-                # A view, since a computed column follows the connection's time zone.
-                self._connection.execute(f"CREATE VIEW {table.name} AS SELECT *{computed} FROM {stored}")
+            # A table's computed column has the project's time zone, whichever the connection takes later.
+            kind = "VIEW" if from_files else "TABLE"
+            self._connection.execute(f"CREATE {kind} {table.name} AS SELECT *{computed} FROM ({source})")
 
     def close(self) -> None:
         self._connection.close()

@@ -28,6 +28,22 @@ PARTS = {
     "quarter": ["quarter($)", "date_part('quarter', $)"],
     "year": ["year($)", "CAST(trunc(extract(year FROM $)) AS INTEGER)", "decade($)"],
 }
+# The same for a TIMESTAMP alone.
+WALL_PARTS = {
+    "minute": ["epoch(time_bucket(INTERVAL 5 MINUTE, $))::BIGINT", "floor(epoch($) / 120)::BIGINT"],
+    "hour": ["hour(time_bucket(INTERVAL 5 HOUR, $))", "floor(extract(epoch FROM $) / 3600)::BIGINT"],
+    "day": [
+        "day(time_bucket('86400.000s', $))",
+        "month(time_bucket(INTERVAL 9 DAY, $))",
+        "floor(extract(epoch FROM $) / 86400)::BIGINT",
+        "floor(epoch($) / 604800)::BIGINT",
+        "date_diff('day', DATE '2024-01-01', $)",
+        "date_diff('week', $, TIMESTAMP '2024-01-03 12:00:00')",
+    ],
+    "month": ["month(time_bucket(INTERVAL 5 MONTH, $))", "date_diff('month', TIMESTAMP '2024-01-17 09:00:00', $)"],
+    "quarter": ["month(time_bucket(INTERVAL 6 MONTH, $))", "date_diff('quarter', $, DATE '2024-02-15')"],
+    "year": ["year(time_bucket(INTERVAL 2 YEAR, $))", "date_diff('year', DATE '2024-06-01', $)"],
+}
 LABELS = {
     "hour": ["strftime($, '%Y-%m-%d %H')"],
     "day": ["strftime($, '%Y-%m-%d')", "dayname($)"],
@@ -50,6 +66,8 @@ def at_unit(dice: Dice, time: Expression, unit: str) -> Expression:
         return time.apply(dice.choice(PARTS[unit]), Family.INTEGER)
     if roll < 0.38 and unit in LABELS:
         return time.apply(dice.choice(LABELS[unit]), Family.TEXT)
+    if roll < 0.55 and unit in WALL_PARTS and time.family == Family.TIMESTAMP:
+        return time.apply(dice.choice(WALL_PARTS[unit]), Family.INTEGER)
     start = truncated(dice, time, unit)
     return start.apply("CAST($ AS DATE)", Family.DATE) if roll > 0.9 else start
 

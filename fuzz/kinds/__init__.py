@@ -4,7 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fuzz.dice import Dice, UnsuitedError
-from fuzz.kinds import aggregates, dashboards, grouping, joins, near_misses, nesting, sketches
+from fuzz.kinds import (
+    aggregates,
+    dashboards,
+    early_aggregates,
+    grouping,
+    joins,
+    near_misses,
+    nesting,
+    sketches,
+    templates,
+)
 from fuzz.models import Model
 from fuzz.relation import Relation
 from fuzz.schema import Schema
@@ -12,7 +22,7 @@ from fuzz.scope import Scope
 
 type Kind = Callable[[Scope], Relation]
 
-# The weights add up to 100. Those of the kinds that must read the source, which come last, bound the cube's share.
+# The weights of the kinds that must read the source, which come last, bound the cube's share.
 KINDS: dict[Kind, float] = {
     grouping.plain: 3,
     grouping.expressions: 3.5,
@@ -54,6 +64,13 @@ KINDS: dict[Kind, float] = {
     nesting.joined_aggregates: 2,
     dashboards.wrapped: 2.5,
     dashboards.top_members: 1,
+    templates.constant_conditions: 1.5,
+    templates.made_inner: 1.5,
+    templates.measures_combined: 1,
+    early_aggregates.facts_outer_joined: 2,
+    early_aggregates.facts_joined: 2,
+    early_aggregates.facts_united: 1.5,
+    templates.implied_filter: 1,
     joins.outside_table: 2,
     near_misses.other_column: 2,
     near_misses.other_aggregate: 3.5,

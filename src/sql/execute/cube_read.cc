@@ -3,6 +3,7 @@
 #include <duckdb/storage/statistics/node_statistics.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -165,8 +166,16 @@ struct ScanData final : dd::FunctionData {
   mutable std::unique_ptr<CubeCursor> handed_over;
 };
 
+struct SharedScan final : dd::GlobalTableFunctionState {
+  explicit SharedScan(size_t count) : parts(count) {}
+  [[nodiscard]] dd::idx_t MaxThreads() const override { return parts; }
+
+  size_t parts;
+  std::atomic<size_t> next_part = 0;
+};
+
 /// DuckDB's threads have it in turn. The mutex shows that to ThreadSanitizer, which does not see DuckDB's atomics.
-struct ScanState final : dd::GlobalTableFunctionState {
+struct ScanState final : dd::LocalTableFunctionState {
   ScanState() { const std::scoped_lock lock(mutex); }
   ~ScanState() override {
     const std::scoped_lock lock(mutex);
@@ -179,14 +188,25 @@ struct ScanState final : dd::GlobalTableFunctionState {
 
 void Scan(dd::ClientContext& context, dd::TableFunctionInput& input, dd::DataChunk& chunk) {
   const auto& data = input.bind_data->Cast<ScanData>();
-  auto& state = input.global_state->Cast<ScanState>();
+  auto& shared = input.global_state->Cast<SharedScan>();
+  auto& state = input.local_state->Cast<ScanState>();
   const std::scoped_lock lock(state.mutex);
-  std::unique_ptr<CubeCursor>& cursor = state.cursor;
+  const auto open_next = [&]() -> std::unique_ptr<CubeCursor> {
+    const size_t part = shared.next_part++;
+    return part >= shared.parts ? nullptr
+           : shared.parts > 1   ? data.source->open_part(part)
+           : data.handed_over   ? std::move(data.handed_over)
+                                : data.source->open();
+  };
   data.failure.Guard([&] {
-    if (!cursor) {
-      cursor = data.handed_over ? std::move(data.handed_over) : data.source->open();
+    while (state.cursor || (state.cursor = open_next())) {
+      state.cursor->Next(context, chunk);
+      if (chunk.size() != 0) {
+        return;
+      }
+      state.cursor.reset();
+      chunk.Reset();
     }
-    cursor->Next(context, chunk);
   });
 }
 
@@ -236,7 +256,11 @@ uint64_t CubeRead::EstimateRows() const {
 dd::unique_ptr<dd::LogicalGet> MakeScan(dd::idx_t table_index, ScanSource source, const ScanEnvironment& environment) {
   dd::TableFunction function(kScanName, {}, Scan);
   function.init_global = [](dd::ClientContext&,
-                            dd::TableFunctionInitInput&) -> dd::unique_ptr<dd::GlobalTableFunctionState> {
+                            dd::TableFunctionInitInput& input) -> dd::unique_ptr<dd::GlobalTableFunctionState> {
+    return dd::make_uniq<SharedScan>(input.bind_data->Cast<ScanData>().source->parts);
+  };
+  function.init_local = [](dd::ExecutionContext&, dd::TableFunctionInitInput&,
+                           dd::GlobalTableFunctionState*) -> dd::unique_ptr<dd::LocalTableFunctionState> {
     return dd::make_uniq<ScanState>();
   };
   function.cardinality = [](dd::ClientContext&, const dd::FunctionData* data) {

@@ -76,6 +76,9 @@ struct ScanSource {
   std::function<std::unique_ptr<CubeCursor>()> open;
   std::shared_ptr<const CubeRead> read;  ///< Set when it is one read.
   uint64_t rows_read = 0;                ///< At most. It stands for the scan's cost.
+  /// If there are several, threads open these in place of the whole.
+  size_t parts = 1;
+  std::function<std::unique_ptr<CubeCursor>(size_t part)> open_part;
 };
 
 [[nodiscard]] dd::unique_ptr<dd::LogicalGet> MakeScan(dd::idx_t table_index, ScanSource source,

@@ -15,13 +15,39 @@ struct SnapshotRead {
   scan::ScanCounters& counters;
 };
 
+/// Keeps the values that a vector points into.
+class ColumnBuffer final : public dd::VectorBuffer {
+ public:
+  explicit ColumnBuffer(std::shared_ptr<const Column> column)
+      : VectorBuffer(dd::VectorBufferType::OPAQUE_BUFFER), column_(std::move(column)) {}
+
+ private:
+  std::shared_ptr<const Column> column_;
+};
+
+/// As FillVector for text, without copying it.
+void LendText(const std::shared_ptr<const Column>& column, size_t first, size_t rows, dd::Vector& vector) {
+  const std::vector<std::string_view>& texts = column->values<std::string_view>();
+  for (size_t row = 0; row < rows; ++row) {
+    const std::string_view text = texts[first + row];
+    dd::FlatVector::GetData<dd::string_t>(vector)[row] = {text.empty() ? "" : text.data(),
+                                                          static_cast<uint32_t>(text.size())};
+    if (column->IsNull(first + row)) {
+      dd::FlatVector::SetNull(vector, row, true);
+    }
+  }
+  dd::StringVector::AddBuffer(vector, dd::make_buffer<ColumnBuffer>(column));
+}
+
 class SnapshotCursor final : public CubeCursor {
  public:
-  explicit SnapshotCursor(const SnapshotRead& read) : read_(read), values_(read.columns.size()) {}
+  /// `first` is the start of a row group.
+  SnapshotCursor(const SnapshotRead& read, uint64_t first, uint64_t end)
+      : read_(read), values_(read.columns.size()), next_(first), end_(std::min(end, read.snapshot.rows)) {}
 
   void Next(dd::ClientContext& context, dd::DataChunk& chunk) override {
     static_assert(storage::kRowGroupRows % STANDARD_VECTOR_SIZE == 0);
-    chunk.SetCardinality(std::min<size_t>(STANDARD_VECTOR_SIZE, read_.snapshot.rows - next_));
+    chunk.SetCardinality(std::min<size_t>(STANDARD_VECTOR_SIZE, end_ - next_));
     if (values_.empty()) {
       chunk.data[0].Reference(dd::Value(chunk.data[0].GetType()));
     }
@@ -30,7 +56,11 @@ class SnapshotCursor final : public CubeCursor {
         values_[column] = read_.reader->Values(read_.snapshot, next_ / storage::kRowGroupRows, read_.columns[column]);
         read_.counters.bytes += values_[column]->bytes();
       }
-      FillVector(context, *values_[column], next_ % storage::kRowGroupRows, chunk.size(), chunk.data[column]);
+      if (chunk.data[column].GetType().id() == dd::LogicalTypeId::VARCHAR) {
+        LendText(values_[column], next_ % storage::kRowGroupRows, chunk.size(), chunk.data[column]);
+      } else {
+        FillVector(context, *values_[column], next_ % storage::kRowGroupRows, chunk.size(), chunk.data[column]);
+      }
     }
     next_ += chunk.size();
     read_.counters.rows += chunk.size();
@@ -39,7 +69,8 @@ class SnapshotCursor final : public CubeCursor {
  private:
   const SnapshotRead& read_;
   std::vector<std::shared_ptr<const Column>> values_;  // Of the current row group.
-  uint64_t next_ = 0;
+  uint64_t next_;
+  uint64_t end_;
 };
 
 }  // namespace
@@ -50,15 +81,18 @@ ScanSource SnapshotSource(std::shared_ptr<const storage::SegmentReader> reader, 
   const catalog::StoredSnapshot& snapshot = *reader->segment().lookups->FindSnapshot(table.name);
   std::vector<size_t> stored(columns.size());
   std::ranges::transform(columns, stored.begin(), [&](size_t column) { return *snapshot.Find(table.columns[column]); });
-  const auto open = [read =
-                         SnapshotRead{std::move(reader), snapshot, std::move(stored), environment.context.counters}] {
-    return std::make_unique<SnapshotCursor>(read);
+  const SnapshotRead read{std::move(reader), snapshot, std::move(stored), environment.context.counters};
+  const auto open = [read] { return std::make_unique<SnapshotCursor>(read, 0, read.snapshot.rows); };
+  const auto open_part = [read](size_t part) {
+    return std::make_unique<SnapshotCursor>(read, part * storage::kRowGroupRows, (part + 1) * storage::kRowGroupRows);
   };
   return {.label = "snapshot of " + snapshot.table,
           .types = std::move(types),
           .estimated_rows = snapshot.rows,
           .open = open,
-          .rows_read = snapshot.rows};
+          .rows_read = snapshot.rows,
+          .parts = std::max<size_t>(1, (snapshot.rows + storage::kRowGroupRows - 1) / storage::kRowGroupRows),
+          .open_part = open_part};
 }
 
 }  // namespace kyanite::sql

@@ -145,14 +145,28 @@ class ColumnMatcher {
     match_.outputs.emplace_back(measure);
   }
 
+  /// Counting the values of a dimension that the cells are split by anyway is quicker than uniting a sketch for each.
+  [[nodiscard]] bool ReadsOnlyUsed(const dd::Expression& rewritten) const {
+    size_t used = 0;
+    size_t all = 0;
+    ForEachColumn(rewritten, [&](const ColumnReference& column) {
+      const auto [table, position] = column.binding;
+      used += table == kDimensionTable && dimensions_.contains(IdAt<DimensionId>(position)) ? 1 : 0;
+      ++all;
+    });
+    return used != 0 && used == all;
+  }
+
   void AddAggregate(const dd::BoundAggregateExpression& call) {
     if (const std::optional<StoredMeasure> measure = FindStored(scope_, call)) {
       AddStored(*measure);
       return;
     }
     std::optional<SketchMatch> sketch = MatchSketch(scope_, cells_, call, match_.parts);
-    ExpressionPointer over_cells =
-        IgnoresRepeats(call) && (!sketch || sketch->approximates) ? cells_.Rewritten(call) : nullptr;
+    ExpressionPointer over_cells = IgnoresRepeats(call) ? cells_.Rewritten(call) : nullptr;
+    if (over_cells && sketch && !sketch->approximates && !ReadsOnlyUsed(*over_cells)) {
+      over_cells.reset();
+    }
     if (sketch && !over_cells) {
       match_.approximates = match_.approximates || sketch->approximates;
       if (const auto* measure = std::get_if<StoredMeasure>(&sketch->output)) {

@@ -64,6 +64,18 @@ void FindBranches(OperatorPointer& node, std::vector<OperatorPointer*>& branches
   }
 }
 
+/// What a side works out, it does for the rows that the joins drop too. DuckDB takes a time's bucket for a risk.
+bool MayFail(const dd::Expression& value) {
+  const auto* cast = As<dd::BoundCastExpression>(value);
+  const auto* call = As<dd::BoundFunctionExpression>(value);
+  if (cast != nullptr && value.return_type.id() == dd::LogicalTypeId::DATE && cast->child->return_type.IsTemporal()) {
+    return MayFail(*cast->child);
+  }
+  return call != nullptr && call->function.name == "date_trunc" && call->children.front()->IsFoldable()
+             ? MayFail(*call->children.back())
+             : value.CanThrow();
+}
+
 /// An expression of the plan, as it is and as it will be.
 struct Term {
   ExpressionPointer* place;  ///< Null for a conjunct of a filter above the joins.
@@ -252,7 +264,7 @@ class EarlyAggregator {
   }
 
   void Lift(ExpressionPointer& node) {
-    if (Side* side = node->CanThrow() ? nullptr : HomeOf(*node)) {
+    if (Side* side = MayFail(*node) ? nullptr : HomeOf(*node)) {
       node = side->Give(std::move(node));
     } else {
       dd::ExpressionIterator::EnumerateChildren(*node, [this](ExpressionPointer& child) { Lift(child); });
