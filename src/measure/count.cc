@@ -56,6 +56,9 @@ class NullCount final : public Accumulator {
  private:
   template <typename T>
   void Count(const T* nulls, Slots slots, CellWords cells) {
+    if (std::all_of(nulls, nulls + slots.size(), [](T count) { return count == 0; })) {
+      return;
+    }
     counts_.resize(cells.cells);
     for (size_t row = 0; row < slots.size(); ++row) {
       if (nulls[row] != 0) {

@@ -37,11 +37,10 @@ SELECT s.city, sum(spend) FROM visits v LEFT JOIN stores s ON v.store_id = s.id 
 SELECT clerk_id, s.area, count(*) FROM visits v LEFT JOIN stores s ON v.store_id = s.id GROUP BY ALL;
 
 -- A snapshot has no nested columns.
--- expect: source
+-- expect: mixed
 SELECT s.tags, count(*) FROM visits v LEFT JOIN stores s ON v.store_id = s.id GROUP BY ALL;
 
--- reason: keeps rows that match no row of visits
--- expect: source
+-- expect: cube
 SELECT s.city, count(v.day) FROM stores s LEFT JOIN visits v ON v.store_id = s.id GROUP BY ALL;
 
 -- expect: cube
@@ -65,6 +64,5 @@ SELECT day, sum(spend), sum(goal), count(*) FROM visits JOIN goals USING (store_
 -- expect: mixed
 SELECT goal, avg(spend) FROM visits LEFT JOIN goals USING (store_id) GROUP BY ALL;
 
--- reason: does not join visits as the query does
--- expect: source
+-- expect: cube
 SELECT count(*) FROM visits a JOIN visits b USING (day);

@@ -149,10 +149,10 @@ SELECT size FROM sales GROUP BY 1 EXCEPT SELECT size FROM sales WHERE size > 2 G
 -- expect: mixed
 SELECT sum(qty) FROM sales UNION ALL SELECT max(qty) FROM sales;
 
--- expect: source
+-- expect: cube
 SELECT sum(qty) FROM (SELECT qty FROM sales UNION ALL SELECT qty FROM sales);
 
--- expect: source
+-- expect: cube
 SELECT count(*) FROM sales a JOIN sales b ON a.day = b.day WHERE a.size = 1 AND b.size = 2;
 
 -- expect: cube

@@ -22,7 +22,7 @@ SELECT first(price) FROM (SELECT * FROM sales ORDER BY note);
 -- expect: cube
 SELECT city, sum(price) FROM shops LEFT JOIN sales ON shop_id = id WHERE channel = 'web' GROUP BY city;
 
--- expect: source
+-- expect: cube
 SELECT city, sum(price) FROM shops LEFT JOIN sales ON shop_id = id WHERE channel IS DISTINCT FROM 'web' GROUP BY city;
 
 -- expect: cube
