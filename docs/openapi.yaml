@@ -458,6 +458,7 @@ components:
             stale: &flag {type: boolean}
             approximate: *flag
             built_at: *maybeText
+            full_scan: *flag
         truncated: *flag
         cached: *flag
     Explanation:
@@ -471,6 +472,7 @@ components:
         stale: *flag
         approximate: *flag
         built_at: *maybeText
+        full_scan: *flag
 
     Projects:
       type: object
@@ -825,7 +827,8 @@ components:
               sql: *text
               truncated: {type: boolean, description: "`sql` is only the query's start, and may give another answer if run"}
               route: {enum: [cube, source, mixed, error]}
-              reason: {type: [string, "null"], description: "Why the source was read, or the error"}
+              reason: {type: [string, "null"], description: "Why the source or a large snapshot was read, or the error"}
+              full_scan: {type: boolean, description: "For want of an index, the cube went through a large snapshot"}
               indexes: *texts
               rows: *count
               files_scanned: *count

@@ -10,7 +10,7 @@ namespace kyanite::advisor {
 namespace {
 
 /// What a model may gain in one round, of each kind; the most asked for come first.
-constexpr size_t kMaxAdditions = 64;
+constexpr size_t kMaxAdditions = 128;
 
 enum class Lack : uint8_t { kColumn, kComputedColumn, kMeasure };
 
@@ -113,9 +113,12 @@ class DemandSet {
   }
 
  private:
-  using Key = std::tuple<std::vector<DimensionId>, std::vector<StateId>, std::vector<sql::DimensionTest>>;
+  using Key = std::tuple<std::vector<DimensionId>, std::vector<StateId>, std::vector<sql::DimensionTest>,
+                         decltype(Demand::stand_ins)>;
 
-  static Key KeyOf(const Demand& demand) { return {demand.shape.dimensions, demand.shape.states, demand.tests}; }
+  static Key KeyOf(const Demand& demand) {
+    return {demand.shape.dimensions, demand.shape.states, demand.tests, demand.stand_ins};
+  }
 
   std::vector<Demand>& demands_;
   std::map<Key, size_t> positions_;
@@ -138,6 +141,10 @@ void Exchange(Demand& demand, const Demand& donor, std::mt19937& random) {
   std::erase(demand.groups, out);
   std::erase_if(demand.tests, [out](const sql::DimensionTest& test) { return test.dimension == out; });
   demand.shape.dimensions = United(demand.shape.dimensions, {in});
+  demand.stand_ins.erase(out);
+  if (donor.stand_ins.contains(in)) {
+    demand.stand_ins[in] = donor.stand_ins.at(in);
+  }
   if (const auto test = std::ranges::find(donor.tests, in, &sql::DimensionTest::dimension); test != donor.tests.end()) {
     demand.tests = United(demand.tests, {*test});
   } else {
@@ -145,7 +152,49 @@ void Exchange(Demand& demand, const Demand& donor, std::mt19937& random) {
   }
 }
 
+/// The one plain column by which a join finds its row; null if there is none.
+const Expression* PlainKeyOf(const model::Join& join) {
+  const bool is_plain = join.keys.size() == 1 && !join.validity && join.keys.front().foreign.is_column &&
+                        join.keys.front().primary.is_column;
+  return is_plain ? &join.keys.front().foreign : nullptr;
+}
+
+/// Has the conditions on a text whose values seldom repeat taken as computed columns, since no index could hold that.
+void TakePatterns(std::span<sql::AggregationNeeds> found, const model::Table& facts,
+                  const statistics::Sampler& sampler) {
+  std::map<std::string, bool> is_fine;
+  for (sql::AggregationNeeds& one : found) {
+    for (const auto& [column, condition] : one.patterns) {
+      if (!is_fine.contains(column)) {
+        is_fine[column] = sampler.Count(fmt::format("SELECT count(DISTINCT {}) FROM (FROM ({}) LIMIT 100000)",
+                                                    QuoteName(column), facts.select)) > 20'000;
+      }
+      if (is_fine[column]) {
+        one.coarser_groups.push_back(condition);
+      }
+    }
+  }
+}
+
 }  // namespace
+
+std::optional<DimensionId> Demand::Giver(DimensionId id, const std::vector<DimensionId>& held) const {
+  const auto is_held = [&held](DimensionId one) { return std::ranges::binary_search(held, one); };
+  if (is_held(id)) {
+    return id;
+  }
+  const auto others = stand_ins.find(id);
+  if (others == stand_ins.end()) {
+    return std::nullopt;
+  }
+  const auto giver = std::ranges::find_if(others->second, is_held);
+  return giver == others->second.end() ? std::nullopt : std::optional(*giver);
+}
+
+bool Demand::IsMetBy(const model::IndexShape& index) const {
+  return std::ranges::includes(index.states, shape.states) &&
+         std::ranges::all_of(shape.dimensions, [&](DimensionId id) { return Giver(id, index.dimensions).has_value(); });
+}
 
 WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sightings, const sql::ImaginedCube& cube,
                      const Resolver& resolve, const cubing::StarSource& source, const statistics::Sampler& sampler)
@@ -160,8 +209,12 @@ WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sighting
     return model;
   };
   std::vector<sql::AggregationNeeds> found = match();
-  for (const Round round : {Round::kCoarserGroups, Round::kPlainMeasures, Round::kTheRest}) {
+  for (const Round round :
+       {Round::kKeys, Round::kCoarserGroups, Round::kPlainMeasures, Round::kTheRest, Round::kGrains}) {
     const model::CubeSchema before = model_.schema;
+    if (round == Round::kCoarserGroups) {
+      TakePatterns(found, *source.tables.front(), sampler);
+    }
     if (Widen(round, found, sightings, resolve_and_try); model_.schema != before) {
       found = match();
     }
@@ -181,10 +234,10 @@ WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sighting
 
   DemandSet demands(demands_);
   for (size_t number = 0; number < found.size(); ++number) {
-    const auto& [count, served_by] = sightings[number];
-    sql::AggregationNeeds& one = found[number];
+    const uint64_t count = sightings[number].count;
+    const sql::AggregationNeeds& one = found[number];
     if (count != 0 && one.is_met()) {
-      demands.Add({Completed(one.needs.shape), one.tests, one.groups, static_cast<double>(count), count, served_by});
+      demands.Add(DemandOf(one, sightings[number]));
     } else if (count != 0 && one.reads_fact) {
       obstacles_[number] = one.obstacle.empty()
                                ? "it needs an expression that fails on other rows, or too many are asked for"
@@ -193,13 +246,68 @@ WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sighting
   }
 }
 
+std::vector<DimensionId> WideModel::HostsOf(DimensionId id) const {
+  const model::CubeSchema& schema = model_.schema;
+  std::optional<std::vector<DimensionId>> common;
+  for (uint32_t table : schema[id].value.tables) {
+    std::vector<DimensionId> hosts;
+    for (const Expression* key = nullptr; table != 0 && (key = PlainKeyOf(schema.star.joins[table - 1])) != nullptr;
+         table = key->tables.front()) {
+      const auto host =
+          std::ranges::find_if(schema.dimensions, [key](const auto& one) { return one.value.sql == key->sql; });
+      if (host != schema.dimensions.end()) {
+        hosts.push_back(IdAt<DimensionId>(host - schema.dimensions.begin()));
+      }
+    }
+    std::erase_if(hosts, [&common](DimensionId host) { return common && std::ranges::count(*common, host) == 0; });
+    common = std::move(hosts);
+  }
+  return common.value_or(std::vector<DimensionId>());
+}
+
+Demand WideModel::DemandOf(const sql::AggregationNeeds& found, const Sighting& sighting) const {
+  Demand demand{Completed(found.needs.shape),        found.tests,    found.groups,
+                static_cast<double>(sighting.count), sighting.count, sighting.served_by};
+  for (const DimensionId id : demand.shape.dimensions) {
+    std::vector<DimensionId> others = HostsOf(id);
+    for (const model::NamedSql& column : definition_.recommended.computed_columns) {
+      const std::vector<model::Dimension>& all = model_.schema.dimensions;
+      if (const auto grain = std::ranges::find(all, column.name, &model::Dimension::name);
+          grain != all.end() && found.grains.contains(id) && found.grains.at(id).sql.text == column.sql.text) {
+        others.push_back(IdAt<DimensionId>(grain - all.begin()));
+      }
+    }
+    if (!others.empty()) {
+      demand.stand_ins[id] = std::move(others);
+    }
+  }
+  return demand;
+}
+
 void WideModel::Widen(Round round, std::span<const sql::AggregationNeeds> found, std::span<const Sighting> sightings,
                       const Resolver& resolve) {
   Wishes wanted;
+  const auto lacks = [this](const auto& is_it) { return std::ranges::none_of(model_.schema.dimensions, is_it); };
+  for (const model::Join& join : model_.schema.star.joins) {
+    const Expression* key = round == Round::kKeys ? PlainKeyOf(join) : nullptr;
+    if (key != nullptr && lacks([key](const model::Dimension& one) { return one.value.sql == key->sql; })) {
+      const std::string name = model_.schema.star.table(key->tables.front()).alias + "." + key->columns.front().name;
+      wanted.Note(Lack::kColumn, {name, {name}}, 1);
+    }
+  }
   for (size_t number = 0; number < found.size(); ++number) {
     const route::Needs& needs = found[number].needs;
     const uint64_t count = sightings[number].count;
-    if (count == 0 || !found[number].obstacle.empty()) {
+    if (count == 0 || !found[number].obstacle.empty() || round == Round::kKeys) {
+      continue;
+    }
+    if (round == Round::kGrains) {
+      for (const auto& [date, grain] : found[number].grains) {
+        if (std::ranges::none_of(definition_.recommended.computed_columns,
+                                 [&grain](const model::NamedSql& one) { return one.sql.text == grain.sql.text; })) {
+          wanted.Note(Lack::kComputedColumn, grain, count);
+        }
+      }
       continue;
     }
     if (round == Round::kCoarserGroups) {
@@ -323,6 +431,7 @@ void AddForeseenDemands(std::vector<Demand>& demands) {
   for (size_t number = 0; number < count; ++number) {
     const Demand& pattern = *singletons[number % singletons.size()];
     Demand next{pattern.shape, pattern.tests, pattern.groups, static_cast<double>(singletons.size()) / count};
+    next.stand_ins = pattern.stand_ins;
     for (size_t turn = 0; turn <= number % 3; ++turn) {
       Exchange(next, seen[random() % seen.size()], random);
     }

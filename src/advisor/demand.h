@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +22,13 @@ struct Demand {
   double weight = 0;      ///< How many are expected.
   uint64_t queries = 0;   ///< How many were seen. None for one that is only foreseen.
   std::string served_by;  ///< The id of an index that is known to answer, perhaps by a way that `shape` does not show.
+  /// For a dimension, the others that would each do in its place: the keys that lead to its lookup, nearest first, and
+  /// then perhaps a grain of it.
+  std::map<DimensionId, std::vector<DimensionId>> stand_ins;
+
+  /// The one of `held`, which ascend, that gives the dimension.
+  [[nodiscard]] std::optional<DimensionId> Giver(DimensionId id, const std::vector<DimensionId>& held) const;
+  [[nodiscard]] bool IsMetBy(const model::IndexShape& index) const;
 };
 
 /// What is known of one aggregation of a workload.
@@ -51,10 +59,13 @@ class WideModel {
   [[nodiscard]] model::IndexShape Completed(const model::IndexShape& shape) const;
 
  private:
-  enum class Round : uint8_t { kCoarserGroups, kPlainMeasures, kTheRest };
+  enum class Round : uint8_t { kKeys, kCoarserGroups, kPlainMeasures, kTheRest, kGrains };
 
   void Widen(Round round, std::span<const sql::AggregationNeeds> found, std::span<const Sighting> sightings,
              const Resolver& resolve);
+  /// The dimensions that are keys from which the dimension follows, nearest first.
+  [[nodiscard]] std::vector<DimensionId> HostsOf(DimensionId id) const;
+  [[nodiscard]] Demand DemandOf(const sql::AggregationNeeds& found, const Sighting& sighting) const;
   [[nodiscard]] std::vector<std::string> MeasuresOf(const std::vector<StateId>& states) const;
 
   model::ModelDefinition definition_;

@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "cube/dictionary.h"
+
 namespace kyanite::advisor {
 namespace {
 
@@ -14,10 +16,62 @@ constexpr size_t kMostGrownSets = 1500;
 
 using Dimensions = std::vector<DimensionId>;
 
+/// Below this, an index is as quick as any, so the plainest one will do.
+constexpr double kLargeRows = 50'000;
+
+bool IsFine(DimensionId id, const statistics::SizeModel& sizes) {
+  return sizes.Cardinality(id) > cube::Dictionary::kMaxSmallSize;
+}
+
+/// A key is a plain column, and a grain is not.
+std::optional<DimensionId> StandIn(const Demand& demand, DimensionId id, bool is_key, const model::CubeSchema& schema) {
+  for (const DimensionId other : demand.stand_ins.contains(id) ? demand.stand_ins.at(id) : Dimensions()) {
+    if (schema[other].value.is_column == is_key) {
+      return other;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Each of the demand's dimensions, or what `replace` gives for it.
+template <typename Replace>
+Dimensions Replaced(const Demand& demand, Replace replace) {
+  Dimensions dimensions;
+  for (const DimensionId id : demand.shape.dimensions) {
+    dimensions = United(dimensions, {replace(id).value_or(id)});
+  }
+  return dimensions;
+}
+
 class CandidateFinder {
  public:
   CandidateFinder(std::span<const Demand> demands, statistics::SizeModel& sizes)
-      : demands_(demands), sizes_(sizes), all_(UnionOf(demands)) {}
+      : demands_(demands), sizes_(sizes), all_(UnionOf(demands)) {
+    for (const Demand& demand : demands) {
+      for (const auto& [id, others] : demand.stand_ins) {
+        for (const DimensionId other : others) {
+          if (sizes.schema()[other].value.is_column) {
+            keys_.emplace(id, other);
+          }
+        }
+      }
+    }
+  }
+
+  /// Without those that follow from a key among them, unless they are to be kept.
+  [[nodiscard]] Dimensions Pruned(const Dimensions& dimensions, const std::function<bool(DimensionId)>& keeps) const {
+    Dimensions left;
+    std::ranges::copy_if(dimensions, std::back_inserter(left),
+                         [&](DimensionId id) { return keeps(id) || !HasKey(dimensions, id); });
+    return left;
+  }
+
+  /// With a key in place of each column of many values.
+  [[nodiscard]] Dimensions Plainest(const Demand& demand) const {
+    return Pruned(
+        Replaced(demand, [&](DimensionId id) { return IsFine(id, sizes_) ? KeyFor(demand, id) : std::nullopt; }),
+        [this](DimensionId id) { return !IsFine(id, sizes_) || IsKey(id); });
+  }
 
   std::vector<model::IndexShape> Find() && {
     std::vector<const Demand*> seeds(demands_.size());
@@ -25,10 +79,15 @@ class CandidateFinder {
     std::ranges::stable_sort(seeds, std::greater(), &Demand::weight);
     seeds.resize(std::min(seeds.size(), kMostSeeds));
     for (const Demand* seed : seeds) {
-      Dimensions dimensions = Closure(seed->shape.dimensions);
-      shapes_.emplace(dimensions, seed->shape.states);
-      while (grown_.size() < kMostGrownSets && grown_.insert(dimensions).second) {
-        dimensions = AddAndGrow(dimensions);
+      for (Dimensions dimensions : WaysOf(*seed)) {
+        if (sizes_.Rows(dimensions) > kLargeRows) {
+          shapes_.emplace(dimensions, seed->shape.states);
+        }
+        dimensions = Closure(dimensions);
+        shapes_.emplace(dimensions, seed->shape.states);
+        while (grown_.size() < kMostGrownSets && grown_.insert(dimensions).second) {
+          dimensions = AddAndGrow(dimensions);
+        }
       }
     }
     std::vector<model::IndexShape> shapes;
@@ -40,13 +99,48 @@ class CandidateFinder {
   }
 
  private:
+  [[nodiscard]] bool HasKey(const Dimensions& dimensions, DimensionId id) const {
+    return std::ranges::any_of(dimensions, [&](DimensionId key) { return keys_.contains({id, key}); });
+  }
+
+  [[nodiscard]] bool IsKey(DimensionId id) const {
+    return std::ranges::any_of(keys_, [id](const auto& pair) { return pair.second == id; });
+  }
+
+  /// Nothing for a key itself, whose own key would have more values still.
+  [[nodiscard]] std::optional<DimensionId> KeyFor(const Demand& demand, DimensionId id) const {
+    return IsKey(id) ? std::nullopt : StandIn(demand, id, true, sizes_.schema());
+  }
+
+  [[nodiscard]] std::set<Dimensions> WaysOf(const Demand& demand) {
+    const Dimensions plainest = Plainest(demand);
+    if (sizes_.Rows(plainest) <= kLargeRows) {
+      return {plainest};
+    }
+    const auto none = [](DimensionId /*id*/) { return false; };
+    const auto is_tested = [&](DimensionId id) {
+      return !IsFine(id, sizes_) && std::ranges::count(demand.tests, id, &sql::DimensionTest::dimension) != 0;
+    };
+    const auto coarse = [&](Dimensions dimensions) {
+      std::ranges::for_each(dimensions,
+                            [&](DimensionId& id) { id = StandIn(demand, id, false, sizes_.schema()).value_or(id); });
+      std::ranges::sort(dimensions);
+      return dimensions;
+    };
+    const Dimensions keys = Pruned(Replaced(demand, [&](DimensionId id) { return KeyFor(demand, id); }), none);
+    const Dimensions tested = Pruned(plainest, is_tested);
+    return {tested, coarse(tested), Pruned(plainest, none), keys, coarse(keys)};
+  }
+
+  /// In a large index, a column that adds no rows still adds bytes.
   Dimensions Closure(const Dimensions& dimensions) {
+    const bool is_large = sizes_.Rows(dimensions) > kLargeRows;
     Dimensions closed;
     std::ranges::copy_if(all_.dimensions, std::back_inserter(closed), [&](DimensionId other) {
-      return std::ranges::any_of(dimensions,
-                                 [&](DimensionId id) { return id == other || sizes_.Determines(id, other); });
+      return !(is_large && (IsFine(other, sizes_) || HasKey(dimensions, other))) &&
+             std::ranges::any_of(dimensions, [&](DimensionId id) { return sizes_.Determines(id, other); });
     });
-    return closed;
+    return United(closed, dimensions);
   }
 
   /// Returns the next set, or the same if it is not to grow.
@@ -54,9 +148,15 @@ class CandidateFinder {
     std::vector<StateId> states;
     std::map<DimensionId, double> gains;
     Dimensions lacking;
+    const bool is_large = sizes_.Rows(dimensions) > kLargeRows;
     for (const Demand& demand : demands_) {
       lacking.clear();
-      std::ranges::set_difference(demand.shape.dimensions, dimensions, std::back_inserter(lacking));
+      for (const DimensionId id : demand.shape.dimensions) {
+        if (!demand.Giver(id, dimensions)) {
+          lacking =
+              United(lacking, {(is_large || IsFine(id, sizes_) ? KeyFor(demand, id) : std::nullopt).value_or(id)});
+        }
+      }
       if (lacking.empty() && !std::ranges::includes(states, demand.shape.states)) {
         states = United(states, demand.shape.states);
       }
@@ -76,12 +176,14 @@ class CandidateFinder {
       }
       return gain.second / std::log(1 + std::max(1.0, sizes_.Cardinality(gain.first) / known));
     };
-    return Closure(United(dimensions, {std::ranges::max_element(gains, {}, worth)->first}));
+    return Closure(Pruned(United(dimensions, {std::ranges::max_element(gains, {}, worth)->first}),
+                          [is_large](DimensionId /*id*/) { return !is_large; }));
   }
 
   std::span<const Demand> demands_;
   statistics::SizeModel& sizes_;
   model::IndexShape all_;
+  std::set<std::pair<DimensionId, DimensionId>> keys_;  // Each dimension, with each key that it follows from.
   std::set<Dimensions> grown_;
   std::set<std::pair<Dimensions, std::vector<StateId>>> shapes_;
 };
@@ -94,6 +196,34 @@ model::IndexShape UnionOf(std::span<const Demand> demands) {
     all = all.Covers(demand.shape) ? std::move(all) : United(all, demand.shape);
   }
   return all;
+}
+
+model::IndexShape WithStandIns(std::span<const Demand> demands) {
+  model::IndexShape all = UnionOf(demands);
+  std::set<DimensionId> dimensions(all.dimensions.begin(), all.dimensions.end());
+  for (const Demand& demand : demands) {
+    std::ranges::for_each(demand.stand_ins,
+                          [&](const auto& one) { dimensions.insert(one.second.begin(), one.second.end()); });
+  }
+  all.dimensions.assign(dimensions.begin(), dimensions.end());
+  return all;
+}
+
+std::vector<DimensionId> WidestOf(std::span<const Demand> demands, statistics::SizeModel& sizes) {
+  const CandidateFinder finder(demands, sizes);
+  Dimensions widest;
+  std::ranges::for_each(demands, [&](const Demand& demand) { widest = United(widest, finder.Plainest(demand)); });
+  if (sizes.Rows(widest) <= kLargeRows) {
+    return widest;
+  }
+  Dimensions keys;
+  for (const Demand& demand : demands) {
+    keys = United(keys, Replaced(demand, [&](DimensionId id) { return StandIn(demand, id, true, sizes.schema()); }));
+  }
+  const auto none = [](DimensionId /*id*/) { return false; };
+  widest = finder.Pruned(widest, none);
+  keys = finder.Pruned(keys, none);
+  return sizes.Bytes({keys}, {}) < sizes.Bytes({widest}, {}) ? keys : widest;
 }
 
 std::vector<StateId> WithoutSketches(std::vector<StateId> states, const model::CubeSchema& schema) {

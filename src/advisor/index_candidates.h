@@ -11,11 +11,17 @@ namespace kyanite::advisor {
 /// The smallest shape that covers them all.
 [[nodiscard]] model::IndexShape UnionOf(std::span<const Demand> demands);
 
+/// The same with the dimensions that may stand in for theirs.
+[[nodiscard]] model::IndexShape WithStandIns(std::span<const Demand> demands);
+/// The dimensions of one index for them all. It has a key in place of a lookup's columns of many values.
+[[nodiscard]] std::vector<DimensionId> WidestOf(std::span<const Demand> demands, statistics::SizeModel& sizes);
+
 [[nodiscard]] std::vector<StateId> WithoutSketches(std::vector<StateId> states, const model::CubeSchema& schema);
 
 /// The indexes worth weighing: that of each frequent demand, and wider ones that grow from it a dimension at a time,
 /// by whichever takes in the most demands for the rows that it adds. Each has the demands' other dimensions that follow
-/// from its own, since those add no rows, and comes with a few choices of states.
+/// from its own, since those add no rows, and comes with a few choices of states. Where that makes a large index,
+/// it also comes with keys in place of lookups' columns, and with grains in place of dates.
 [[nodiscard]] std::vector<model::IndexShape> CandidateIndexes(std::span<const Demand> demands,
                                                               statistics::SizeModel& sizes);
 

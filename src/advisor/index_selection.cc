@@ -28,7 +28,7 @@ class Selector {
       queries_ += demand.queries;
     }
     for (const std::vector<StateId>& states : {all_.states, WithoutSketches(all_.states, sizes.schema())}) {
-      catch_alls_.push_back(shapes_.emplace_back(all_.dimensions, states));
+      catch_alls_.push_back(shapes_.emplace_back(WidestOf(task.demands, sizes), states));
     }
   }
 
@@ -100,7 +100,7 @@ class Selector {
     for (size_t number = 0; number < times.size(); ++number) {
       const SizedIndex* route = RouteOf(task_.demands[number], indexes);
       times[number] =
-          route != nullptr ? costs_[number].OnRows(route->rows) : kSourcePenalty * costs_[number].OnSource();
+          route != nullptr ? costs_[number].OnUnsorted(*route, sizes_) : kSourcePenalty * costs_[number].OnSource();
     }
     return times;
   }
@@ -121,7 +121,7 @@ class Selector {
     double saved = 0;
     double helped = 0;
     for (const uint32_t number : candidate.demands) {
-      if (const double time = costs_[number].OnRows(candidate.index.rows); time * kLeastGain < times[number]) {
+      if (const double time = costs_[number].OnUnsorted(candidate.index, sizes_); time * kLeastGain < times[number]) {
         saved += (times[number] - time) * task_.demands[number].weight;
         helped += task_.demands[number].weight;
       }
@@ -152,7 +152,7 @@ class Selector {
         return;
       }
       for (const uint32_t number : best->demands) {
-        times[number] = std::min(times[number], costs_[number].OnRows(best->index.rows));
+        times[number] = std::min(times[number], costs_[number].OnUnsorted(best->index, sizes_));
       }
       room -= ChargeOf(chosen.emplace_back(best->index));
       places -= best->index.is_new() ? 1 : 0;

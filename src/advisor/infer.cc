@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "advisor/commented_definition.h"
@@ -25,8 +26,7 @@ class Inferrer {
     Profile();
     std::vector<InferredStar> stars;
     if (options_.queries) {
-      ReadQueries();
-      stars = StarsOfQueries(profiles_, workload_->Tables(), ChosenFact(), sampler_);
+      stars = StarsOfWorkload();
     } else {
       stars = StarsOfData(profiles_, ChosenFact(), sampler_);
     }
@@ -34,15 +34,8 @@ class Inferrer {
       throw UserError(ErrorCode::kInvalidQuery, "{} has no query that aggregates {}.", options_.queries_name,
                       options_.fact.value_or("one of these tables"));
     }
-    double all_bytes = 0;
-    std::ranges::for_each(stars, [&](const InferredStar& star) { all_bytes += BytesOf(star); });
-    std::vector<ModelDesign> designs;
-    for (const InferredStar& star : stars) {
-      const uint64_t budget = options_.budget_bytes
-                                  ? static_cast<uint64_t>(*options_.budget_bytes * (BytesOf(star) / all_bytes))
-                                  : std::max(kLeastDefaultBudget, BytesOf(star));
-      Warn(designs.emplace_back(Design(star, budget, designs)));
-    }
+    const std::vector<ModelDesign> designs = DesignAll(stars);
+    std::ranges::for_each(designs, [this](const ModelDesign& design) { Warn(design); });
     return {WriteCommentedDefinition(discovered_, designs, profiles_, project_.time_zone), std::move(warnings_)};
   }
 
@@ -80,10 +73,61 @@ class Inferrer {
     return std::nullopt;
   }
 
-  void ReadQueries() {
+  /// Which queries have to be grouped before their joins depends on which tables are facts, so they are read twice.
+  std::vector<InferredStar> StarsOfWorkload() {
+    checker_.emplace(profiles_, sampler_);
+    const size_t earlier_warnings = warnings_.size();
+    ReadQueries({});
+    std::map<std::string, sql::Workload::Role> roles;
+    for (const InferredStar& star : StarsOfQueries(profiles_, workload_->Tables(), ChosenFact(), *checker_)) {
+      roles[profiles_[star.fact].table->name].is_fact = true;
+      std::ranges::for_each(
+          star.joins, [&](const auto& join) { roles[profiles_[join.reference.to].table->name].is_lookup = true; });
+    }
+    for (const sql::QueriedScan& scan : workload_->Scans()) {
+      roles[scan.table].is_fact |= !roles[scan.table].is_lookup;
+    }
+    warnings_.resize(earlier_warnings);
+    ReadQueries(roles);
+    return StarsOfQueries(profiles_, workload_->Tables(), ChosenFact(), *checker_);
+  }
+
+  /// Each gets room for its snapshots, and of the rest a share by the size of its fact table. The smallest go first, so
+  /// that what they leave goes to the larger ones.
+  std::vector<ModelDesign> DesignAll(std::span<const InferredStar> stars) {
+    std::vector<const model::Table*> tables;
+    double facts = 0;
+    double snapshots = 0;
+    for (const InferredStar& star : stars) {
+      std::ranges::copy(TablesOf(star), std::back_inserter(tables));
+      facts += FactBytes(star);
+      snapshots += SnapshotBytes(star);
+    }
+    double left = options_.budget_bytes.value_or(statistics::SourceBytes(tables));
+    std::vector<ModelDesign> designs;
+    for (const InferredStar& star : std::views::reverse(stars)) {
+      const double own = SnapshotBytes(star);
+      const auto share = static_cast<uint64_t>(left > snapshots ? own + ((left - snapshots) * (FactBytes(star) / facts))
+                                                                : std::max(left, 0.0) * (own + 1) / (snapshots + 1));
+      const uint64_t budget =
+          options_.budget_bytes
+              ? share
+              : std::max({kLeastDefaultBudget, share, static_cast<uint64_t>(own + (FactBytes(star) / 4))});
+      left -= std::min(budget, designs.emplace_back(Design(star, budget, designs)).expected_bytes);
+      facts -= FactBytes(star);
+      snapshots -= own;
+    }
+    std::ranges::reverse(designs);
+    return designs;
+  }
+
+  void ReadQueries(const std::map<std::string, sql::Workload::Role>& roles) {
     std::vector<std::shared_ptr<const model::Table>> tables(profiles_.size());
     std::ranges::transform(profiles_, tables.begin(), &ProfiledTable::table);
     workload_.emplace(database_, std::move(tables), project_.time_zone);
+    workload_->SetRoles(
+        [roles](const std::string& table) { return roles.contains(table) ? roles.at(table) : sql::Workload::Role(); });
+    places_.clear();
     std::string_view text = *options_.queries;
     text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
     const sql::Script script = sql::SplitScript(std::string(text) + "\n;");
@@ -109,12 +153,21 @@ class Inferrer {
     }
   }
 
-  [[nodiscard]] uint64_t BytesOf(const InferredStar& star) const {
+  [[nodiscard]] std::vector<const model::Table*> TablesOf(const InferredStar& star) const {
     std::vector<const model::Table*> tables;
     for (size_t number = 0; number <= star.joins.size(); ++number) {
       tables.push_back(profiles_[star.table(number)].table.get());
     }
-    return std::max<uint64_t>(statistics::SourceBytes(tables), 1);
+    return tables;
+  }
+
+  [[nodiscard]] double FactBytes(const InferredStar& star) const {
+    return std::max<double>(statistics::SourceBytes(std::array{TablesOf(star).front()}), 1);
+  }
+
+  [[nodiscard]] double SnapshotBytes(const InferredStar& star) const {
+    const std::vector<const model::Table*> tables = TablesOf(star);
+    return statistics::SourceBytes(std::span(tables).subspan(1));
   }
 
   ModelDesign Design(const InferredStar& star, uint64_t budget, std::span<const ModelDesign> earlier) {
@@ -155,6 +208,7 @@ class Inferrer {
   const statistics::Sampler& sampler_;
   std::vector<DiscoveredTable> discovered_;
   std::vector<ProfiledTable> profiles_;
+  std::optional<ReferenceChecker> checker_;
   std::optional<sql::Workload> workload_;
   std::vector<std::string> places_;  // By aggregation.
   std::vector<std::string> warnings_;

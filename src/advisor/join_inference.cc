@@ -174,12 +174,11 @@ std::vector<InferredStar> StarsOfData(std::span<const ProfiledTable> tables, std
 
 std::vector<InferredStar> StarsOfQueries(std::span<const ProfiledTable> tables,
                                          std::span<const sql::QueriedTables> queries, std::optional<size_t> fact,
-                                         const statistics::Sampler& sampler) {
+                                         ReferenceChecker& checker) {
   struct Draft {
     InferredStar star;
     std::vector<size_t> uses{0};  // By table of the star: the queries that need a match there.
   };
-  ReferenceChecker checker(tables, sampler);
   std::map<size_t, Draft> drafts;
   for (const sql::QueriedTables& query : queries) {
     std::vector<size_t> table_of_input;
@@ -216,7 +215,9 @@ std::vector<InferredStar> StarsOfQueries(std::span<const ProfiledTable> tables,
       return std::ranges::any_of(entry.second.star.joins,
                                  [table](const auto& join) { return join.reference.to == table; });
     };
-    if (draft == drafts.end() || (draft->second.star.joins.empty() && std::ranges::any_of(drafts, has_snapshot))) {
+    constexpr uint64_t kQuicklyScannedRows = 1 << 17;
+    if (draft == drafts.end() || (draft->second.star.joins.empty() && std::ranges::any_of(drafts, has_snapshot) &&
+                                  tables[table].statistics.rows < kQuicklyScannedRows)) {
       continue;
     }
     auto& [star, uses] = draft->second;

@@ -75,6 +75,6 @@ class ReferenceChecker {
 /// The stars that the queries join, largest fact table first. A join to a key that is not unique is left out.
 [[nodiscard]] std::vector<InferredStar> StarsOfQueries(std::span<const ProfiledTable> tables,
                                                        std::span<const sql::QueriedTables> queries,
-                                                       std::optional<size_t> fact, const statistics::Sampler& sampler);
+                                                       std::optional<size_t> fact, ReferenceChecker& checker);
 
 }  // namespace kyanite::advisor

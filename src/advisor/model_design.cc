@@ -168,6 +168,17 @@ void EnsureIndex(std::vector<SizedIndex>& indexes, const std::vector<StateId>& s
   }
 }
 
+/// Each segment repeats the indexes that lack the date. That matters where they are large, and most queries read them.
+bool IsWorthItsRepeats(const model::CubeSchema& schema, std::span<const Demand> demands, uint64_t fact_rows) {
+  constexpr uint64_t kLargeTableRows = 1'000'000;
+  double lead = 0;
+  for (const Demand& demand : demands) {
+    const auto is_date = [&](DimensionId id) { return cubing::GoesWithDate(schema.star, schema[id].value); };
+    lead += std::ranges::any_of(demand.shape.dimensions, is_date) ? demand.weight : -demand.weight;
+  }
+  return fact_rows < kLargeTableRows || lead > 0;
+}
+
 /// Makes the recommended columns and measures of `wide` the declared ones of the design.
 void Declare(const WideModel& wide, const model::IndexShape& held, const Draft& draft, ModelDesign& design) {
   const model::CubeSchema& schema = wide.model().schema;
@@ -255,11 +266,16 @@ ModelDesign DesignFromQueries(const DesignTask& task, sql::Workload& workload, s
   const WideModel wide(workload, sightings, cube, resolve, source, task.sampler);
   design.obstacles = wide.obstacles();
   std::vector<Demand> demands = wide.demands();
-  const model::IndexShape all = UnionOf(demands);
+  const model::IndexShape all = WithStandIns(demands);
+  model::CubeSchema schema = wide.model().schema;
+  if (schema.star.partition && !IsWorthItsRepeats(schema, demands, task.tables[task.star.fact].statistics.rows)) {
+    schema.star.partition.reset();
+    design.definition.partition.reset();
+  }
 
-  statistics::SizeModel sizes(wide.model().schema, source, all, task.sampler);
+  statistics::SizeModel sizes(schema, source, all, task.sampler);
   design.indexes = SelectIndexes({.demands = demands,
-                                  .budget = task.budget_bytes - draft.BytesBeside(all.dimensions, sizes),
+                                  .budget = task.budget_bytes - draft.BytesBeside(WidestOf(demands, sizes), sizes),
                                   .most_new = kMostIndexes},
                                  sizes);
   EnsureIndex(design.indexes, WithoutSketches(all.states, wide.model().schema), sizes);

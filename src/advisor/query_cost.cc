@@ -16,17 +16,29 @@ double PassingShare(const sql::DimensionTest& test, const statistics::SizeModel&
   return test.values == 0 ? kShareInRange : std::min(1.0, test.values / sizes.Cardinality(test.dimension));
 }
 
+/// The share of each of an index's dimensions that passes the demand's tests.
+std::map<DimensionId, double> PassingShares(const Demand& demand, const SizedIndex& index,
+                                            const statistics::SizeModel& sizes) {
+  std::map<DimensionId, double> shares;
+  for (const sql::DimensionTest& test : demand.tests) {
+    if (const std::optional<DimensionId> giver = demand.Giver(test.dimension, index.shape.dimensions)) {
+      double& share = shares.try_emplace(*giver, 1).first->second;
+      share = std::max(share * PassingShare(test, sizes), 1 / sizes.Cardinality(*giver));
+    }
+  }
+  return shares;
+}
+
 /// The share of its rows that a scan looks at. A test saves reading where its column is sorted for a whole row group,
 /// or lies in long runs. `parts` is the order's branching.
-double ShareRead(const Demand& demand, std::span<const DimensionId> order, std::span<const double> parts,
-                 double segment_rows, const statistics::SizeModel& sizes) {
+double ShareRead(const std::map<DimensionId, double>& shares, std::span<const DimensionId> order,
+                 std::span<const double> parts, double segment_rows) {
   constexpr double kLongRun = 16;
   double share = 1;
   double stretch = segment_rows;  // In which the columns so far are constant.
   bool sorted = true;
   for (size_t position = 0; position < order.size(); ++position) {
-    const auto test = std::ranges::find(demand.tests, order[position], &sql::DimensionTest::dimension);
-    const double passing = test == demand.tests.end() ? 1 : PassingShare(*test, sizes);
+    const double passing = shares.contains(order[position]) ? shares.at(order[position]) : 1;
     stretch /= parts[position];
     share *= sorted || stretch >= kLongRun ? passing : 1;
     sorted = sorted && (passing * parts[position] <= 1.01 || stretch >= kRowGroup);
@@ -94,10 +106,26 @@ double QueryCost::OnRows(double rows, double share) const {
                       kMillisecond);
 }
 
+double QueryCost::Deriving(const SizedIndex& index, const statistics::SizeModel& sizes) const {
+  constexpr double kNanosecondsPerKey = 4;
+  double keys = 0;
+  for (const sql::DimensionTest& test : demand_->tests) {
+    const DimensionId giver = demand_->Giver(test.dimension, index.shape.dimensions).value_or(test.dimension);
+    keys += giver != test.dimension ? sizes.Cardinality(giver) : 0;
+  }
+  return keys * kNanosecondsPerKey / kMillisecond;
+}
+
+double QueryCost::OnUnsorted(const SizedIndex& index, const statistics::SizeModel& sizes) const {
+  return OnRows(index.rows) + Deriving(index, sizes);
+}
+
 double QueryCost::On(const SizedIndex* index, statistics::SizeModel& sizes) const {
-  return index == nullptr ? OnSource()
-                          : OnRows(index->rows, ShareRead(*demand_, index->order, sizes.Branching(index->order),
-                                                          index->rows / sizes.segments(), sizes));
+  return index == nullptr
+             ? OnSource()
+             : Deriving(*index, sizes) +
+                   OnRows(index->rows, ShareRead(PassingShares(*demand_, *index, sizes), index->order,
+                                                 sizes.Branching(index->order), index->rows / sizes.segments()));
 }
 
 std::optional<model::IndexLayout> BetterLayout(const SizedIndex& index, std::span<const Demand* const> demands,
@@ -112,16 +140,15 @@ std::optional<model::IndexLayout> BetterLayout(const SizedIndex& index, std::spa
     double time = 0;
     for (const Demand* demand : demands) {
       time += demand->weight *
-              QueryCost(*demand, sizes).OnRows(index.rows, ShareRead(*demand, order, parts, segment_rows, sizes));
+              QueryCost(*demand, sizes)
+                  .OnRows(index.rows, ShareRead(PassingShares(*demand, index, sizes), order, parts, segment_rows));
     }
     return time;
   };
   std::vector<DimensionId> tested;
   for (const Demand* demand : demands) {
-    for (const sql::DimensionTest& test : demand->tests) {
-      if (std::ranges::binary_search(index.shape.dimensions, test.dimension)) {
-        tested = United(tested, {test.dimension});
-      }
+    for (const auto& [id, share] : PassingShares(*demand, index, sizes)) {
+      tested = United(tested, {id});
     }
   }
   model::IndexLayout layout{.reverse_copy = index.layout.reverse_copy};
@@ -144,8 +171,11 @@ std::optional<model::IndexLayout> BetterLayout(const SizedIndex& index, std::spa
     return std::nullopt;
   }
   const DimensionId first = layout.sort_by.front();
-  const bool is_ranged = std::ranges::any_of(demands, [first](const Demand* demand) {
-    return std::ranges::binary_search(demand->tests, sql::DimensionTest{first, 0});
+  const bool is_ranged = std::ranges::any_of(demands, [&](const Demand* demand) {
+    return std::ranges::any_of(demand->tests, [&](const sql::DimensionTest& test) {
+      return demand->Giver(test.dimension, index.shape.dimensions) == first &&
+             (test.values == 0 || test.dimension != first);
+    });
   });
   const bool has_shards = settings.min_shards > 1 || segment_rows > settings.shard_rows;
   if (has_shards && !is_ranged && sizes.Cardinality(first) >= kLeastShardValues) {

@@ -23,7 +23,7 @@ struct SizedIndex {
 
   [[nodiscard]] bool is_new() const { return id.empty(); }
   [[nodiscard]] bool Answers(const Demand& demand) const {
-    return shape.Covers(demand.shape) || (!is_new() && id == demand.served_by);
+    return demand.IsMetBy(shape) || (!is_new() && id == demand.served_by);
   }
 };
 
@@ -41,10 +41,14 @@ class QueryCost {
   [[nodiscard]] double OnSource() const;
   /// On an index of so many rows, when its order lets the scan look at only a share of them.
   [[nodiscard]] double OnRows(double rows, double share = 1) const;
+  /// On the index in any order. Testing a column that it has only the key of takes a pass over the keys.
+  [[nodiscard]] double OnUnsorted(const SizedIndex& index, const statistics::SizeModel& sizes) const;
   /// With the index's order; on the source for null.
   [[nodiscard]] double On(const SizedIndex* index, statistics::SizeModel& sizes) const;
 
  private:
+  [[nodiscard]] double Deriving(const SizedIndex& index, const statistics::SizeModel& sizes) const;
+
   const Demand* demand_;
   double fact_rows_;
   double passing_ = 1;  // The share of the rows that its tests keep.

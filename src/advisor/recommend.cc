@@ -28,7 +28,7 @@ std::vector<Sighting> ReadHistory(const AdviceRequest& request, sql::Workload& w
   const std::string prefix = request.model.name + "/";
   for (const catalog::QueryRecord& record : request.history) {
     const auto is_own = [&prefix](const std::string& index) { return index.starts_with(prefix); };
-    const bool is_cube = record.route == sql::kServedByWords[Position(sql::ServedBy::kCube)];
+    const bool is_cube = record.route == sql::kServedByWords[Position(sql::ServedBy::kCube)] && !record.is_full_scan();
     if (record.route == "error" || (is_cube && std::ranges::none_of(record.indexes, is_own))) {
       continue;
     }
@@ -188,6 +188,10 @@ Advice Advise(const AdviceRequest& request) {
   Advice advice{.model = model.name, .basis = catalog::DefinitionText(stored)};
   std::ignore = sampler.For("reading the history");
   sql::Workload workload(database, tables, stored.time_zone);
+  workload.SetRoles([&star = model.schema.star](const std::string& table) {
+    const auto is_joined = [&table](const model::Join& join) { return SameName(join.table.name, table); };
+    return sql::Workload::Role{SameName(star.fact.name, table), std::ranges::any_of(star.joins, is_joined)};
+  });
   const std::vector<Sighting> sightings = ReadHistory(request, workload);
   const WideModel wide(workload, sightings, AsBuilt(stored, model), resolve, source, sampler);
   NoteObstacles(wide, sightings, advice);
@@ -200,7 +204,7 @@ Advice Advise(const AdviceRequest& request) {
                      .existing = ExistingIndexes(stored, model),
                      .may_remove = !is_frozen,
                      .settings = model.settings};
-  model::IndexShape used = UnionOf(demands);
+  model::IndexShape used = WithStandIns(demands);
   for (const SizedIndex& index : task.existing) {
     const bool is_read = std::ranges::any_of(demands, [&index](const Demand& one) { return index.Answers(one); });
     used = is_read || !index.is_built ? United(used, index.shape) : used;
@@ -218,7 +222,7 @@ Advice Advise(const AdviceRequest& request) {
   }
 
   task.budget = advice.budget_bytes - beside;
-  for (const DimensionId id : used.dimensions) {
+  for (const DimensionId id : WidestOf(demands, *sizes)) {
     task.budget -= Position(id) >= model.schema.dimensions.size() ? sizes->DictionaryBytes(id) : 0;
   }
   const size_t recommended = std::ranges::count_if(task.existing, &SizedIndex::is_recommended);

@@ -33,6 +33,8 @@ struct QueryRecord {
 
   /// Whether `sql` is only the start of the query.
   [[nodiscard]] bool is_truncated() const;
+  /// Whether the cube answered only by going through a large snapshot.
+  [[nodiscard]] bool is_full_scan() const { return route == "cube" && !reason.empty(); }
 };
 
 struct HistoryFilter {

@@ -57,6 +57,9 @@ std::vector<const DataFile*> Ledger::Files() const {
       }
     }
   }
+  for (const DroppedRows& rows : dropped) {
+    all.push_back(&rows);
+  }
   return all;
 }
 

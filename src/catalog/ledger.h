@@ -58,6 +58,12 @@ struct DigestedFile {
   std::map<model::Day, RowsDigest> periods;  ///< Those that lie in such segments, whatever the model's filter says.
 };
 
+/// The rows of some fact files that the model's inner joins dropped, with the columns that the model reads.
+struct DroppedRows : StoredSnapshot {
+  std::vector<Piece> files;
+  std::string basis;  ///< A digest of all else that they depend on.
+};
+
 /// What a model's builds have learnt that belongs to no one segment.
 struct Ledger {
   std::string basis;                   ///< A digest of the Identity of the star that it holds for.
@@ -68,6 +74,7 @@ struct Ledger {
   std::vector<DigestedFile> digests;
   std::vector<std::string> digested_columns;  ///< Of the fact table.
   std::set<model::Day> unfolded_years;        ///< The first days of those whose segments are to stay apart.
+  std::vector<DroppedRows> dropped;           ///< No two have the same file.
 
   /// Null for a file that has not been read.
   [[nodiscard]] const FilePeriods* Find(const Piece& file) const;

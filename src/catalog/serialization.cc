@@ -164,8 +164,9 @@ void from_json(const nlohmann::json& document, PeriodBounds& bounds) {
 KYANITE_JSON_ARRAY(FilePeriods, value.piece, value.periods)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowsDigest, rows, sum, sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DigestedFile, piece, periods)
+NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(DroppedRows, StoredSnapshot, files, basis)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Ledger, basis, files, lookups, bounds, dictionaries, digests,
-                                                digested_columns, unfolded_years)
+                                                digested_columns, unfolded_years, dropped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobRequest, kind, model, range, algorithm, allow_data_loss, unfolds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobStep, name, done, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, request, state, runner, spare_attempts, created_at, ended_at, steps, log)

@@ -40,7 +40,9 @@ CodeSummary CodeSummary::Of(std::span<const uint32_t> codes, uint32_t cardinalit
 
 CodeSet::CodeSet(std::vector<CodeRange> ranges, uint32_t cardinality) : cardinality_(cardinality) {
   std::erase_if(ranges, [](CodeRange range) { return range.first >= range.end; });
-  std::ranges::sort(ranges, {}, &CodeRange::first);
+  if (!std::ranges::is_sorted(ranges, {}, &CodeRange::first)) {
+    std::ranges::sort(ranges, {}, &CodeRange::first);
+  }
   for (const CodeRange range : ranges) {
     if (!ranges_.empty() && range.first <= ranges_.back().end) {
       ranges_.back().end = std::max(ranges_.back().end, range.end);

@@ -27,6 +27,7 @@ Json RecordJson(const catalog::QueryRecord& record) {
           {"truncated", record.is_truncated()},
           {"route", record.route},
           {"reason", TextOrNull(record.reason)},
+          {"full_scan", record.is_full_scan()},
           {"indexes", record.indexes},
           {"rows", record.rows},
           {"files_scanned", record.files_scanned},

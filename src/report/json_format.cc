@@ -56,11 +56,11 @@ void WriteStats(const sql::QueryStats& stats, Output& out) {
   }
   out.Write(fmt::format(R"({{"served_by":"{}","indexes":{},"rows_scanned":{},"bytes_scanned":{},"files_scanned":{},)"
                         R"("files_total":{},"elapsed_ms":{:.3f},"reason":{},"stale":{},"approximate":{},)"
-                        R"("built_at":{}}})",
+                        R"("built_at":{},"full_scan":{}}})",
                         sql::kServedByWords.at(Position(stats.served_by)), Dump(indexes), stats.rows_scanned,
                         stats.bytes_scanned, stats.files_scanned, stats.files_total, stats.elapsed_ms,
                         Dump(OrNull(stats.reason)), stats.stale_warning.has_value(), stats.approximate,
-                        Dump(OrNull(stats.built_at))));
+                        Dump(OrNull(stats.built_at)), stats.full_scan));
 }
 
 }  // namespace

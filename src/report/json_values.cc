@@ -45,6 +45,7 @@ Json ExplanationJson(const sql::QueryStats& stats) {
   return {{"served_by", sql::kServedByWords.at(Position(stats.served_by))},
           {"indexes", indexes},
           {"notes", stats.notes},
+          {"full_scan", stats.full_scan},
           {"reason", OrNull(stats.reason)},
           {"add", stats.addition ? Json{{"model", stats.addition->model}, {"yaml", stats.addition->yaml}} : Json()},
           {"stale", stats.stale_warning.has_value()},

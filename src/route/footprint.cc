@@ -46,8 +46,7 @@ void ColumnSet::Add(std::string_view table, std::string_view column) {
 Footprint::Footprint(const catalog::Segment& segment)
     : required_(ColumnsOf(segment.schema().star, segment.schema().star.filter)) {
   const model::CubeSchema& schema = segment.schema();
-  std::vector<ColumnSet> dimensions(schema.dimensions.size());
-  std::ranges::transform(schema.dimensions, dimensions.begin(),
+  std::ranges::transform(schema.dimensions, std::back_inserter(dimensions_),
                          [&](const model::Dimension& dimension) { return ColumnsOf(schema.star, dimension.value); });
   std::vector<ColumnSet> states(schema.states.size());
   for (size_t state = 0; state < states.size(); ++state) {
@@ -62,9 +61,9 @@ Footprint::Footprint(const catalog::Segment& segment)
                          [&](const model::Join& join) { return ColumnsOf(segment, join); });
 
   for (const catalog::StoredIndex& index : segment.manifest().indexes) {
-    ColumnSet& columns = indexes_.emplace_back(index.rows, required_).columns;
+    ColumnSet& columns = indexes_.emplace_back(index.rows, indexes_.size(), required_).columns;
     for (const DimensionId id : index.shape.dimensions) {
-      columns.Add(dimensions[Position(id)]);
+      columns.Add(dimensions_[Position(id)]);
     }
     for (const JoinColumns& join : joins) {
       if (columns.Holds(join.foreign) || columns.Holds(join.primary)) {
@@ -77,6 +76,18 @@ Footprint::Footprint(const catalog::Segment& segment)
     all_.Add(columns);
   }
   std::ranges::sort(indexes_, {}, &Entry::rows);
+}
+
+std::vector<size_t> Footprint::MightGive(std::span<const DimensionId> dimensions, uint64_t below_rows) const {
+  ColumnSet columns;
+  std::ranges::for_each(dimensions, [&](DimensionId id) { columns.Add(dimensions_[Position(id)]); });
+  std::vector<size_t> positions;
+  for (auto index = indexes_.begin(); index != indexes_.end() && index->rows < below_rows; ++index) {
+    if (index->columns.Holds(columns)) {
+      positions.push_back(index->position);
+    }
+  }
+  return positions;
 }
 
 uint64_t Footprint::LeastRows(const ColumnSet& columns) const {

@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -29,15 +30,19 @@ class Footprint {
 
   /// The rows of the smallest index that might answer a query over these columns; UINT64_MAX if none seems to.
   [[nodiscard]] uint64_t LeastRows(const ColumnSet& columns) const;
+  /// The positions in the manifest of the indexes that might give these dimensions in some way, smallest first.
+  [[nodiscard]] std::vector<size_t> MightGive(std::span<const DimensionId> dimensions, uint64_t below_rows) const;
 
  private:
   struct Entry {
     uint64_t rows;
+    size_t position;
     ColumnSet columns;
   };
 
   ColumnSet required_;
   ColumnSet all_;
+  std::vector<ColumnSet> dimensions_;
   std::vector<Entry> indexes_;  // Smallest first.
 };
 

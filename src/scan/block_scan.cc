@@ -10,6 +10,12 @@ size_t ColumnOf(const catalog::StoredCopy& copy, DimensionId dimension) {
   return std::ranges::find(copy.order, dimension) - copy.order.begin();
 }
 
+/// Each range of codes takes a binary search, which for many is slower than a look at every row.
+bool IsWorthSearching(const cube::CodeSet& set, const cube::CodeSummary& block) {
+  constexpr ptrdiff_t kMostRanges = 256;
+  return set.RangeFrom(block.max) - set.RangeFrom(block.min) <= kMostRanges;
+}
+
 /// Gives a block, which starts at row `start` of its file, the rows of these parts.
 void FindRows(const catalog::StoredFile& file, std::span<const uint32_t> parts, uint64_t start, CandidateBlock& block) {
   const uint64_t stop = start + block.file.rows(block.row_group);
@@ -61,12 +67,14 @@ BlockScan::BlockScan(const ScanPlan& plan, const ScanContext& context)
     : plan_(plan), context_(context), columns_(plan.dimensions.size()), states_(plan.states.size()) {}
 
 void BlockScan::Enter(const CandidateBlock& block) {
+  group_ = block.group;
   copy_ = block.copy;
   filters_.assign(copy_->order.size(), nullptr);
   for (const route::DimensionFilter& filter : block.group->filters) {
     filters_[ColumnOf(*copy_, filter.dimension)] = &filter.codes;
   }
-  std::ranges::transform(plan_.dimensions, columns_.begin(), [this](DimensionId id) { return ColumnOf(*copy_, id); });
+  std::ranges::transform(plan_.dimensions, columns_.begin(),
+                         [this](DimensionId id) { return ColumnOf(*copy_, plan_.HostOf(id)); });
 }
 
 std::shared_ptr<const cube::CodeBlock> BlockScan::Codes(const CandidateBlock& block, size_t column) {
@@ -84,11 +92,13 @@ uint64_t BlockScan::Select(const CandidateBlock& block) {
     const cube::CodeFilter* filter = filters_[column];
     if (filter == nullptr || filter->set().MatchesAll(summaries[column])) {
       sorted = sorted && summaries[column].min == summaries[column].max;
-    } else if (auto codes = Codes(block, column); sorted || codes->has_runs()) {
+    } else if (auto codes = Codes(block, column);
+               codes->has_runs() || (sorted && IsWorthSearching(filter->set(), summaries[column]))) {
       ranges = codes->Search(filter->set(), ranges);
       sorted = sorted && filter->set().ranges().size() == 1 && filter->set().size() == 1;
     } else {
       row_by_row.emplace_back(std::move(codes), filter);
+      sorted = false;
     }
   }
   rows_.clear();
@@ -116,7 +126,7 @@ void BlockScan::Scan(const CandidateBlock& block, const Consumer& consume) {
   if (context_.interrupted) {
     throw UserError(ErrorCode::kStopped, "Interrupted.");
   }
-  if (block.copy != copy_) {
+  if (block.copy != copy_ || block.group != group_) {
     Enter(block);
   }
   block_bytes_ = 0;
@@ -138,8 +148,17 @@ void BlockScan::Scan(const CandidateBlock& block, const Consumer& consume) {
     const auto rows = std::span(rows_).subspan(first, std::min(kBatch, rows_.size() - first));
     codes_.resize(columns_.size() * rows.size());
     for (size_t field = 0; field < columns_.size(); ++field) {
-      code_blocks[field]->Gather(rows, &codes_[field * rows.size()]);
-      codes[field] = &codes_[field * rows.size()];
+      const std::span<uint32_t> own = std::span(codes_).subspan(field * rows.size(), rows.size());
+      codes[field] = own.data();
+      const DerivedDimension* derived = group_->FindDerived(plan_.dimensions[field]);
+      if (derived != nullptr && plan_.HostField(field)) {
+        std::ranges::fill(own, 0);
+        continue;
+      }
+      code_blocks[field]->Gather(rows, own.data());
+      if (derived != nullptr) {
+        std::ranges::for_each(own, [map = derived->code_of_host->data()](uint32_t& code) { code = map[code]; });
+      }
     }
     if (!plan_.counts_rows) {
       states_[0].values<int64_t>().resize(rows.size(), 1);

@@ -27,7 +27,8 @@ struct CandidateBlock {
 /// Reads the passing rows of row groups. For one thread; it reuses its buffers.
 class BlockScan {
  public:
-  /// Gets the codes of the plan's dimensions and the plan's states, valid during the call.
+  /// Gets the codes of the plan's dimensions and the plan's states, valid during the call. A field that has a HostField
+  /// has zeros.
   using Consumer = std::function<void(cube::FieldCodes codes, std::span<const Column* const> states, size_t rows)>;
 
   BlockScan(const ScanPlan& plan, const ScanContext& context);
@@ -43,9 +44,10 @@ class BlockScan {
 
   const ScanPlan& plan_;
   const ScanContext& context_;
+  const ScanGroup* group_ = nullptr;
   const catalog::StoredCopy* copy_ = nullptr;
   std::vector<const cube::CodeFilter*> filters_;  // By column, or null.
-  std::vector<size_t> columns_;                   // Of the plan's dimensions.
+  std::vector<size_t> columns_;                   // Of the plan's dimensions, or of their hosts.
   uint64_t block_bytes_ = 0;
   std::vector<uint32_t> rows_;
   std::vector<uint64_t> selected_;

@@ -165,7 +165,7 @@ void Coverage::FindPending(const model::ModelDefinition& model, const std::optio
         source::IsOlderThan(backlog.RangeAt(*period), model.settings.retention_days, freshness.origin);
     std::optional<std::string>& cause = answers_as_built && !has_expired ? change : pending_cause;
     if (!cause) {
-      is_past_retention = is_past_retention || has_expired;
+      is_lasting = is_lasting || has_expired;
       cause = has_expired ? fmt::format("the range {} is past its retention", backlog.RangeAt(*period).Label())
                           : backlog.Cause(file, period);
     }
@@ -260,7 +260,7 @@ bool Coverage::IsAlwaysZero(StateId state) const {
 
 std::string DescribePending(const Coverage& cube) {
   const std::string& cause = *cube.pending_cause;
-  return cube.is_past_retention ? cause : fmt::format("it is stale, as {}; run `kyanite build`", cause);
+  return cube.is_lasting ? cause : fmt::format("it is stale, as {}; run `kyanite build`", cause);
 }
 
 }  // namespace kyanite::scan

@@ -51,6 +51,7 @@ struct ModelFreshness {
   std::map<model::Day, std::string> conflicts;  ///< As RecogniseFiles gives them.
   std::vector<ServedSnapshot> snapshots;        ///< For each lookup the current one, or else the newest.
   std::set<std::string> outdated_snapshots;     ///< The paths of those whose segments' cells are right all the same.
+  bool has_dropped_rows = false;                ///< The ledger has all the rows that inner joins dropped.
 };
 
 /// Some segments of one reader.
@@ -69,6 +70,8 @@ class Coverage {
   Coverage(const OpenModel& model, const ModelFreshness& own, const std::optional<std::vector<model::Day>>& periods,
            std::span<const route::JoinUse> joins);
 
+  /// Whether it needs a segment to be cubed for it.
+  [[nodiscard]] bool lacks_rows() const { return !pending.empty() || !restoring.empty(); }
   /// Takes in the segment of the pending rows.
   void AddPending(const ReaderPointer& reader);
 
@@ -97,9 +100,12 @@ class Coverage {
   std::string built_at;                      ///< Of the oldest segment.
   std::vector<source::PendingFile> pending;  ///< The rows that the query has to take from the source,
   std::optional<std::string> pending_cause;  ///< and why, as in "PATH is new".
-  bool is_past_retention = false;            ///< That cause is one that no build mends.
-  std::optional<std::string> change;         ///< Set when the answer is as built, although the source has changed.
-  std::optional<std::string> obstacle;       ///< Why a frozen segment cannot answer, and what to do.
+  bool is_lasting = false;                   ///< That cause is one that no build mends.
+  std::string pending_filter;                ///< If set, the rows are those of the files that pass this SQL.
+  /// If set, the query has these joins, and takes the rows that the model's others dropped in place of pending ones.
+  std::vector<route::JoinUse> restoring;
+  std::optional<std::string> change;    ///< Set when the answer is as built, although the source has changed.
+  std::optional<std::string> obstacle;  ///< Why a frozen segment cannot answer, and what to do.
 
  private:
   void AddSegments(const OpenModel& model, const std::optional<std::vector<model::Day>>& periods,

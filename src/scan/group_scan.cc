@@ -104,8 +104,9 @@ std::optional<cube::Aggregator> GroupScan::Aggregate(std::span<const CandidateBl
     rows += block.file.rows(block.row_group);
   }
   std::vector<uint32_t> cardinalities(plan_.dimensions.size());
-  std::ranges::transform(plan_.dimensions, cardinalities.begin(),
-                         [&group](DimensionId id) { return group.dictionary(id).size(); });
+  for (size_t field = 0; field < cardinalities.size(); ++field) {
+    cardinalities[field] = plan_.HostField(field) ? 1 : group.dictionary(plan_.dimensions[field]).size();
+  }
   const cube::StateList states = cube::ListStates(plan_.schema(), plan_.states);
   const bool has_sketch =
       std::ranges::any_of(states, [](const measure::State* state) { return state->kind->is_sketch(); });
@@ -162,7 +163,7 @@ std::optional<cube::Aggregator> GroupScan::Aggregate(std::span<const CandidateBl
 void GroupScan::Absorb(const GroupBatch& groups, GroupSpill& spill) {
   if (!groups_) {
     for (const DimensionId id : plan_.dimensions) {
-      values_.push_back(cube::Interner::For(plan_.schema()[id].value.type.storage()));
+      values_.push_back(cube::Interner::For(plan_.TypeOf(id).storage()));
     }
     groups_.emplace(std::vector<uint32_t>(values_.size()), cube::ListStates(plan_.schema(), plan_.states),
                     cube::AggregatorLimits{.max_array_bytes = share_.room() / 4});
@@ -187,11 +188,16 @@ void GroupScan::Absorb(const GroupBatch& groups, GroupSpill& spill) {
 
 GroupBatch GroupScan::Decode(const cube::Aggregator& cells, const ScanGroup* group, measure::Slots slots) const {
   GroupBatch batch{.states = cells.States(slots)};
-  std::vector<uint32_t> codes(slots.size());
-  for (size_t field = 0; field < plan_.dimensions.size(); ++field) {
+  const auto codes_of = [&](size_t field) {
+    std::vector<uint32_t> codes(slots.size());
     cells.Codes(field, slots, codes);
-    batch.dimensions.push_back(group != nullptr ? group->dictionary(plan_.dimensions[field]).Decode(codes)
-                                                : values_[field]->values().Take(codes));
+    return codes;
+  };
+  if (group != nullptr) {
+    batch.dimensions = plan_.Decode(*group, codes_of);
+  }
+  for (size_t field = 0; group == nullptr && field < plan_.dimensions.size(); ++field) {
+    batch.dimensions.push_back(values_[field]->values().Take(codes_of(field)));
   }
   return batch;
 }
@@ -224,14 +230,21 @@ void GroupScan::Keep(std::span<const uint32_t> groups) {
   slots_.resize(groups.size());
 }
 
-std::optional<GroupBatch> GroupScan::Next() {
-  MergeWaiting();
-  if (next_ == slots_.size()) {
-    return std::nullopt;
+std::optional<GroupBatch> GroupScan::Next(const GroupChooser& choose) {
+  for (MergeWaiting(); next_ != slots_.size(); MergeWaiting()) {
+    measure::Slots slots = measure::Slots(slots_).subspan(next_, std::min(kBatchGroups, slots_.size() - next_));
+    next_ += slots.size();
+    std::vector<uint32_t> chosen;
+    if (choose) {
+      chosen = choose(groups_->States(slots));
+      std::ranges::for_each(chosen, [slots](uint32_t& group) { group = slots[group]; });
+      slots = chosen;
+    }
+    if (!slots.empty()) {
+      return Decode(*groups_, coded_by_, slots);
+    }
   }
-  const measure::Slots slots = measure::Slots(slots_).subspan(next_, std::min(kBatchGroups, slots_.size() - next_));
-  next_ += slots.size();
-  return Decode(*groups_, coded_by_, slots);
+  return std::nullopt;
 }
 
 }  // namespace kyanite::scan

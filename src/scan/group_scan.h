@@ -33,8 +33,8 @@ class GroupScan {
   /// Before Next: drops all groups but those at these positions, which ascend.
   void Keep(std::span<const uint32_t> groups);
 
-  /// Nothing at the end.
-  [[nodiscard]] std::optional<GroupBatch> Next();
+  /// At least one group; nothing at the end.
+  [[nodiscard]] std::optional<GroupBatch> Next(const GroupChooser& choose = {});
 
  private:
   /// The scan's part of the memory that scans share.

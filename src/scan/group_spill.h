@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "cubing/spill/block_store.h"
@@ -15,6 +17,9 @@ struct GroupBatch {
 
   [[nodiscard]] size_t rows() const { return states.front().size(); }
 };
+
+/// Given the states of some groups, the positions of those that are worth decoding, ascending.
+using GroupChooser = std::function<std::vector<uint32_t>(std::span<const Column> states)>;
 
 /// Spilled groups whose values hash alike. One group may be there many times, and is in no other partition.
 struct GroupPartition {

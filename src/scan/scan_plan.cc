@@ -17,6 +17,36 @@ uint64_t ScanPart::RowsToRead() const {
   return total;
 }
 
+const DerivedDimension* ScanGroup::FindDerived(DimensionId id) const {
+  const size_t stored = parts.front().reader->segment().schema().dimensions.size();
+  return Position(id) < stored ? nullptr : &derived[Position(id) - stored];
+}
+
+const cube::Dictionary& ScanGroup::dictionary(DimensionId id) const {
+  const DerivedDimension* own = FindDerived(id);
+  return own != nullptr ? own->dictionary : parts.front().reader->dictionary(id);
+}
+
+bool ScanGroup::IsDistinct(DimensionId id) const {
+  return FindDerived(id) == nullptr || FindDerived(id)->is_distinct;
+}
+
+void ScanGroup::Narrow(DimensionId id, const cube::CodeSet& codes) {
+  if (const DerivedDimension* own = FindDerived(id)) {
+    Narrow(own->host, own->HostCodes(codes));
+  } else if (const auto earlier = std::ranges::find(filters, id, &route::DimensionFilter::dimension);
+             earlier != filters.end()) {
+    earlier->codes = cube::CodeFilter(earlier->codes.set().Intersection(codes));
+  } else {
+    filters.push_back({id, cube::CodeFilter(codes)});
+  }
+}
+
+double ScanGroup::PassingShare(DimensionId id) const {
+  const route::DimensionFilter* filter = route::FindFilter(filters, id);
+  return filter == nullptr ? 1 : filter->codes.set().size() / std::max(1.0, 1.0 * filter->codes.set().cardinality());
+}
+
 void ScanGroup::ChooseFiles() {
   // This many values for each shard leave next to no shard unread.
   constexpr uint32_t kMaxValuesPerShard = 16;
@@ -50,15 +80,46 @@ uint64_t ScanPlan::rows() const {
   return total;
 }
 
-void ScanPlan::Add(ScanPart part, std::span<const DimensionId> used) {
+const ValueType& ScanPlan::TypeOf(DimensionId id) const {
+  const size_t stored = schema().dimensions.size();
+  return Position(id) < stored ? schema()[id].value.type : derived[Position(id) - stored].type;
+}
+
+DimensionId ScanPlan::HostOf(DimensionId id) const {
+  const size_t stored = schema().dimensions.size();
+  return Position(id) < stored ? id : derived[Position(id) - stored].host;
+}
+
+std::optional<size_t> ScanPlan::HostField(size_t field) const {
+  const size_t host = std::ranges::find(dimensions, HostOf(dimensions[field])) - dimensions.begin();
+  return host == field || host == dimensions.size() ? std::nullopt : std::optional(host);
+}
+
+std::vector<Column> ScanPlan::Decode(const ScanGroup& group,
+                                     const std::function<std::vector<uint32_t>(size_t field)>& codes) const {
+  std::vector<Column> columns(dimensions.size());
+  for (size_t field = 0; field < columns.size(); ++field) {
+    const std::optional<size_t> host = HostField(field);
+    std::vector<uint32_t> own = codes(host.value_or(field));
+    if (host) {
+      const std::vector<uint32_t>& map = *group.FindDerived(dimensions[field])->code_of_host;
+      std::ranges::for_each(own, [&map](uint32_t& code) { code = map[code]; });
+    }
+    columns[field] = group.dictionary(dimensions[field]).Decode(own);
+  }
+  return columns;
+}
+
+void ScanPlan::Add(ScanPart part, std::span<const DimensionId> used,
+                   const std::function<bool(const ScanPart&)>& may_share) {
   const auto has_same_codes = [&](const ScanGroup& group) {
-    return std::ranges::all_of(used, [&](DimensionId id) {
-      // Separate builds that met the same values wrote the same bytes.
-      const catalog::StoredDictionary& theirs =
-          group.parts.front().reader->segment().manifest().dictionaries[Position(id)];
-      const catalog::StoredDictionary& own = part.reader->segment().manifest().dictionaries[Position(id)];
-      return std::tie(own.checksum, own.bytes, own.size) == std::tie(theirs.checksum, theirs.bytes, theirs.size);
-    });
+    return may_share(group.parts.front()) && std::ranges::all_of(used, [&](DimensionId id) {
+             // Separate builds that met the same values wrote the same bytes.
+             const catalog::StoredDictionary& theirs =
+                 group.parts.front().reader->segment().manifest().dictionaries[Position(id)];
+             const catalog::StoredDictionary& own = part.reader->segment().manifest().dictionaries[Position(id)];
+             return std::tie(own.checksum, own.bytes, own.size) == std::tie(theirs.checksum, theirs.bytes, theirs.size);
+           });
   };
   const auto group = std::ranges::find_if(groups, has_same_codes);
   (group == groups.end() ? groups.emplace_back() : *group).parts.push_back(std::move(part));

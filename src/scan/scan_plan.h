@@ -4,13 +4,16 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <vector>
 
 #include "base/thread_pool.h"
 #include "route/file_choice.h"
+#include "scan/derived_dimension.h"
 #include "storage/segment_reader.h"
 
 namespace kyanite::scan {
@@ -29,31 +32,53 @@ struct ScanPart {
 
 /// Parts that have the same dictionaries for all that a scan reads, and so the same codes.
 struct ScanGroup {
-  std::vector<ScanPart> parts;  ///< At least one.
-  std::vector<route::DimensionFilter> filters;
+  std::vector<ScanPart> parts;                  ///< At least one.
+  std::vector<route::DimensionFilter> filters;  ///< On stored dimensions.
+  std::vector<DerivedDimension> derived;        ///< As in the plan.
 
-  [[nodiscard]] const cube::Dictionary& dictionary(DimensionId id) const {
-    return parts.front().reader->dictionary(id);
-  }
+  /// Null for a stored one.
+  [[nodiscard]] const DerivedDimension* FindDerived(DimensionId id) const;
+  [[nodiscard]] const cube::Dictionary& dictionary(DimensionId id) const;
+  /// Whether the dictionary is sorted, and has each value once.
+  [[nodiscard]] bool IsDistinct(DimensionId id) const;
+  /// Keeps only the rows that have one of these codes too.
+  void Narrow(DimensionId id, const cube::CodeSet& codes);
+  /// The share of a stored dimension's values that pass.
+  [[nodiscard]] double PassingShare(DimensionId id) const;
   /// Sets each part's `files` from its index and the filters.
   void ChooseFiles();
 };
 
 /// Which rows and columns of an index to read, in any number of segments.
 struct ScanPlan {
+  struct Derived {
+    DimensionId host;
+    ValueType type;
+  };
+
   std::shared_ptr<const storage::SegmentReader> example;  ///< Has the schema.
   std::vector<ScanGroup> groups;
   std::vector<DimensionId> dimensions;
-  std::vector<StateId> states;  ///< Starts with kRowsState.
-  bool counts_rows = true;      ///< When false, the count of rows is not read, and is only above zero.
+  std::vector<StateId> states;   ///< Starts with kRowsState.
+  bool counts_rows = true;       ///< When false, the count of rows is not read, and is only above zero.
+  std::vector<Derived> derived;  ///< Their ids follow those of the schema's dimensions.
 
   [[nodiscard]] const model::CubeSchema& schema() const { return example->segment().schema(); }
   [[nodiscard]] auto parts() const { return groups | std::views::transform(&ScanGroup::parts) | std::views::join; }
   /// Of the index, in all the parts.
   [[nodiscard]] uint64_t rows() const;
+  [[nodiscard]] const ValueType& TypeOf(DimensionId id) const;
+  /// A stored dimension is its own.
+  [[nodiscard]] DimensionId HostOf(DimensionId id) const;
+  /// For a derived one of `dimensions`, the position there of its host. It then divides no group, so its codes are
+  /// worked out only for the groups that are decoded.
+  [[nodiscard]] std::optional<size_t> HostField(size_t field) const;
+  /// The values of `dimensions`. `codes` gives those of a field that has no HostField.
+  [[nodiscard]] std::vector<Column> Decode(const ScanGroup& group,
+                                           const std::function<std::vector<uint32_t>(size_t field)>& codes) const;
 
-  /// Adds a part to the group that has its dictionaries for `used`.
-  void Add(ScanPart part, std::span<const DimensionId> used);
+  /// Adds a part to a group that has its dictionaries for `used`, and whose parts `may_share` one with it.
+  void Add(ScanPart part, std::span<const DimensionId> used, const std::function<bool(const ScanPart&)>& may_share);
 };
 
 struct ScanCounters {

@@ -12,6 +12,9 @@ struct FastPaths {
   bool direct_execution = true;  ///< Small plans skip DuckDB's optimiser and scheduler.
   bool top_n = true;  ///< Under ORDER BY and LIMIT, a scan decodes only the groups that may be among the first.
   bool shard_join = true;
+  bool pushdown = true;    ///< Scans take filters from DuckDB's optimiser, and keys from its joins.
+  bool streaming = true;   ///< Cells that need no rolling up go out as they are read, on all threads.
+  bool derivation = true;  ///< Scans work out lookups' columns themselves, without a join.
 };
 
 inline constexpr auto kFastPathNames = std::to_array<std::pair<std::string_view, bool FastPaths::*>>({
@@ -19,6 +22,9 @@ inline constexpr auto kFastPathNames = std::to_array<std::pair<std::string_view,
     {"direct_execution", &FastPaths::direct_execution},
     {"top_n", &FastPaths::top_n},
     {"shard_join", &FastPaths::shard_join},
+    {"pushdown", &FastPaths::pushdown},
+    {"streaming", &FastPaths::streaming},
+    {"derivation", &FastPaths::derivation},
 });
 
 }  // namespace kyanite::sql

@@ -2,7 +2,6 @@
 
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
-#include <duckdb/planner/operator/logical_comparison_join.hpp>
 #include <duckdb/planner/operator/logical_limit.hpp>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 
 #include "sql/bind/scan_substitute.h"
 #include "sql/duckdb/extensions.h"
+#include "sql/execute/join_filters.h"
 #include "sql/rewrite/shard_join.h"
 
 namespace kyanite::sql {
@@ -48,31 +48,6 @@ QueryCost CostOf(dd::ClientContext& context, dd::LogicalOperator& node) {
   const bool ends_early = limit != nullptr && limit->limit_val.Type() == dd::LimitNodeType::CONSTANT_VALUE &&
                           limit->offset_val.Type() == dd::LimitNodeType::UNSET && Streams(*node.children.front());
   return ends_early ? std::min(cost, limit->limit_val.GetConstantValue()) : cost;
-}
-
-/// Whether some scan under `node` runs in a pipeline that ends before `node`'s own starts.
-bool HasEarlierPipeline(const dd::LogicalOperator& node) {
-  const auto is_earlier = [](const OperatorPointer& child) { return HasEarlierPipeline(*child); };
-  switch (node.type) {
-    case Kind::LOGICAL_PROJECTION:
-    case Kind::LOGICAL_FILTER:
-    case Kind::LOGICAL_UNION:
-      return std::ranges::any_of(node.children, is_earlier);
-    case Kind::LOGICAL_COMPARISON_JOIN:
-      return is_earlier(node.children.front());
-    default:
-      return !node.children.empty();
-  }
-}
-
-/// DuckDB hands a join's filter to the scans of its probe side. One under an aggregate is running by then, and may
-/// read the filter while it is half made, which loses rows.
-void DropRacingJoinFilters(dd::LogicalOperator& node) {
-  std::ranges::for_each(node.children, [](const OperatorPointer& child) { DropRacingJoinFilters(*child); });
-  if (auto* join = dynamic_cast<dd::LogicalComparisonJoin*>(&node);
-      join != nullptr && HasEarlierPipeline(*node.children.front())) {
-    join->filter_pushdown.reset();
-  }
 }
 
 }  // namespace
@@ -124,7 +99,7 @@ void Planning::BeforeOptimizer(dd::Binder& binder, OperatorPointer& plan) {
 }
 
 void Planning::AfterOptimizer(OperatorPointer& plan) const {
-  DropRacingJoinFilters(*plan);
+  WireJoinFilters(*plan);
   if (row_limit_ && plan->type != Kind::LOGICAL_EXPLAIN) {
     PutUnderLimit(plan, static_cast<int64_t>(*row_limit_));
   }
@@ -150,7 +125,7 @@ void RegisterPlanning(dd::DatabaseInstance& database) {
   };
   extension.optimize_function = [](dd::OptimizerExtensionInput& input, OperatorPointer& plan) {
     const auto planning = input.context.registered_state->Get<Planning>(kKey);
-    planning ? planning->AfterOptimizer(plan) : DropRacingJoinFilters(*plan);
+    planning ? planning->AfterOptimizer(plan) : WireJoinFilters(*plan);
   };
   dd::OptimizerExtension::Register(dd::DBConfig::GetConfig(database), std::move(extension));
 }

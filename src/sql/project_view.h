@@ -37,8 +37,7 @@ class ServedModel : public scan::OpenModel {
 /// The rows that a query needs and a model's segments lack, and the index that it needs of them.
 struct PendingRows {
   const ServedModel& model;
-  const scan::ModelFreshness& freshness;
-  std::span<const source::PendingFile> files;
+  const scan::Coverage& cube;
   const route::CubeRequest& request;
 };
 

@@ -49,6 +49,7 @@ struct QueryStats {
   uint64_t files_total = 0;
   double elapsed_ms = 0;
   bool approximate = false;  ///< A sketch answered an exact question.
+  bool full_scan = false;    ///< For want of an index, it went through a large snapshot. `reason` says why.
   bool truncated = false;    ///< The rows past the request's limit are left out.
   bool cached = false;       ///< It comes from the server's cache of results.
   bool reused_plan = false;  ///< It was not parsed and bound again.

@@ -14,7 +14,9 @@
 #include "sql/dialects/translation.h"
 #include "sql/duckdb/expression_parts.h"
 #include "sql/match/column_match.h"
+#include "sql/rewrite/early_aggregation.h"
 #include "sql/rewrite/plan_analysis.h"
+#include "sql/workload_columns.h"
 
 namespace kyanite::sql {
 namespace {
@@ -82,14 +84,6 @@ class ImaginedSegment {
   std::optional<scan::ModelFreshness> freshness_;
   std::unique_ptr<scan::Coverage> coverage_;
 };
-
-template <typename Naming>
-std::string PrintWith(const dd::Expression& expression, Naming name_of) {
-  ExpressionPointer copy = expression.Copy();
-  dd::ExpressionIterator::VisitExpressionMutable<ColumnReference>(
-      copy, [&name_of](ColumnReference& column, ExpressionPointer&) { column.SetAlias(name_of(column.binding)); });
-  return copy->ToString();
-}
 
 /// Nothing unless it reads one of the project's tables, and no other input.
 std::optional<std::pair<size_t, KeySide>> AsKeySide(const StarQuery& query, const dd::Expression& side) {
@@ -174,35 +168,6 @@ void NoteUses(const ColumnMatch& match, AggregationNeeds& found) {
   found.groups.assign(groups.begin(), groups.end());
 }
 
-std::vector<model::NamedSql> CoarserGroups(const MatchScope& scope) {
-  const auto is_fine = [](const ExpressionPointer& missing) {
-    const TypeKind kind = TypeOf(missing->return_type).kind;
-    return kind == TypeKind::kTimestamp || kind == TypeKind::kInstant || kind == TypeKind::kTime ||
-           kind == TypeKind::kFloat || kind == TypeKind::kDecimal;
-  };
-  std::vector<model::NamedSql> groups;
-  CellRewriter cells(scope);
-  for (const ExpressionPointer& output : scope.star.outputs) {
-    ExpressionList missing;
-    bool is_own = !output->IsAggregate() && As<ColumnReference>(*output) == nullptr && !ChangesOverTime(*output);
-    ForEachColumn(*output, [&](const ColumnReference& column) {
-      is_own = is_own && column.binding.table_index < scope.bound.tables.size();
-    });
-    if (ExpressionPointer copy = output->Copy();
-        !is_own || cells.Rewrite(copy, &missing) || std::ranges::none_of(missing, is_fine)) {
-      continue;
-    }
-    std::string name;
-    const std::string sql = PrintWith(*output, [&](dd::ColumnBinding column) {
-      name = scope.bound.tables[column.table_index]->columns[column.column_index].name;
-      return SqlName(scope.cube.schema.star.table(column.table_index).alias) + "." + SqlName(name);
-    });
-    const auto* call = As<dd::BoundFunctionExpression>(*output);
-    groups.push_back({name + "_" + (call != nullptr && !call->is_operator ? call->function.name : "group"), {sql}});
-  }
-  return groups;
-}
-
 AggregationNeeds MatchOne(dd::ClientContext& context, const StarQuery& query, const ImaginedCube& cube,
                           const BoundSchema& bound, const scan::Coverage& coverage) {
   const model::Star& star = cube.schema.star;
@@ -228,10 +193,11 @@ AggregationNeeds MatchOne(dd::ClientContext& context, const StarQuery& query, co
   auto columns = MatchColumns(scope);
   if (const auto* match = std::get_if<ColumnMatch>(&columns)) {
     NoteUses(*match, found);
+    SuggestGrains(scope, found);
   } else {
     found.needs = std::get<ColumnMiss>(columns).needs;
     found.obstacle = std::get<ColumnMiss>(columns).obstacle;
-    found.coarser_groups = CoarserGroups(scope);
+    SuggestComputedColumns(scope, found);
   }
   return found;
 }
@@ -261,17 +227,57 @@ struct Workload::Parts {
   std::vector<OperatorPointer> plans;  // That the aggregations point into.
   std::vector<StarQuery> aggregations;
 
-  void Collect(dd::LogicalOperator& node, bool ignores_repeats, bool is_flattened) {
+  std::vector<QueriedScan> scans;
+  FactJudge judge{[](const model::Table& /*table*/) { return FactJudge::Role::kOther; },
+                  [](dd::LogicalOperator& /*aggregate*/) { return true; }};
+
+  /// Whether the rows of some fact table would have to be joined one by one.
+  [[nodiscard]] bool HasOtherFacts(const StarQuery& query) const {
+    size_t facts = 0;
+    for (const StarQuery::Input& input : query.inputs) {
+      const FactJudge::Role role =
+          input.link == StarQuery::Link::kSubquery ? FactJudge::Role::kOther : RoleOf(**input.place, judge);
+      const bool is_fact = role == FactJudge::Role::kFact;
+      if (input.table == nullptr ? role != FactJudge::Role::kOther : is_fact && input.link == StarQuery::Link::kLeft) {
+        return true;
+      }
+      facts += is_fact ? 1 : 0;
+    }
+    return facts > 1;
+  }
+
+  void Collect(dd::Binder& binder, dd::LogicalOperator& node, bool ignores_repeats, bool is_flattened) {
     if (node.type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY ||
         (node.type == Kind::LOGICAL_PROJECTION && ignores_repeats && !is_flattened)) {
       auto flattened = FlattenStar(context, node);
-      is_flattened = std::holds_alternative<StarQuery>(flattened);
-      if (is_flattened) {
-        aggregations.push_back(std::get<StarQuery>(std::move(flattened)));
+      auto* query = std::get_if<StarQuery>(&flattened);
+      const bool is_star = query != nullptr && !HasOtherFacts(*query);
+      is_flattened = is_star || AggregateEarly(binder, node, ignores_repeats, judge);
+      if (is_star) {
+        aggregations.push_back(std::move(*query));
       }
     }
     for (size_t child = 0; child < node.children.size(); ++child) {
-      Collect(*node.children[child], IgnoresRepeatsOf(node, child, ignores_repeats), is_flattened);
+      // A subquery is routed on its own.
+      const bool is_subquery = child == 1 && IgnoresRepeatsOf(node, child, false);
+      Collect(binder, *node.children[child], IgnoresRepeatsOf(node, child, ignores_repeats),
+              is_flattened && !is_subquery);
+    }
+  }
+
+  /// `first` is the position of the plan's first aggregation.
+  void CollectScans(dd::LogicalOperator& plan, const dd::LogicalOperator& node, size_t first) {
+    std::ranges::for_each(node.children, [&](const OperatorPointer& child) { CollectScans(plan, *child, first); });
+    const model::Table* table = node.type == Kind::LOGICAL_GET ? ScannedTable(node.Cast<dd::LogicalGet>()) : nullptr;
+    if (table == nullptr) {
+      return;
+    }
+    QueriedScan& scan = scans.emplace_back(table->name, ColumnsRead(plan, node.Cast<dd::LogicalGet>()));
+    for (size_t number = first; number < aggregations.size(); ++number) {
+      if (std::ranges::any_of(aggregations[number].inputs,
+                              [&node](const auto& input) { return input.place->get() == &node; })) {
+        scan.aggregation = number;
+      }
     }
   }
 };
@@ -283,6 +289,17 @@ Workload::Workload(const Database& database, std::vector<std::shared_ptr<const m
 }
 
 Workload::~Workload() = default;
+
+void Workload::SetRoles(std::function<Role(const std::string& table)> role_of) {
+  parts_->judge.role_of = [role_of = std::move(role_of)](const model::Table& table) {
+    const auto [is_fact, is_lookup] = role_of(table.name);
+    return !is_fact ? FactJudge::Role::kOther : is_lookup ? FactJudge::Role::kFactAndLookup : FactJudge::Role::kFact;
+  };
+}
+
+std::vector<QueriedScan> Workload::Scans() const {
+  return parts_->scans;
+}
 
 size_t Workload::Add(const std::string& sql, dialect::Dialect dialect) {
   dd::ClientContext& context = parts_->context;
@@ -302,7 +319,11 @@ size_t Workload::Add(const std::string& sql, dialect::Dialect dialect) {
       InlineCtes(*planner.binder, planner.plan);
       DropNeedlessSorts(*planner.plan);
       BlankUnusedOutputs(context, *planner.plan);
-      parts_->Collect(*parts_->plans.emplace_back(std::move(planner.plan)), false, false);
+      dd::LogicalOperator& plan = *parts_->plans.emplace_back(std::move(planner.plan));
+      parts_->Collect(*planner.binder, plan, false, false);
+      if (parts_->aggregations.size() != before) {
+        parts_->CollectScans(plan, plan, before);
+      }
     });
   } catch (const dd::Exception& exception) {
     parts_->aggregations.resize(before);

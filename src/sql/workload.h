@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +49,12 @@ struct QueriedTables {
   std::vector<Equality> equalities;  ///< Each in both directions, unless it is a left join's.
 };
 
+struct QueriedScan {
+  std::string table;
+  std::set<size_t> columns;           ///< That the statement reads.
+  std::optional<size_t> aggregation;  ///< That it is an input of.
+};
+
 struct DimensionTest {
   DimensionId dimension;
   uint32_t values = 0;  ///< That it lists; 0 for a range or any other test.
@@ -57,10 +67,14 @@ struct AggregationNeeds {
   bool reads_fact = false;
   std::string obstacle;  ///< Set when no dimension or measure would let the model answer.
   route::Needs needs;
-  /// Groups such as hour(t), which would do in place of a missing column of many values.
+  /// Groups such as hour(t) and conditions such as a < b, which would do in place of missing columns of many values.
   std::vector<model::NamedSql> coarser_groups;
-  std::vector<DimensionTest> tests;  ///< These two are set when nothing is missing.
+  /// Conditions such as LIKE on one missing text of the fact table, by its name. They are of use for these constants
+  /// only.
+  std::vector<std::pair<std::string, model::NamedSql>> patterns;
+  std::vector<DimensionTest> tests;  ///< These three are set when nothing is missing.
   std::vector<DimensionId> groups;
+  std::map<DimensionId, model::NamedSql> grains;  ///< Of dates of which it needs only the month or the year.
 
   [[nodiscard]] bool is_met() const {
     return reads_fact && obstacle.empty() && needs.columns.empty() && needs.measures.empty();
@@ -84,10 +98,20 @@ class Workload {
            const std::string& time_zone);
   ~Workload();
 
+  /// What a table is to the models.
+  struct Role {
+    bool is_fact = false;
+    bool is_lookup = false;
+  };
+  /// Has Add group the facts before their joins, in the queries where the router will have to.
+  void SetRoles(std::function<Role(const std::string& table)> role_of);
+
   /// Returns how many aggregations the statement adds. Throws UserError if it cannot be bound.
   size_t Add(const std::string& sql, dialect::Dialect dialect);
 
   [[nodiscard]] std::vector<QueriedTables> Tables() const;
+  /// Each scan of a table in the statements that have aggregations.
+  [[nodiscard]] std::vector<QueriedScan> Scans() const;
   /// One for each aggregation, in the order in which they were added.
   [[nodiscard]] std::vector<AggregationNeeds> Match(const ImaginedCube& cube);
 

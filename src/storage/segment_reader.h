@@ -40,6 +40,12 @@ class SegmentReader {
   [[nodiscard]] std::shared_ptr<const Column> Values(const catalog::StoredSnapshot& snapshot, size_t row_group,
                                                      size_t column) const;
 
+  /// What `load` works out from immutable files, kept in the block cache. `name` has their paths.
+  template <typename Block, typename Load>
+  [[nodiscard]] std::shared_ptr<const Block> Remember(const std::string& name, Load load) const {
+    return cache_.Get<Block>({cache_.FileNumber(name), 0, 0}, load);
+  }
+
  private:
   friend class IndexFile;
 

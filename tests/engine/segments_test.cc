@@ -138,6 +138,25 @@ TEST_F(Segmented, PendingRowsThatAnInnerJoinDropsSendTheQueryToTheSource) {
   ExpectRight(sql::ServedBy::kMixed);
 }
 
+TEST_F(Segmented, RowsThatAnInnerJoinDroppedFollowTheFilesAndTheLookup) {
+  for (int file = 0; file < 10; ++file) {
+    WriteSales(fmt::format("orphan{}", file), fmt::format("2024-03-11,{},ann,32\n", 10 + file));
+    BuildMonthly();
+    ExpectRight(sql::ServedBy::kCube, kTotal);
+  }
+  WriteSales("orphan3", "2024-03-11,13,ann,64\n");
+  ExpectRight(sql::ServedBy::kSource, kTotal);
+  Build();
+  ExpectRight(sql::ServedBy::kCube, kTotal);
+
+  Write("shops.csv", "id,city,phone\n1,Lyon,a\n13,Rome,c\n");
+  ExpectRight(sql::ServedBy::kSource, kTotal);
+  Build();
+  ExpectRight(sql::ServedBy::kCube, kTotal);
+  ExpectRight(sql::ServedBy::kCube);
+  EXPECT_TRUE(Build().was_fresh);
+}
+
 TEST_F(Segmented, OnStaleCubeAnswersWithoutThePendingRowsAndSaysSo) {
   BuildMonthly("    on_stale: cube\n");
   WriteSales("04", "2024-04-01,1,eve,32\n");

@@ -183,8 +183,11 @@ void WriteExplanationText(const sql::QueryStats& stats, report::Output& out) {
   for (const std::string& note : stats.notes) {
     Say(out, "{}", note);
   }
-  if (stats.served_by != sql::ServedBy::kCube) {
-    Say(out, "The source would answer{}.", stats.served_by == sql::ServedBy::kMixed ? " the rest" : "");
+  if (stats.served_by != sql::ServedBy::kCube || stats.full_scan) {
+    Say(out, "{}",
+        stats.full_scan                            ? "That is a full scan of a large snapshot."
+        : stats.served_by == sql::ServedBy::kMixed ? "The source would answer the rest."
+                                                   : "The source would answer.");
     if (stats.reason) {
       Say(out, "  {}", *stats.reason);
     }

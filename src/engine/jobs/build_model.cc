@@ -7,6 +7,7 @@
 
 #include "base/activity.h"
 #include "base/names.h"
+#include "cubing/dropped_rows.h"
 #include "engine/admin/grants.h"
 #include "engine/commands.h"
 #include "engine/jobs/compaction.h"
@@ -285,6 +286,16 @@ void Merge(ModelDraft& draft) {
   MergeRange(draft, range);
 }
 
+/// Finding them takes a pass on this machine, which a table that needs Spark is too large for.
+void KeepDroppedRows(ModelDraft& draft, const Home& home) {
+  const cubing::DroppedRowsKeeper keeper{draft.source(), draft.reader(), draft.data_root(),
+                                         [&draft]() -> cubing::SegmentWriter& { return draft.builder().writer(); }};
+  if (auto dropped = home.options().cluster.spark_master.empty() ? keeper.Update(draft.ledger(), draft.segments())
+                                                                 : std::nullopt) {
+    draft.EditLedger().dropped = *std::move(dropped);
+  }
+}
+
 void Build(ModelDraft& draft) {
   SetAsideDamage(draft);
   ForgetOldFiles(draft);
@@ -320,6 +331,7 @@ BuildReport RunAndPublish(Home& home, JobRun& job) {
       Merge(draft);
     } else {
       Build(draft);
+      KeepDroppedRows(draft, home);
     }
   } catch (const UserError& error) {
     throw draft.Explained(error);

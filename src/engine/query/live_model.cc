@@ -8,6 +8,7 @@
 #include "base/activity.h"
 #include "base/text.h"
 #include "cubing/archive.h"
+#include "cubing/dropped_rows.h"
 #include "cubing/read/lookup_change.h"
 #include "engine/home.h"
 #include "engine/query/pending_rows.h"
@@ -110,12 +111,23 @@ scan::ModelFreshness FreshnessOf(Home& home, const sql::ServedModel& model, std:
                                  {.is_unaffected = std::bind_front(&LookupJudge::IsUnaffected, &judge)});
   freshness.conflicts = std::move(conflicts);
   freshness.outdated_snapshots = std::move(judge.outdated_snapshots);
+  const auto is_as_it_was = [](const source::SegmentFreshness& segment) {
+    return !segment.stale && segment.archived.empty();
+  };
+  freshness.has_dropped_rows = !model.ledger->dropped.empty() &&
+                               std::ranges::none_of(tables, [](const auto& one) { return one->error.has_value(); }) &&
+                               freshness.backlog.pending().empty() &&
+                               std::ranges::all_of(freshness.backlog.by_segment(), is_as_it_was) &&
+                               cubing::HasDroppedRows(*model.ledger, model.segments, SourceOf(star, tables));
   return freshness;
 }
 
-std::string KeyOf(std::span<const source::PendingFile> files) {
-  std::string key;
-  for (const auto& [piece, periods] : files) {
+std::string KeyOf(const scan::Coverage& cube) {
+  std::string key = QuoteText(cube.pending_filter);
+  for (const route::JoinUse join : cube.restoring) {
+    key += join == route::JoinUse::kInner ? "inner " : "left ";
+  }
+  for (const auto& [piece, periods] : cube.pending) {
     key += fmt::format("{} {}\n", QuoteText(piece.path), fmt::join(periods.value_or(std::vector<model::Day>()), ","));
   }
   return key;
@@ -128,7 +140,7 @@ Assessment::Assessment(Home& home, const sql::ServedModel& model, std::vector<Ta
     : tables_(std::move(tables)), freshness_(FreshnessOf(home, model, tables_, is_seen)) {}
 
 scan::ReaderPointer Assessment::FindCubed(const sql::PendingRows& rows) {
-  const std::string key = KeyOf(rows.files);
+  const std::string key = KeyOf(rows.cube);
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find_if(cubed_, [&](const auto& entry) {
     return entry.first == key && route::ChooseIndex(entry.second->segment(), rows.request) != nullptr;
@@ -150,7 +162,7 @@ scan::ReaderPointer Assessment::CubePending(Home& home, const sql::PendingRows& 
   }
   scan::ReaderPointer reader = CubePendingRows(home, {rows, SourceOf(rows.model.schema().star, tables_), check});
   const std::scoped_lock lock(mutex_);
-  cubed_.emplace_front(KeyOf(rows.files), reader);
+  cubed_.emplace_front(KeyOf(rows.cube), reader);
   cubed_.resize(std::min(cubed_.size(), kMaxKept));
   return reader;
 }

@@ -114,11 +114,11 @@ const scan::ModelFreshness& LiveProject::FreshnessOf(const sql::ServedModel& mod
 }
 
 scan::ReaderPointer LiveProject::FindCubed(const sql::PendingRows& rows) {
-  return assessments_.at(&rows.freshness)->FindCubed(rows);
+  return assessments_.at(&rows.cube.freshness)->FindCubed(rows);
 }
 
 scan::ReaderPointer LiveProject::CubePending(const sql::PendingRows& rows, const std::function<void()>& check) {
-  return assessments_.at(&rows.freshness)->CubePending(*home_, rows, check);
+  return assessments_.at(&rows.cube.freshness)->CubePending(*home_, rows, check);
 }
 
 }  // namespace kyanite::engine

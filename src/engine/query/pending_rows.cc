@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "cubing/dropped_rows.h"
 #include "cubing/segment_builder.h"
 
 namespace kyanite::engine {
@@ -32,11 +33,12 @@ class Scratch {
 
 cubing::FactInput FactInputOf(const PendingRequest& pending) {
   cubing::FactInput fact_input;
-  std::ranges::transform(pending.files, std::back_inserter(fact_input.files), &source::PendingFile::piece);
+  std::ranges::transform(pending.cube.pending, std::back_inserter(fact_input.files), &source::PendingFile::piece);
   fact_input.target = [&pending](const Piece& file, model::Day period) {
-    const auto& periods = std::ranges::lower_bound(pending.files, file, {}, &source::PendingFile::piece)->periods;
+    const auto& periods =
+        std::ranges::lower_bound(pending.cube.pending, file, {}, &source::PendingFile::piece)->periods;
     const bool is_wanted =
-        periods ? std::ranges::binary_search(*periods, period) : pending.freshness.backlog.Wants(file, period);
+        periods ? std::ranges::binary_search(*periods, period) : pending.cube.freshness.backlog.Wants(file, period);
     return is_wanted ? std::optional(model::DayRange()) : std::nullopt;
   };
   return fact_input;
@@ -56,12 +58,36 @@ std::vector<model::Index> RootsOf(const sql::ServedModel& model) {
   return roots;
 }
 
+/// The model's, with the joins and the filter that give the wanted rows.
+model::CubeSchema SchemaFor(const PendingRequest& pending) {
+  model::CubeSchema schema = pending.model.schema();
+  model::Star& star = schema.star;
+  const scan::Coverage& cube = pending.cube;
+  for (size_t join = 0; join < cube.restoring.size(); ++join) {
+    star.joins[join].type =
+        cube.restoring[join] == route::JoinUse::kInner ? star.joins[join].type : model::JoinType::kLeft;
+  }
+  if (!cube.pending_filter.empty()) {
+    star.filter = star.filter.value_or(Expression{.sql = "true"});
+    star.filter->sql = fmt::format("({}) AND ({})", star.filter->sql, cube.pending_filter);
+  }
+  if (!cube.restoring.empty() || !cube.pending_filter.empty()) {
+    star.partition.reset();
+  }
+  return schema;
+}
+
 scan::ReaderPointer Cube(Home& home, const PendingRequest& pending, std::vector<model::Index> indexes) {
-  const model::Model model{.name = "pending", .schema = pending.model.schema(), .indexes = std::move(indexes)};
+  const model::Model model{.name = "pending", .schema = SchemaFor(pending), .indexes = std::move(indexes)};
+  cubing::StarSource source{model.schema.star, pending.source.tables};
+  model::Table dropped;
+  if (!pending.cube.restoring.empty()) {
+    source.tables.front() = &(dropped = cubing::TableOf(pending.model.ledger->dropped, home.data().root()));
+  }
   const std::unique_ptr<cubing::SourceReader> source_reader = home.database().MakeSourceReader(pending.model.time_zone);
   const auto check = [&pending](std::string_view /*step*/, double /*done*/) { pending.check(); };
   const cubing::BuildContext context{model,
-                                     pending.source,
+                                     source,
                                      *source_reader,
                                      home.pool(),
                                      home.data(),
@@ -72,7 +98,7 @@ scan::ReaderPointer Cube(Home& home, const PendingRequest& pending, std::vector<
                                      false};
   catalog::Ledger ledger{.dictionaries = pending.model.ledger->dictionaries};
   cubing::SegmentBuilder builder(context, pending.model.segments.back()->pack->schema(), ledger);
-  for (const scan::ServedSnapshot& snapshot : pending.freshness.snapshots) {
+  for (const scan::ServedSnapshot& snapshot : pending.cube.freshness.snapshots) {
     if (!snapshot.change) {
       builder.writer().Offer(*snapshot.stored);
     }
@@ -95,8 +121,8 @@ scan::ReaderPointer Cube(Home& home, const PendingRequest& pending, std::vector<
 scan::ReaderPointer CubePendingRows(Home& home, const PendingRequest& pending) {
   constexpr uint64_t kFewBytes = 8 << 20;
   uint64_t bytes = 0;
-  std::ranges::for_each(pending.files, [&bytes](const source::PendingFile& file) { bytes += file.piece.size; });
-  if (home.watcher() != nullptr && bytes <= kFewBytes) {
+  std::ranges::for_each(pending.cube.pending, [&bytes](const source::PendingFile& file) { bytes += file.piece.size; });
+  if (home.watcher() != nullptr && pending.cube.pending_filter.empty() && bytes <= kFewBytes) {
     try {
       scan::ReaderPointer reader = Cube(home, pending, RootsOf(pending.model));
       if (route::ChooseIndex(reader->segment(), pending.request) != nullptr) {

@@ -98,6 +98,9 @@ void FillHeld(const Column& column, size_t first, size_t rows, dd::Vector& vecto
 
 /// Copies rows of `column` into a fresh flat vector, whose type says what they mean.
 void FillVector(dd::ClientContext& context, const Column& column, size_t first, size_t rows, dd::Vector& vector);
+/// The same without copying text, which `owner` holds for as long as the vector needs it.
+void LendVector(dd::ClientContext& context, std::shared_ptr<const Column> owner, const Column& column, size_t first,
+                size_t rows, dd::Vector& vector);
 
 [[nodiscard]] std::vector<ResultColumn> ColumnsOf(const dd::vector<std::string>& names,
                                                   const dd::vector<dd::LogicalType>& types);

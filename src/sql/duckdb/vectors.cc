@@ -73,6 +73,16 @@ auto Held(const T& value) {
   }
 }
 
+/// Keeps the values that a vector points into.
+class ColumnBuffer final : public dd::VectorBuffer {
+ public:
+  explicit ColumnBuffer(std::shared_ptr<const Column> column)
+      : VectorBuffer(dd::VectorBufferType::OPAQUE_BUFFER), column_(std::move(column)) {}
+
+ private:
+  std::shared_ptr<const Column> column_;
+};
+
 }  // namespace
 
 VectorReader::VectorReader(const dd::LogicalType& type)
@@ -126,6 +136,24 @@ void FillVector(dd::ClientContext& context, const Column& column, size_t first, 
   } else {
     FillHeld(column, first, rows, vector);
   }
+}
+
+void LendVector(dd::ClientContext& context, std::shared_ptr<const Column> owner, const Column& column, size_t first,
+                size_t rows, dd::Vector& vector) {
+  if (vector.GetType().id() != dd::LogicalTypeId::VARCHAR) {
+    FillVector(context, column, first, rows, vector);
+    return;
+  }
+  const auto texts = std::span(column.values<std::string_view>()).subspan(first, rows);
+  std::ranges::transform(texts, dd::FlatVector::GetData<dd::string_t>(vector), [](std::string_view text) {
+    return dd::string_t(text.empty() ? "" : text.data(), static_cast<uint32_t>(text.size()));
+  });
+  for (size_t row = 0; !column.nulls().empty() && row < rows; ++row) {
+    if (column.IsNull(first + row)) {
+      dd::FlatVector::SetNull(vector, row, true);
+    }
+  }
+  dd::StringVector::AddBuffer(vector, dd::make_buffer<ColumnBuffer>(std::move(owner)));
 }
 
 void FillHeld(const Column& column, size_t first, size_t rows, dd::Vector& vector) {

@@ -1,39 +1,32 @@
 #include "sql/execute/cube_read.h"
 
-#include <duckdb/storage/statistics/node_statistics.hpp>
+#include <duckdb/execution/expression_executor.hpp>
 
 #include <algorithm>
-#include <atomic>
-#include <mutex>
+#include <cmath>
 #include <utility>
 
 #include "measure/finish.h"
 #include "measure/top_list.h"
-#include "scan/detail_scan.h"
-#include "sql/duckdb/extensions.h"
+#include "scan/cell_scan.h"
+#include "sql/duckdb/expression_parts.h"
+#include "sql/duckdb/expressions.h"
+#include "sql/execute/code_predicate.h"
 
 namespace kyanite::sql {
 namespace {
 
-constexpr const char* kScanName = "kyanite_cube";
-
-/// One column for each of the read's types.
-std::vector<Column> FinishGroups(const CubeRead& read, scan::GroupBatch groups) {
-  std::vector<Column> columns = std::move(groups.dimensions);
-  for (const auto& [function, argument, positions, fractions, field] : read.measures) {
-    if (function->is_sketch()) {
-      const Column& encoded = groups.states[positions.front()];
-      const measure::State& state = read.plan.schema()[read.plan.states[positions.front()]];
-      columns.push_back(function == &measure::kEncodedFunction
-                            ? encoded.Copy()
-                            : measure::AnswerEach(state, {function, fractions}, encoded));
-      continue;
-    }
-    std::vector<const Column*> states(positions.size());
-    std::ranges::transform(positions, states.begin(), [&groups](size_t position) { return &groups.states[position]; });
-    columns.push_back(measure::Finish(function, argument, groups.states[0], states));
+Column FinishMeasure(const CubeRead& read, const CubeRead::Finished& finished, std::span<const Column> all) {
+  const auto& [function, argument, positions, fractions, field] = finished;
+  if (function->is_sketch()) {
+    const Column& encoded = all[positions.front()];
+    const measure::State& state = read.plan.schema()[read.plan.states[positions.front()]];
+    return function == &measure::kEncodedFunction ? encoded.Copy()
+                                                  : measure::AnswerEach(state, {function, fractions}, encoded);
   }
-  return columns;
+  std::vector<const Column*> states(positions.size());
+  std::ranges::transform(positions, states.begin(), [all](size_t position) { return &all[position]; });
+  return measure::Finish(function, argument, all[0], states);
 }
 
 /// Cuts batches of columns into DuckDB's chunks.
@@ -41,7 +34,7 @@ class BatchCursor : public CubeCursor {
  public:
   void Next(dd::ClientContext& context, dd::DataChunk& chunk) final {
     while (next_ == batch_.rows) {
-      std::optional<scan::DetailScan::Batch> batch = NextBatch();
+      std::optional<ReadBatch> batch = NextBatch(context);
       if (!batch) {
         return;
       }
@@ -59,28 +52,79 @@ class BatchCursor : public CubeCursor {
   }
 
  private:
-  virtual std::optional<scan::DetailScan::Batch> NextBatch() = 0;
+  virtual std::optional<ReadBatch> NextBatch(dd::ClientContext& context) = 0;
 
-  scan::DetailScan::Batch batch_;
+  ReadBatch batch_;
   size_t next_ = 0;
 };
 
-class GroupCursor final : public BatchCursor {
+/// Gives groups or cells that pass the read's `having`, with their measures finished.
+class FinishingCursor : public BatchCursor {
+ protected:
+  explicit FinishingCursor(const CubeRead& read) : read_(read) {}
+  [[nodiscard]] const CubeRead& read() const { return read_; }
+
+ private:
+  virtual std::optional<scan::GroupBatch> NextGroups(const scan::GroupChooser& choose) = 0;
+
+  std::optional<ReadBatch> NextBatch(dd::ClientContext& context) final {
+    std::optional<scan::GroupBatch> groups = NextGroups(
+        read_.having ? std::bind_front(&FinishingCursor::Choose, this, std::ref(context)) : scan::GroupChooser());
+    // The one group of no rows is an answer, but not a part of one.
+    if (!groups || (read_.rows == CubeRead::Rows::kPartial && groups->states[0].values<int64_t>()[0] == 0)) {
+      return std::nullopt;
+    }
+    ReadBatch batch{std::move(groups->dimensions), groups->rows()};
+    for (const CubeRead::Finished& measure : read_.measures) {
+      batch.columns.push_back(FinishMeasure(read_, measure, groups->states));
+    }
+    return batch;
+  }
+
+  std::vector<uint32_t> Choose(dd::ClientContext& context, std::span<const Column> states) {
+    if (!having_) {
+      having_.emplace(context, *read_.having);
+      measures_.Initialize(context, {read_.types.end() - std::ssize(read_.measures), read_.types.end()});
+    }
+    std::vector<Column> values(read_.measures.size());
+    std::ranges::transform(read_.measures, values.begin(),
+                           [&](const CubeRead::Finished& measure) { return FinishMeasure(read_, measure, states); });
+    std::vector<uint32_t> chosen;
+    dd::SelectionVector passed(STANDARD_VECTOR_SIZE);
+    for (size_t first = 0; first < states.front().size(); first += STANDARD_VECTOR_SIZE) {
+      measures_.Reset();
+      measures_.SetCardinality(std::min<size_t>(STANDARD_VECTOR_SIZE, states.front().size() - first));
+      for (size_t column = 0; column < values.size(); ++column) {
+        FillVector(context, values[column], first, measures_.size(), measures_.data[column]);
+      }
+      std::ranges::transform(std::span(passed.data(), having_->SelectExpression(measures_, passed)),
+                             std::back_inserter(chosen), [first](dd::sel_t row) { return first + row; });
+    }
+    std::ranges::sort(chosen);
+    return chosen;
+  }
+
+  const CubeRead& read_;
+  std::optional<dd::ExpressionExecutor> having_;
+  dd::DataChunk measures_;
+};
+
+class GroupCursor final : public FinishingCursor {
  public:
   GroupCursor(const CubeRead& read, std::optional<uint32_t> shard, const scan::ScanContext& context)
-      : read_(read),
+      : FinishingCursor(read),
         scan_(read.plan, shard, context),
-        rows_(scan_.is_whole() ? std::optional(scan_.groups()) : std::nullopt) {}
+        rows_(scan_.is_whole() && !read.having ? std::optional(scan_.groups()) : std::nullopt) {}
 
   [[nodiscard]] std::optional<size_t> rows() const override { return rows_; }
 
   void Rank(size_t column, const scan::Cutoff& cutoff) override {
     constexpr size_t kMinGroupsPerKept = 4;
-    const size_t dimensions = read_.plan.dimensions.size();
-    if (column < dimensions || !read_.types[column].IsNumeric() || cutoff.count > scan_.groups() / kMinGroupsPerKept) {
+    const size_t dimensions = read().plan.dimensions.size();
+    if (column < dimensions || !read().types[column].IsNumeric() || cutoff.count > scan_.groups() / kMinGroupsPerKept) {
       return;
     }
-    if (const CubeRead::Finished& measure = read_.measures[column - dimensions]; !measure.function->is_sketch()) {
+    if (const CubeRead::Finished& measure = read().measures[column - dimensions]; !measure.function->is_sketch()) {
       std::vector<Column> states(measure.states.size());
       std::ranges::transform(measure.states, states.begin(), [this](size_t state) { return scan_.StateOfAll(state); });
       scan_.Keep(scan::FindContenders(
@@ -90,124 +134,178 @@ class GroupCursor final : public BatchCursor {
   }
 
  private:
-  std::optional<scan::DetailScan::Batch> NextBatch() override {
-    std::optional<scan::GroupBatch> groups = scan_.Next();
-    // The one group of no rows is an answer, but not a part of one.
-    if (!groups || (read_.rows == CubeRead::Rows::kPartial && groups->states[0].values<int64_t>()[0] == 0)) {
-      return std::nullopt;
-    }
-    const size_t count = groups->rows();
-    return scan::DetailScan::Batch{FinishGroups(read_, *std::move(groups)), count};
-  }
+  std::optional<scan::GroupBatch> NextGroups(const scan::GroupChooser& choose) override { return scan_.Next(choose); }
 
-  const CubeRead& read_;
   scan::GroupScan scan_;
   std::optional<size_t> rows_;
 };
 
+class CellCursor final : public FinishingCursor {
+ public:
+  CellCursor(const CubeRead& read, std::span<const scan::CandidateBlock> blocks, const scan::ScanContext& context)
+      : FinishingCursor(read), scan_(read.plan, blocks, context) {}
+
+ private:
+  std::optional<scan::GroupBatch> NextGroups(const scan::GroupChooser& choose) override { return scan_.Next(choose); }
+
+  scan::CellScan scan_;
+};
+
+/// Gives each cell of a table index as often as the source had its row.
+class DetailCursor final : public BatchCursor {
+ public:
+  DetailCursor(const CubeRead& read, std::span<const scan::CandidateBlock> blocks, const scan::ScanContext& context)
+      : scan_(read.plan, blocks, context) {}
+
+ private:
+  std::optional<ReadBatch> NextBatch(dd::ClientContext& /*context*/) override {
+    if (!cells_ || next_ == cells_->rows()) {
+      cells_ = scan_.Next();
+      next_ = 0;
+    }
+    if (!cells_) {
+      return std::nullopt;
+    }
+    std::vector<int64_t>& repeats = cells_->states[0].values<int64_t>();
+    std::vector<uint32_t> rows;
+    while (next_ < repeats.size() && rows.size() < STANDARD_VECTOR_SIZE) {
+      rows.push_back(next_);
+      next_ += --repeats[next_] <= 0 ? 1 : 0;
+    }
+    ReadBatch batch{.rows = rows.size()};
+    for (const Column& column : cells_->dimensions) {
+      batch.columns.emplace_back().Gather(column, rows);
+    }
+    return batch;
+  }
+
+  scan::CellScan scan_;
+  std::optional<scan::GroupBatch> cells_;
+  size_t next_ = 0;
+};
+
 class LeaderCursor final : public BatchCursor {
  public:
-  explicit LeaderCursor(const scan::DetailScan::Batch& leaders)
-      : rows_(leaders.rows), batch_(scan::DetailScan::Batch{.rows = rows_}) {
+  explicit LeaderCursor(const ReadBatch& leaders) : rows_(leaders.rows), batch_(ReadBatch{.rows = rows_}) {
     std::ranges::transform(leaders.columns, std::back_inserter(batch_->columns), &Column::Copy);
   }
 
   [[nodiscard]] std::optional<size_t> rows() const override { return rows_; }
 
  private:
-  std::optional<scan::DetailScan::Batch> NextBatch() override { return std::exchange(batch_, std::nullopt); }
+  std::optional<ReadBatch> NextBatch(dd::ClientContext& /*context*/) override {
+    return std::exchange(batch_, std::nullopt);
+  }
 
   size_t rows_;
-  std::optional<scan::DetailScan::Batch> batch_;
+  std::optional<ReadBatch> batch_;
 };
 
-class DetailCursor final : public BatchCursor {
+/// Whether rolling its cells up would be of no use.
+bool Streams(const CubeRead& read, const ScanEnvironment& environment) {
+  size_t segments = 0;
+  for (const scan::ScanPart& part : read.plan.parts()) {
+    segments += part.segments.size();
+  }
+  return read.rows == CubeRead::Rows::kDetail ||
+         (environment.fast_paths.streaming && (read.rows == CubeRead::Rows::kPartial || segments <= 1) &&
+          scan::HasCellsAsGroups(read.plan));
+}
+
+/// Keeps what the cursors of a scan point into.
+struct OpenRead {
+  std::shared_ptr<const CubeRead> read;
+  std::vector<scan::CandidateBlock> blocks;
+};
+
+/// A cursor that may outlive the parts that it is one of.
+class OwningCursor final : public CubeCursor {
  public:
-  DetailCursor(const CubeRead& read, const scan::ScanContext& context) : scan_(read.plan, context) {}
+  OwningCursor(std::shared_ptr<const OpenRead> read, std::unique_ptr<CubeCursor> cursor)
+      : read_(std::move(read)), cursor_(std::move(cursor)) {}
+
+  void Next(dd::ClientContext& context, dd::DataChunk& chunk) override { cursor_->Next(context, chunk); }
 
  private:
-  std::optional<scan::DetailScan::Batch> NextBatch() override { return scan_.Next(); }
-
-  scan::DetailScan scan_;
+  std::shared_ptr<const OpenRead> read_;
+  std::unique_ptr<CubeCursor> cursor_;
 };
 
-class NumberedCursor final : public CubeCursor {
- public:
-  explicit NumberedCursor(const std::vector<ScanSource>& sources) : sources_(sources) {}
-
-  void Next(dd::ClientContext& context, dd::DataChunk& chunk) override {
-    for (; number_ < sources_.size(); ++number_, current_.reset()) {
-      current_ = current_ ? std::move(current_) : sources_[number_].open();
-      chunk.Reset();
-      current_->Next(context, chunk);
-      if (chunk.size() != 0) {
-        chunk.data.back().Reference(dd::Value::UBIGINT(number_));
-        return;
-      }
+std::shared_ptr<const CubeRead> WithKeys(std::shared_ptr<const CubeRead> read, std::span<const KeyFilter> filters) {
+  std::shared_ptr<CubeRead> narrowed;
+  for (const auto [column, keys] : filters) {
+    if (column >= read->plan.dimensions.size()) {
+      continue;
+    }
+    narrowed = narrowed ? narrowed : std::make_shared<CubeRead>(*read);
+    for (const DimensionId id = read->plan.dimensions[column]; scan::ScanGroup& group : narrowed->plan.groups) {
+      group.Narrow(id, CodesOfKeys(*keys, group.dictionary(id), group.IsDistinct(id)));
+      group.ChooseFiles();
     }
   }
+  return narrowed ? narrowed : std::move(read);
+}
 
- private:
-  const std::vector<ScanSource>& sources_;
-  size_t number_ = 0;
-  std::unique_ptr<CubeCursor> current_;
-};
-
-struct ScanData final : dd::FunctionData {
-  ScanData(std::shared_ptr<const ScanSource> scanned, FailureSlot& slot) : source(std::move(scanned)), failure(slot) {}
-
-  [[nodiscard]] dd::unique_ptr<FunctionData> Copy() const override { return dd::make_uniq<ScanData>(source, failure); }
-  [[nodiscard]] bool Equals(const FunctionData& other) const override {
-    return source == other.Cast<ScanData>().source;
+/// Each part of a read that streams has so many blocks.
+ScanParts Split(const std::shared_ptr<const CubeRead>& read, size_t most_blocks, const ScanEnvironment& environment) {
+  const auto open = std::make_shared<OpenRead>(read);
+  const bool streams = Streams(*read, environment);
+  for (size_t group = 0; streams && group < read->plan.groups.size(); ++group) {
+    std::ranges::move(scan::FindCandidates(read->plan.groups[group]), std::back_inserter(open->blocks));
   }
-
-  std::shared_ptr<const ScanSource> source;
-  FailureSlot& failure;
-  mutable std::unique_ptr<CubeCursor> handed_over;
-};
-
-struct SharedScan final : dd::GlobalTableFunctionState {
-  explicit SharedScan(size_t count) : parts(count) {}
-  [[nodiscard]] dd::idx_t MaxThreads() const override { return parts; }
-
-  size_t parts;
-  std::atomic<size_t> next_part = 0;
-};
-
-/// DuckDB's threads have it in turn. The mutex shows that to ThreadSanitizer, which does not see DuckDB's atomics.
-struct ScanState final : dd::LocalTableFunctionState {
-  ScanState() { const std::scoped_lock lock(mutex); }
-  ~ScanState() override {
-    const std::scoped_lock lock(mutex);
-    cursor.reset();
-  }
-
-  std::mutex mutex;
-  std::unique_ptr<CubeCursor> cursor;
-};
-
-void Scan(dd::ClientContext& context, dd::TableFunctionInput& input, dd::DataChunk& chunk) {
-  const auto& data = input.bind_data->Cast<ScanData>();
-  auto& shared = input.global_state->Cast<SharedScan>();
-  auto& state = input.local_state->Cast<ScanState>();
-  const std::scoped_lock lock(state.mutex);
-  const auto open_next = [&]() -> std::unique_ptr<CubeCursor> {
-    const size_t part = shared.next_part++;
-    return part >= shared.parts ? nullptr
-           : shared.parts > 1   ? data.source->open_part(part)
-           : data.handed_over   ? std::move(data.handed_over)
-                                : data.source->open();
+  const auto open_part = [open, streams, most_blocks, &context = environment.context](size_t part) {
+    auto blocks = std::span(open->blocks).subspan(part * most_blocks);
+    blocks = blocks.first(std::min(blocks.size(), most_blocks));
+    std::unique_ptr<CubeCursor> cursor;
+    if (open->read->rows == CubeRead::Rows::kDetail) {
+      cursor = std::make_unique<DetailCursor>(*open->read, blocks, context);
+    } else {
+      cursor = streams ? std::make_unique<CellCursor>(*open->read, blocks, context)
+                       : OpenGroups(*open->read, std::nullopt, context);
+    }
+    return std::make_unique<OwningCursor>(open, std::move(cursor));
   };
-  data.failure.Guard([&] {
-    while (state.cursor || (state.cursor = open_next())) {
-      state.cursor->Next(context, chunk);
-      if (chunk.size() != 0) {
-        return;
-      }
-      state.cursor.reset();
-      chunk.Reset();
+  return {open->blocks.empty() ? 1 : ((open->blocks.size() - 1) / most_blocks) + 1, open_part};
+}
+
+/// Takes the predicates over final measures into `having`.
+void TakeHaving(std::vector<ExpressionPointer>& predicates, CubeRead& read) {
+  const size_t dimensions = read.plan.dimensions.size();
+  ExpressionList conjuncts;
+  std::erase_if(predicates, [&](const ExpressionPointer& predicate) {
+    // DuckDB might never run one that fails, since it tests the cheapest first.
+    bool is_over_measures = !predicate->IsFoldable() && !IsVolatile(*predicate) && !predicate->CanThrow();
+    ForEachColumn(*predicate, [&](const ColumnReference& column) {
+      is_over_measures &= column.binding.column_index >= dimensions;
+    });
+    if (is_over_measures) {
+      dd::ExpressionIterator::VisitExpressionMutable<ColumnReference>(
+          conjuncts.emplace_back(predicate->Copy()), [&](const ColumnReference& column, ExpressionPointer& node) {
+            node = dd::make_uniq<dd::BoundReferenceExpression>(column.return_type,
+                                                               column.binding.column_index - dimensions);
+          });
     }
+    return is_over_measures;
   });
+  if (read.having) {
+    conjuncts.push_back(read.having->Copy());
+  }
+  read.having.reset(AllOf(std::move(conjuncts)).release());
+}
+
+std::shared_ptr<const CubeRead> Narrowed(dd::ClientContext& context, const CubeRead& whole,
+                                         std::vector<ExpressionPointer>& predicates) {
+  auto read = std::make_shared<CubeRead>(whole);
+  const std::vector<DimensionId>& dimensions = read->plan.dimensions;
+  const auto dimension_of = [&dimensions](dd::ColumnBinding column) {
+    return column.column_index < dimensions.size() ? std::optional(dimensions[column.column_index]) : std::nullopt;
+  };
+  PushPredicates(context, predicates, dimension_of, read->plan, read->plan.groups);
+  std::ranges::for_each(read->plan.groups, &scan::ScanGroup::ChooseFiles);
+  if (read->rows == CubeRead::Rows::kFinal && !read->measures.empty()) {
+    TakeHaving(predicates, *read);
+  }
+  return read;
 }
 
 }  // namespace
@@ -218,7 +316,7 @@ bool CubeRead::FindLeaders(uint64_t wanted, const scan::ScanContext& context) {
   columns.reserve(plan.dimensions.size() + 1);
   scan::GroupScan scan(plan, std::nullopt, context);
   for (const DimensionId id : plan.dimensions) {
-    columns.emplace_back(plan.schema()[id].value.type.storage());
+    columns.emplace_back(plan.TypeOf(id).storage());
   }
   columns.emplace_back(Storage::kText);
   while (std::optional<scan::GroupBatch> groups = scan.Next()) {
@@ -230,101 +328,68 @@ bool CubeRead::FindLeaders(uint64_t wanted, const scan::ScanContext& context) {
   const std::optional<measure::Leaders> proven =
       measure::ProveLeaders(plan.schema()[plan.states[position]], columns.back(), wanted);
   if (proven) {
-    leaders.emplace().rows = proven->lists.size();
+    ReadBatch batch{.rows = proven->lists.size()};
     for (size_t column = 0; column < plan.dimensions.size(); ++column) {
-      leaders->columns.push_back(columns[column].Take(proven->lists));
+      batch.columns.push_back(columns[column].Take(proven->lists));
     }
     for (const Finished& measure : measures) {
-      leaders->columns.push_back(proven->columns[measure.field].Copy());
+      batch.columns.push_back(proven->columns[measure.field].Copy());
     }
+    leaders = std::make_shared<ReadBatch>(std::move(batch));
   }
   return proven.has_value();
 }
 
 uint64_t CubeRead::EstimateRows() const {
+  constexpr double kShareThatHavingKeeps = 0.1;
   if (leaders || plan.groups.empty()) {
     return leaders ? leaders->rows : 1;
   }
-  const uint64_t all = plan.rows();
-  uint64_t estimate = rows == Rows::kDetail ? all : 1;
-  for (const DimensionId dimension : plan.dimensions) {
-    estimate = std::min(all, estimate * plan.groups.front().dictionary(dimension).size());
+  double cells = 0;
+  double groups = 0;
+  for (const scan::ScanGroup& group : plan.groups) {
+    double share = 1;
+    std::ranges::for_each(group.filters, [&](const auto& filter) { share *= group.PassingShare(filter.dimension); });
+    std::ranges::for_each(group.parts, [&](const scan::ScanPart& part) { cells += share * part.rows; });
+    double combinations = 1;
+    for (size_t field = 0; field < plan.dimensions.size(); ++field) {
+      const DimensionId host = plan.HostOf(plan.dimensions[field]);
+      combinations *= plan.HostField(field)
+                          ? 1
+                          : std::min<double>(group.dictionary(plan.dimensions[field]).size(),
+                                             group.dictionary(host).size() * group.PassingShare(host));
+    }
+    groups = std::max(groups, combinations);
   }
-  return estimate;
-}
-
-dd::unique_ptr<dd::LogicalGet> MakeScan(dd::idx_t table_index, ScanSource source, const ScanEnvironment& environment) {
-  dd::TableFunction function(kScanName, {}, Scan);
-  function.init_global = [](dd::ClientContext&,
-                            dd::TableFunctionInitInput& input) -> dd::unique_ptr<dd::GlobalTableFunctionState> {
-    return dd::make_uniq<SharedScan>(input.bind_data->Cast<ScanData>().source->parts);
-  };
-  function.init_local = [](dd::ExecutionContext&, dd::TableFunctionInitInput&,
-                           dd::GlobalTableFunctionState*) -> dd::unique_ptr<dd::LocalTableFunctionState> {
-    return dd::make_uniq<ScanState>();
-  };
-  function.cardinality = [](dd::ClientContext&, const dd::FunctionData* data) {
-    return dd::make_uniq<dd::NodeStatistics>(data->Cast<ScanData>().source->estimated_rows);
-  };
-  function.to_string = [](dd::TableFunctionToStringInput& input) {
-    dd::InsertionOrderPreservingMap<std::string> lines;
-    lines["Index"] = input.bind_data->Cast<ScanData>().source->label;
-    return lines;
-  };
-  RefuseCopies(function);
-  // DuckDB has no scan without columns.
-  const dd::vector<dd::LogicalType> types =
-      source.types.empty() ? dd::vector<dd::LogicalType>{dd::LogicalType::BOOLEAN} : source.types;
-  auto data = dd::make_uniq<ScanData>(std::make_shared<ScanSource>(std::move(source)), environment.failure);
-  auto scan = dd::make_uniq<dd::LogicalGet>(table_index, std::move(function), std::move(data), types,
-                                            dd::vector<std::string>(types.size(), "cube"));
-  for (dd::column_t column = 0; column < types.size(); ++column) {
-    scan->AddColumnId(column);
-  }
-  return scan;
-}
-
-ScanSource Numbered(std::vector<ScanSource> sources) {
-  ScanSource all{.label = sources.front().label, .types = sources.front().types};
-  all.types.emplace_back(dd::LogicalType::UBIGINT);
-  for (const ScanSource& source : sources) {
-    all.estimated_rows += source.estimated_rows;
-    all.rows_read += source.rows_read;
-  }
-  all.open = [sources = std::move(sources)] { return std::make_unique<NumberedCursor>(sources); };
-  return all;
+  return std::ceil((rows == Rows::kDetail ? cells : std::min(cells, groups)) * (having ? kShareThatHavingKeeps : 1));
 }
 
 ScanSource SourceOf(const std::shared_ptr<const CubeRead>& read, const ScanEnvironment& environment) {
-  const auto open = [read, &environment]() -> std::unique_ptr<CubeCursor> {
-    if (read->rows == CubeRead::Rows::kDetail) {
-      return std::make_unique<DetailCursor>(*read, environment.context);
-    }
-    if (read->leaders) {
-      return std::make_unique<LeaderCursor>(*read->leaders);
-    }
-    return OpenGroups(*read, std::nullopt, environment.context);
-  };
-  uint64_t rows_read = 0;
+  ScanSource source{.label = read->name, .types = read->types, .estimated_rows = read->EstimateRows(), .read = read};
   for (const scan::ScanPart& part : read->plan.parts()) {
-    rows_read += part.RowsToRead();
+    source.rows_read += part.RowsToRead();
   }
-  return {read->name, read->types, read->EstimateRows(), open, read, rows_read};
-}
-
-const ScanSource* SourceIn(const dd::LogicalOperator& node) {
-  const bool is_ours =
-      node.type == dd::LogicalOperatorType::LOGICAL_GET && node.Cast<dd::LogicalGet>().function.name == kScanName;
-  return is_ours ? node.Cast<dd::LogicalGet>().bind_data->Cast<ScanData>().source.get() : nullptr;
+  if (read->leaders) {
+    source.open = [read] { return std::make_unique<LeaderCursor>(*read->leaders); };
+    return source;
+  }
+  source.open = [read, &environment] {
+    return read->rows == CubeRead::Rows::kDetail ? Split(read, SIZE_MAX, environment).open(0)
+                                                 : OpenGroups(*read, std::nullopt, environment.context);
+  };
+  source.most_parts = Streams(*read, environment) ? (source.rows_read / cube::Dictionary::kMaxSmallSize) + 1 : 1;
+  source.split = [read, &environment](std::span<const KeyFilter> filters) {
+    return Split(WithKeys(read, filters), 1, environment);
+  };
+  source.narrow = [read, &environment](dd::ClientContext& context, std::vector<ExpressionPointer>& predicates) {
+    return SourceOf(Narrowed(context, *read, predicates), environment);
+  };
+  return source;
 }
 
 const CubeRead* ReadOf(const dd::LogicalOperator& node) {
   const ScanSource* source = SourceIn(node);
   return source != nullptr ? source->read.get() : nullptr;
-}
-
-void HandOver(dd::LogicalOperator& node, std::unique_ptr<CubeCursor> cursor) {
-  node.Cast<dd::LogicalGet>().bind_data->Cast<ScanData>().handed_over = std::move(cursor);
 }
 
 std::unique_ptr<CubeCursor> OpenGroups(const CubeRead& read, std::optional<uint32_t> shard,

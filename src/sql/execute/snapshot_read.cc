@@ -1,98 +1,176 @@
 #include "sql/execute/snapshot_read.h"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <utility>
 
+#include "sql/execute/code_predicate.h"
 #include "storage/index_writer.h"
 
 namespace kyanite::sql {
 namespace {
+
+using storage::kRowGroupRows;
+using RowBits = std::vector<uint64_t>;
 
 struct SnapshotRead {
   std::shared_ptr<const storage::SegmentReader> reader;
   const catalog::StoredSnapshot& snapshot;
   std::vector<size_t> columns;
   scan::ScanCounters& counters;
+  std::shared_ptr<const RowBits> passing;  // Null for all rows.
+
+  [[nodiscard]] size_t row_groups() const { return (snapshot.rows + kRowGroupRows - 1) / kRowGroupRows; }
 };
-
-/// Keeps the values that a vector points into.
-class ColumnBuffer final : public dd::VectorBuffer {
- public:
-  explicit ColumnBuffer(std::shared_ptr<const Column> column)
-      : VectorBuffer(dd::VectorBufferType::OPAQUE_BUFFER), column_(std::move(column)) {}
-
- private:
-  std::shared_ptr<const Column> column_;
-};
-
-/// As FillVector for text, without copying it.
-void LendText(const std::shared_ptr<const Column>& column, size_t first, size_t rows, dd::Vector& vector) {
-  const std::vector<std::string_view>& texts = column->values<std::string_view>();
-  for (size_t row = 0; row < rows; ++row) {
-    const std::string_view text = texts[first + row];
-    dd::FlatVector::GetData<dd::string_t>(vector)[row] = {text.empty() ? "" : text.data(),
-                                                          static_cast<uint32_t>(text.size())};
-    if (column->IsNull(first + row)) {
-      dd::FlatVector::SetNull(vector, row, true);
-    }
-  }
-  dd::StringVector::AddBuffer(vector, dd::make_buffer<ColumnBuffer>(column));
-}
 
 class SnapshotCursor final : public CubeCursor {
  public:
-  /// `first` is the start of a row group.
-  SnapshotCursor(const SnapshotRead& read, uint64_t first, uint64_t end)
-      : read_(read), values_(read.columns.size()), next_(first), end_(std::min(end, read.snapshot.rows)) {}
+  /// Of the row groups from `first` to before `end`.
+  SnapshotCursor(SnapshotRead read, std::vector<KeyFilter> filters, size_t first, size_t end)
+      : read_(std::move(read)),
+        filters_(std::move(filters)),
+        values_(read_.columns.size()),
+        next_group_(first),
+        end_(end) {}
 
   void Next(dd::ClientContext& context, dd::DataChunk& chunk) override {
-    static_assert(storage::kRowGroupRows % STANDARD_VECTOR_SIZE == 0);
-    chunk.SetCardinality(std::min<size_t>(STANDARD_VECTOR_SIZE, end_ - next_));
+    while (next_ == rows_.size()) {
+      if (next_group_ == end_) {
+        return;
+      }
+      Enter(next_group_++);
+    }
+    const auto rows = std::span(rows_).subspan(next_, std::min<size_t>(STANDARD_VECTOR_SIZE, rows_.size() - next_));
+    next_ += rows.size();
+    chunk.SetCardinality(rows.size());
     if (values_.empty()) {
       chunk.data[0].Reference(dd::Value(chunk.data[0].GetType()));
     }
-    for (size_t column = 0; column < values_.size() && chunk.size() != 0; ++column) {
-      if (next_ % storage::kRowGroupRows == 0) {
-        values_[column] = read_.reader->Values(read_.snapshot, next_ / storage::kRowGroupRows, read_.columns[column]);
-        read_.counters.bytes += values_[column]->bytes();
+    const bool has_gaps = rows.back() - rows.front() >= rows.size();
+    for (size_t column = 0; column < values_.size(); ++column) {
+      const Column& all = ValuesOf(column);
+      if (has_gaps) {
+        gathered_.Gather(all, rows);
       }
-      if (chunk.data[column].GetType().id() == dd::LogicalTypeId::VARCHAR) {
-        LendText(values_[column], next_ % storage::kRowGroupRows, chunk.size(), chunk.data[column]);
-      } else {
-        FillVector(context, *values_[column], next_ % storage::kRowGroupRows, chunk.size(), chunk.data[column]);
-      }
+      LendVector(context, values_[column], has_gaps ? gathered_ : all, has_gaps ? 0 : rows.front(), rows.size(),
+                 chunk.data[column]);
     }
-    next_ += chunk.size();
-    read_.counters.rows += chunk.size();
   }
 
  private:
-  const SnapshotRead& read_;
-  std::vector<std::shared_ptr<const Column>> values_;  // Of the current row group.
-  uint64_t next_;
-  uint64_t end_;
+  const Column& ValuesOf(size_t column) {
+    if (!values_[column]) {
+      values_[column] = read_.reader->Values(read_.snapshot, next_group_ - 1, read_.columns[column]);
+      read_.counters.bytes += values_[column]->bytes();
+    }
+    return *values_[column];
+  }
+
+  void Enter(size_t row_group) {
+    const size_t first = row_group * kRowGroupRows;
+    const size_t count = std::min<size_t>(kRowGroupRows, read_.snapshot.rows - first);
+    read_.counters.rows += count;
+    std::ranges::fill(values_, nullptr);
+    next_ = 0;
+    rows_.resize(read_.passing ? 0 : count);
+    std::iota(rows_.begin(), rows_.end(), 0U);
+    if (read_.passing) {
+      cube::AppendSelectedRows(std::span(*read_.passing).subspan(first / 64, (count + 63) / 64), 0, rows_);
+    }
+    std::vector<uint32_t> numbers;
+    for (size_t filter = 0; filter < filters_.size() && !rows_.empty(); ++filter) {
+      const Column& all = ValuesOf(filters_[filter].column);
+      if (rows_.size() != count) {
+        gathered_.Gather(all, rows_);
+      }
+      numbers.resize(rows_.size());
+      filters_[filter].keys->Find(rows_.size() != count ? gathered_ : all, numbers);
+      size_t kept = 0;
+      for (size_t row = 0; row < numbers.size(); ++row) {
+        rows_[kept] = rows_[row];
+        kept += numbers[row] != cube::kAbsent ? 1 : 0;
+      }
+      rows_.resize(kept);
+    }
+  }
+
+  SnapshotRead read_;
+  std::vector<KeyFilter> filters_;
+  std::vector<std::shared_ptr<const Column>> values_;  // Of the current row group, once they are needed,
+  std::vector<uint32_t> rows_;                         // and its rows that pass.
+  Column gathered_;
+  size_t next_ = 0;
+  size_t next_group_;
+  size_t end_;
 };
+
+/// Tests the predicates over one column of few values on its dictionary.
+SnapshotRead Narrowed(dd::ClientContext& context, SnapshotRead read, std::vector<ExpressionPointer>& predicates) {
+  const uint64_t rows = read.snapshot.rows;
+  RowBits passing = read.passing ? *read.passing : RowBits((rows + 63) / 64, ~uint64_t{0});
+  if (!read.passing && rows % 64 != 0) {
+    passing.back() >>= 64 - (rows % 64);
+  }
+  const size_t settled = std::erase_if(predicates, [&](const ExpressionPointer& predicate) {
+    const std::optional<dd::ColumnBinding> only = OnlyColumnOf(*predicate);
+    const size_t column = only ? read.columns[only->column_index] : 0;
+    const auto coded = only ? scan::CodeColumn(*read.reader, read.snapshot, column) : nullptr;
+    std::optional<cube::CodeSet> codes = coded ? PassingCodes(context, *predicate, coded->dictionary,
+                                                              read.snapshot.columns[column].type.ComparesAsHeld())
+                                               : std::nullopt;
+    if (codes) {
+      cube::CodeFilter(*codes).Apply(coded->codes, 0, rows, passing);
+    }
+    return codes.has_value();
+  });
+  if (settled != 0) {
+    read.passing = std::make_shared<RowBits>(std::move(passing));
+  }
+  return read;
+}
+
+ScanSource SourceOf(const SnapshotRead& read, const dd::vector<dd::LogicalType>& types, bool may_code) {
+  ScanSource source{.label = "snapshot of " + read.snapshot.table,
+                    .types = types,
+                    .estimated_rows = read.passing ? 0 : read.snapshot.rows,
+                    .rows_read = read.snapshot.rows,
+                    .most_parts = std::max<size_t>(1, read.row_groups())};
+  for (size_t word = 0; read.passing && word < read.passing->size(); ++word) {
+    source.estimated_rows += std::popcount((*read.passing)[word]);
+  }
+  source.open = [read] {
+    return std::make_unique<SnapshotCursor>(read, std::vector<KeyFilter>(), 0, read.row_groups());
+  };
+  source.split = [read](std::span<const KeyFilter> given) {
+    return ScanParts{read.row_groups(), [read, filters = std::vector(given.begin(), given.end())](size_t part) {
+                       return std::make_unique<SnapshotCursor>(read, filters, part, part + 1);
+                     }};
+  };
+  if (may_code) {
+    source.narrow = [read, types](dd::ClientContext& context, std::vector<ExpressionPointer>& predicates) {
+      return SourceOf(Narrowed(context, read, predicates), types, true);
+    };
+  }
+  return source;
+}
 
 }  // namespace
 
+bool FitsInMemory(const catalog::StoredSnapshot& snapshot, const ScanEnvironment& environment) {
+  constexpr uint64_t kBytesPerKey = 64;
+  constexpr uint64_t kGrowthWhenDecoded = 4;
+  return (snapshot.rows * kBytesPerKey) + (snapshot.bytes * kGrowthWhenDecoded) <= environment.context.memory.limit;
+}
+
 ScanSource SnapshotSource(std::shared_ptr<const storage::SegmentReader> reader, const model::Table& table,
-                          std::span<const size_t> columns, dd::vector<dd::LogicalType> types,
+                          std::span<const size_t> columns, const dd::vector<dd::LogicalType>& types,
                           const ScanEnvironment& environment) {
   const catalog::StoredSnapshot& snapshot = *reader->segment().lookups->FindSnapshot(table.name);
   std::vector<size_t> stored(columns.size());
   std::ranges::transform(columns, stored.begin(), [&](size_t column) { return *snapshot.Find(table.columns[column]); });
-  const SnapshotRead read{std::move(reader), snapshot, std::move(stored), environment.context.counters};
-  const auto open = [read] { return std::make_unique<SnapshotCursor>(read, 0, read.snapshot.rows); };
-  const auto open_part = [read](size_t part) {
-    return std::make_unique<SnapshotCursor>(read, part * storage::kRowGroupRows, (part + 1) * storage::kRowGroupRows);
-  };
-  return {.label = "snapshot of " + snapshot.table,
-          .types = std::move(types),
-          .estimated_rows = snapshot.rows,
-          .open = open,
-          .rows_read = snapshot.rows,
-          .parts = std::max<size_t>(1, (snapshot.rows + storage::kRowGroupRows - 1) / storage::kRowGroupRows),
-          .open_part = open_part};
+  return SourceOf({std::move(reader), snapshot, std::move(stored), environment.context.counters}, types,
+                  FitsInMemory(snapshot, environment));
 }
 
 }  // namespace kyanite::sql

@@ -48,6 +48,9 @@ class CellRewriter {
   /// Null where Rewrite fails.
   [[nodiscard]] ExpressionPointer Rewritten(const dd::Expression& expression);
 
+  /// Replaces `node` if `value` is a dimension as it stands.
+  bool UseDimension(ExpressionPointer& node, const dd::Expression& value) const;
+
   /// A lookup's own column: NULL where its join found no match, which the foreign key would not be.
   bool RewriteLookupColumn(ExpressionPointer& column);
 
@@ -56,7 +59,6 @@ class CellRewriter {
 
  private:
   [[nodiscard]] std::optional<DimensionId> FindDimension(const dd::Expression& value) const;
-  bool UseDimension(ExpressionPointer& node, const dd::Expression& value) const;
   bool UseOtherKey(ExpressionPointer& column) const;
   bool UseSnapshot(const ColumnReference& column);
   [[nodiscard]] ExpressionPointer DayThatWouldServe(ExpressionPointer& node) const;

@@ -61,7 +61,9 @@ class ColumnMatcher {
     match_.first_extra = scope_.bound.tables.size();
     match_.predicates = RewriteAll(scope_.star.predicates);
     for (ExpressionPointer& key : CopyAll(scope_.star.matched_keys)) {
-      if (cells_.RewriteLookupColumn(key)) {
+      if (ExpressionPointer flag = MakeIsNotNull(key->Copy()); cells_.UseDimension(flag, *flag)) {
+        match_.predicates.push_back(Use(std::move(flag)));
+      } else if (cells_.RewriteLookupColumn(key)) {
         match_.predicates.push_back(Use(MakeIsNotNull(std::move(key))));
       } else {
         missing_.push_back(std::move(key));

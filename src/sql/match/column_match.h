@@ -25,7 +25,9 @@ struct ColumnMatch {
   std::vector<std::variant<ExpressionPointer, StoredMeasure>> outputs;  ///< For each of the query's.
   std::vector<StoredMeasure> parts;
   bool derives_by_zone = false;  ///< It reads a snapshot's column that depends on the time zone.
-  bool approximates = false;     ///< A sketch stands in for an exact function.
+  /// Over one dimension: what the cells of built segments have to pass besides, and those of pending rows need not.
+  ExpressionPointer built_only;
+  bool approximates = false;  ///< A sketch stands in for an exact function.
 };
 
 /// Why a schema cannot express a query.

@@ -46,6 +46,7 @@ class Searcher {
   std::optional<Route> Search() {
     constexpr size_t kMaxAttempts = 512;
     Attempt({});
+    TryEachIndex();
     for (size_t attempts = 1; !waiting_.empty() && attempts < kMaxAttempts; ++attempts, waiting_.pop_front()) {
       Attempt(waiting_.front());
     }
@@ -64,6 +65,37 @@ class Searcher {
   [[nodiscard]] bool needs_rows() const { return !miss_.obstacle.empty(); }
 
  private:
+  /// An index that lacks some of the plainest way's dimensions may give them through keys or grains, and be smaller.
+  void TryEachIndex() {
+    constexpr uint64_t kRowsPerAttempt = 100'000;  // What the scan reads in the time of one.
+    constexpr size_t kMostAttempts = 16;
+    if (!plainest_ || (best_ && best_->Cost() < kRowsPerAttempt)) {
+      return;
+    }
+    const catalog::Segment& newest = *search_.model.segments.back();
+    const catalog::StoredIndex* chosen = best_ ? route::ChooseIndex(newest, best_->columns.request) : nullptr;
+    const uint64_t before = best_ ? best_->Cost() : UINT64_MAX;
+    size_t attempts = std::min<uint64_t>(kMostAttempts, before / kRowsPerAttempt);
+    for (const size_t position : search_.model.footprint().MightGive(
+             plainest_->dimensions, chosen != nullptr ? chosen->rows / 2 : UINT64_MAX)) {
+      const catalog::StoredIndex& index = newest.manifest().indexes[position];
+      if ((detail_ && !index.is_table) || !std::ranges::includes(index.shape.states, plainest_->states)) {
+        continue;
+      }
+      Withheld others;
+      for (size_t dimension = 0; dimension < cube_.schema.dimensions.size(); ++dimension) {
+        others.dimensions.insert(others.dimensions.end(), IdAt<DimensionId>(dimension));
+      }
+      std::ranges::for_each(index.shape.dimensions, [&others](DimensionId id) { others.dimensions.erase(id); });
+      if (!others.dimensions.empty()) {
+        Attempt(others);
+      }
+      if (--attempts == 0 || (best_ && best_->Cost() < before)) {
+        return;
+      }
+    }
+  }
+
   void Attempt(const Withheld& withheld) {
     const bool is_first = withheld == Withheld();
     auto matched = MatchColumns({search_.context, cube_, search_.bound, search_.star, withheld, detail_,
@@ -76,6 +108,9 @@ class Searcher {
       return;
     }
     const model::IndexShape& shape = match->request.shape;
+    if (is_first) {
+      plainest_ = shape;
+    }
     std::optional<route::Miss> setting =
         FindSettingInTheWay(search_.context, search_.builder, cube_.schema.star, DependsOnZone(cube_.schema, *match));
     auto chosen = cube_.ChooseIndexes(match->request);
@@ -130,6 +165,7 @@ class Searcher {
   bool detail_;
   std::deque<Withheld> waiting_;
   std::set<Withheld> seen_;
+  std::optional<model::IndexShape> plainest_;
   std::optional<Route> best_;
   ColumnMiss miss_;
   std::optional<route::Miss> setting_;
@@ -138,8 +174,8 @@ class Searcher {
 }  // namespace
 
 uint64_t Route::Cost() const {
-  constexpr uint64_t kRowsPerJoin = 200'000;  // What the scan reads in the time that DuckDB takes to plan one.
-  uint64_t rows = kRowsPerJoin * columns.lookups.size();
+  constexpr uint64_t kRowsPerLookup = 50'000;  // What the scan reads in the time that deriving from one takes.
+  uint64_t rows = kRowsPerLookup * columns.lookups.size();
   for (size_t pack = 0; pack < indexes.size(); ++pack) {
     rows += cube->packs.empty() ? indexes[pack]->rows : cube->packs[pack].RowsOf(*indexes[pack]);
   }

@@ -31,7 +31,8 @@ struct IndexSearch {
 };
 
 /// A query can often be put in a schema's terms in several ways: a city as a dimension or through its shop, a year
-/// from days or from months. This takes the plainest way that an index holds. Without `detail` it tries the rows of
+/// from days or from months. This takes the plainest way that an index holds, or one whose index is much
+/// smaller. Without `detail` it tries the rows of
 /// table indexes last.
 [[nodiscard]] std::variant<Route, route::Miss> SearchIndexes(const IndexSearch& search, bool detail);
 

@@ -67,7 +67,25 @@ std::vector<Candidate> FindCandidates(const StarQuery& query, ProjectView& view,
 }
 
 route::Miss Stale(const scan::Coverage& cube) {
-  return {.reason = scan::DescribePending(cube), .distance = 0};
+  return {
+      .reason = cube.pending_cause ? scan::DescribePending(cube) : "its inner joins dropped rows that this query needs",
+      .distance = 0};
+}
+
+uint64_t BytesOf(const model::Table& table) {
+  uint64_t bytes = 0;
+  std::ranges::for_each(table.files, [&bytes](const Piece& file) { bytes += file.size; });
+  return bytes;
+}
+
+/// Adds the tables whose rows reach `node` without being grouped.
+void FindRowTables(const dd::LogicalOperator& node, std::vector<const model::Table*>& tables) {
+  using Kind = dd::LogicalOperatorType;
+  if (node.type == Kind::LOGICAL_GET && ScannedTable(node.Cast<dd::LogicalGet>()) != nullptr) {
+    tables.push_back(ScannedTable(node.Cast<dd::LogicalGet>()));
+  } else if (node.type != Kind::LOGICAL_AGGREGATE_AND_GROUP_BY && node.type != Kind::LOGICAL_DISTINCT) {
+    std::ranges::for_each(node.children, [&tables](const OperatorPointer& child) { FindRowTables(*child, tables); });
+  }
 }
 
 bool ReadsByOtherZone(const model::CubeSchema& schema, std::span<const std::shared_ptr<const model::Table>> tables) {
@@ -121,7 +139,7 @@ route::Miss OfModel(route::Miss miss, const ServedModel& model, bool detail) {
 }  // namespace
 
 PendingRows PendingRowsOf(const Route& route) {
-  return {*route.model, route.cube->freshness, route.cube->pending, route.columns.request};
+  return {*route.model, *route.cube, route.columns.request};
 }
 
 dd::ClientContext& ModelRouter::Builder(const std::string& time_zone) {
@@ -157,11 +175,17 @@ const std::variant<BoundSchema, route::Miss>& ModelRouter::Bind(const ServedMode
 }
 
 /// Joining one cube's cells to all the rows of another fact table would save little.
-std::optional<route::Miss> ModelRouter::FindOtherFact(const StarMatch& star) {
+std::optional<route::Miss> ModelRouter::FindOtherFact(const StarMatch& star, const model::Table& fact) {
   for (const StarQuery::Input& extra : star.extras) {
-    if (extra.table != nullptr && !view_.ModelsOfFact(extra.table->name).empty() &&
-        view_.ModelsOfLookup(extra.table->name).empty()) {
-      return route::Miss{fmt::format("it does not join {} as the query does", extra.table->name)};
+    std::vector<const model::Table*> tables;
+    if (extra.link != StarQuery::Link::kSubquery) {
+      FindRowTables(**extra.place, tables);
+    }
+    for (const model::Table* table : tables) {
+      const bool is_only_fact = extra.table != nullptr && view_.ModelsOfLookup(table->name).empty();
+      if (!view_.ModelsOfFact(table->name).empty() && (is_only_fact || BytesOf(*table) > BytesOf(fact))) {
+        return route::Miss{fmt::format("it does not join {} as the query does", table->name)};
+      }
     }
   }
   return std::nullopt;
@@ -201,7 +225,7 @@ std::optional<std::string> ModelRouter::FindArchivedRows(dd::ClientContext& cont
 
 std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const scan::ReaderPointer& pending_rows) {
   CheckStopped();
-  const auto& [context, query, fact, model, detail, ranks] = attempt;
+  const auto& [context, query, fact, model, detail, ranks, cut] = attempt;
   if (model.segments.empty()) {
     return route::Miss{.reason = "it is not built; run `kyanite build`", .distance = route::Miss::kFar - 1};
   }
@@ -221,10 +245,22 @@ std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const 
     return *miss;
   }
   auto& star = std::get<StarMatch>(matched);
+  std::optional<RangeEdges> edges =
+      cut != nullptr ? FindRangeEdges(context, star.predicates, model.schema(), bound, *cut) : std::nullopt;
+  if (edges) {
+    star.predicates = std::move(edges->predicates);
+  }
   const auto cube =
       std::make_shared<scan::Coverage>(model, view_.FreshnessOf(model, star.joins),
                                        PossiblePeriods(context, star.predicates, bound, *model.ledger), star.joins);
   const bool has_nothing = cube->packs.empty() && cube->pending_cause;
+  if (cut != nullptr && (!edges || !ReadEdges(attempt, *edges, *cube))) {
+    return route::Miss();
+  }
+  if (cut == nullptr && cube->freshness.has_dropped_rows && !ranks &&
+      route::FindDroppedRows(modelled, cube->unmatched_rows, star.joins)) {
+    cube->restoring = star.joins;
+  }
   if (pending_rows) {
     cube->AddPending(pending_rows);
   }
@@ -234,19 +270,62 @@ std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const 
   if (cube->obstacle) {
     return route::Miss{.reason = *cube->obstacle, .distance = 1};
   }
-  std::optional<route::Miss> miss = FindOtherFact(star);
+  std::optional<route::Miss> miss = FindOtherFact(star, *bound.tables.front());
   if (miss = miss ? miss : KeepMatchedRows(star, modelled, bound, cube->unmatched_rows); miss) {
     return *std::move(miss);
   }
   auto found = SearchIndexes({context, Builder(modelled.time_zone), model, cube, bound, star, ranks}, detail);
-  if (miss = route::FindDroppedRows(modelled, cube->unmatched_rows, star.joins); miss) {
+  if (miss = route::FindDroppedRows(modelled, cube->unmatched_rows, star.joins); miss && cube->restoring.empty()) {
     miss->distance = std::holds_alternative<Route>(found) ? 1 : route::Miss::kFar / 2;
     return *std::move(miss);
   }
   if (has_nothing && std::holds_alternative<Route>(found)) {
     return Stale(*cube);
   }
+  if (auto* route = edges ? std::get_if<Route>(&found) : nullptr) {
+    if (!std::ranges::binary_search(route->columns.request.shape.dimensions, cut->dimension)) {
+      return route::Miss();
+    }
+    route->columns.built_only = std::move(edges->inside);
+  }
   return found;
+}
+
+bool ModelRouter::ReadEdges(const Attempt& attempt, const RangeEdges& edges, scan::Coverage& cube) {
+  const ServedModel& model = attempt.model;
+  const auto& bound = std::get<BoundSchema>(Bind(model));
+  const model::Table& facts = *bound.tables.front();
+  if (cube.pending_cause || cube.change || view_.FindFault(facts.name) != nullptr ||
+      FindArchivedRows(attempt.context, facts, edges.in_edges)) {
+    return false;
+  }
+  const std::optional<std::vector<model::Day>> periods =
+      cube.freshness.backlog.trusts_ledger() ? PossiblePeriods(attempt.context, edges.in_edges, bound, *model.ledger)
+                                             : std::nullopt;
+  for (const Piece& file : facts.files) {
+    const catalog::FilePeriods* own = periods ? model.ledger->Find(file) : nullptr;
+    if (own == nullptr || std::ranges::find_first_of(own->periods, *periods) != own->periods.end()) {
+      cube.pending.push_back({file});
+    }
+  }
+  if (!cube.pending.empty()) {
+    cube.pending_filter = edges.sql;
+    cube.pending_cause =
+        fmt::format("the range takes only part of its first or last {}", model.schema()[attempt.cut->dimension].name);
+    cube.is_lasting = true;
+  }
+  return true;
+}
+
+std::optional<std::pair<ModelRouter::Attempt, Route>> ModelRouter::TryWholeBuckets(Attempt attempt) {
+  const auto* bound = attempt.model.segments.empty() ? nullptr : std::get_if<BoundSchema>(&Bind(attempt.model));
+  for (size_t grain = bound != nullptr ? bound->grains.size() : 0; grain-- > 0;) {
+    attempt.cut = &bound->grains[grain];
+    if (auto tried = Try(attempt, nullptr); std::holds_alternative<Route>(tried)) {
+      return std::pair(attempt, std::get<Route>(std::move(tried)));
+    }
+  }
+  return std::nullopt;
 }
 
 Routing ModelRouter::AwaitPending(const Attempt& attempt, std::shared_ptr<const StarQuery> query, Route route) {
@@ -282,7 +361,8 @@ Routing ModelRouter::Find(dd::ClientContext& context, dd::LogicalOperator& node,
   std::optional<Route> best;
   std::optional<Attempt> best_attempt;
   std::optional<route::Miss> nearest;
-  for (const auto& [fact, model, least_rows] : FindCandidates(*query, view_, options.ranks)) {
+  const std::vector<Candidate> candidates = FindCandidates(*query, view_, options.ranks);
+  for (const auto& [fact, model, least_rows] : candidates) {
     // A model that answers as built is meant to, whatever its former self would say.
     if (best && (cost(*best) <= std::tuple(false, false, least_rows) || (model->is_former && best->cube->change))) {
       continue;
@@ -298,11 +378,20 @@ Routing ModelRouter::Find(dd::ClientContext& context, dd::LogicalOperator& node,
       best_attempt.emplace(attempt);
     }
   }
+  for (size_t number = 0; !best && options.takes_edges && !detail && number < candidates.size(); ++number) {
+    if (auto found =
+            TryWholeBuckets({context, *query, candidates[number].fact, *candidates[number].model, false, false})) {
+      best_attempt.emplace(found->first);
+      best = std::move(found->second);
+    }
+  }
   if (!best) {
     return {nearest ? *std::move(nearest) : NoCandidate(*query, view_)};
   }
-  return best->cube->pending.empty() || !options.takes_pending ? Routing{*std::move(best)}
-                                                               : AwaitPending(*best_attempt, query, *std::move(best));
+  const bool awaits = best->cube->lacks_rows() && (options.takes_pending || best->cube->pending.empty());
+  Routing routing = awaits ? AwaitPending(*best_attempt, query, *std::move(best)) : Routing{*std::move(best)};
+  routing.lacking = best_attempt->cut != nullptr ? std::move(nearest) : std::nullopt;
+  return routing;
 }
 
 std::optional<SnapshotRoute> ModelRouter::FindSnapshot(dd::ClientContext& context, const dd::LogicalGet& scan) {

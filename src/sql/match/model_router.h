@@ -9,6 +9,7 @@
 
 #include "sql/database.h"
 #include "sql/match/index_search.h"
+#include "sql/match/range_edges.h"
 #include "sql/project_view.h"
 
 namespace kyanite::sql {
@@ -24,6 +25,7 @@ struct RouteOptions {
   bool ignores_repeats = false;  ///< A projection may give each of its rows any number of times.
   bool ranks = false;            ///< Only the groups with the largest sums are needed, and only a top list will do.
   bool takes_pending = true;     ///< When false, the rows that the route needs from the source are left out of it.
+  bool takes_edges = false;      ///< Failing all else, it may take the buckets that a range cuts from the source.
 };
 
 /// What the router has found for an operator.
@@ -32,6 +34,7 @@ struct Routing {
   /// Set while the route lacks its pending rows. Given them, or why they cannot be had, it says whether the route
   /// holds: they may have keys that a lookup lacks, for one.
   std::function<std::variant<Route, route::Miss>(const std::variant<scan::ReaderPointer, UserError>&)> complete;
+  std::optional<route::Miss> lacking;  ///< For a route that takes edges, why the cube cannot answer alone.
 };
 
 [[nodiscard]] PendingRows PendingRowsOf(const Route& route);
@@ -63,6 +66,7 @@ class ModelRouter {
     const ServedModel& model;
     bool detail;
     bool ranks;
+    const TimeGrain* cut = nullptr;  // Whose buckets the query may take in part from the source.
   };
   struct Bound {
     catalog::SchemaPointer built;
@@ -75,13 +79,17 @@ class ModelRouter {
   [[nodiscard]] dd::ClientContext& Builder(const std::string& time_zone);
   [[nodiscard]] const std::variant<BoundSchema, route::Miss>& Bind(const ServedModel& model);
   [[nodiscard]] std::variant<Route, route::Miss> Try(const Attempt& attempt, const scan::ReaderPointer& pending_rows);
+  /// The attempt with the finest grain whose whole buckets the cube can give.
+  [[nodiscard]] std::optional<std::pair<Attempt, Route>> TryWholeBuckets(Attempt attempt);
+  /// Has the coverage take the edges from the source. False if it cannot.
+  [[nodiscard]] bool ReadEdges(const Attempt& attempt, const RangeEdges& edges, scan::Coverage& cube);
   /// `query` is the attempt's.
   [[nodiscard]] Routing AwaitPending(const Attempt& attempt, std::shared_ptr<const StarQuery> query, Route route);
   /// The same for a route through `server`, which has the archived rows that its own frozen segments hold.
   [[nodiscard]] std::optional<std::string> FindArchivedRows(dd::ClientContext& context, const model::Table& table,
                                                             const ExpressionList& predicates,
                                                             const ServedModel* server);
-  [[nodiscard]] std::optional<route::Miss> FindOtherFact(const StarMatch& star);
+  [[nodiscard]] std::optional<route::Miss> FindOtherFact(const StarMatch& star, const model::Table& fact);
 
   const Database& database_;
   ProjectView& view_;

@@ -41,21 +41,6 @@ dd::JoinType JoinTypeOf(const dd::LogicalOperator& node) {
   return node.type == Kind::LOGICAL_CROSS_PRODUCT ? dd::JoinType::INNER : dd::JoinType::INVALID;
 }
 
-/// The greatest of the tables whose rows reach `node` one by one.
-Role RoleOf(const dd::LogicalOperator& node, const FactJudge& judge) {
-  if (node.type == Kind::LOGICAL_GET) {
-    const model::Table* table = ScannedTable(node.Cast<dd::LogicalGet>());
-    return table != nullptr ? judge.role_of(*table) : Role::kOther;
-  }
-  Role role = Role::kOther;
-  if (node.type == Kind::LOGICAL_PROJECTION || node.type == Kind::LOGICAL_FILTER || IsUnionAll(node) ||
-      JoinTypeOf(node) != dd::JoinType::INVALID) {
-    std::ranges::for_each(node.children,
-                          [&](const OperatorPointer& child) { role = std::max(role, RoleOf(*child, judge)); });
-  }
-  return role;
-}
-
 void FindBranches(OperatorPointer& node, std::vector<OperatorPointer*>& branches) {
   if (IsUnionAll(*node)) {
     std::ranges::for_each(node->children, [&branches](OperatorPointer& child) { FindBranches(child, branches); });
@@ -449,6 +434,20 @@ class EarlyAggregator {
 };
 
 }  // namespace
+
+Role RoleOf(const dd::LogicalOperator& node, const FactJudge& judge) {
+  if (node.type == Kind::LOGICAL_GET) {
+    const model::Table* table = ScannedTable(node.Cast<dd::LogicalGet>());
+    return table != nullptr ? judge.role_of(*table) : Role::kOther;
+  }
+  Role role = Role::kOther;
+  if (node.type == Kind::LOGICAL_PROJECTION || node.type == Kind::LOGICAL_FILTER || IsUnionAll(node) ||
+      JoinTypeOf(node) != dd::JoinType::INVALID) {
+    std::ranges::for_each(node.children,
+                          [&](const OperatorPointer& child) { role = std::max(role, RoleOf(*child, judge)); });
+  }
+  return role;
+}
 
 bool AggregateEarly(dd::Binder& binder, dd::LogicalOperator& root, bool ignores_repeats, const FactJudge& judge) {
   return EarlyAggregator(binder, root, judge).Run(ignores_repeats);

@@ -21,6 +21,9 @@ struct FactJudge {
   std::function<bool(dd::LogicalOperator& aggregate)> has_route;
 };
 
+/// The greatest of the tables whose rows reach `node` one by one.
+[[nodiscard]] FactJudge::Role RoleOf(const dd::LogicalOperator& node, const FactJudge& judge);
+
 /// Puts such groupings under `root`, an aggregate or a projection, if that leaves no fact table to be read row by row.
 /// Otherwise it changes nothing and returns false. `ignores_repeats` is as in RouteOptions.
 bool AggregateEarly(dd::Binder& binder, dd::LogicalOperator& root, bool ignores_repeats, const FactJudge& judge);

@@ -280,6 +280,40 @@ void BlankUnusedOutputs(dd::ClientContext& context, dd::LogicalOperator& plan) {
   BlankUnread(context, plan, true, read);
 }
 
+std::set<size_t> ColumnsRead(dd::LogicalOperator& plan, const dd::LogicalGet& scan) {
+  std::set<size_t> columns;
+  const auto add = [&](size_t position) { columns.insert(scan.GetColumnIds()[position].GetPrimaryIndex()); };
+  ForEachExpression(plan, [&](const ExpressionPointer& expression) {
+    ForEachColumn(*expression, [&](const ColumnReference& column) {
+      if (column.binding.table_index == scan.table_index) {
+        add(column.binding.column_index);
+      }
+    });
+  });
+  for (const OperatorPointer& child : plan.children) {
+    columns.merge(ColumnsRead(*child, scan));
+  }
+  return columns;
+}
+
+OperatorPointer ProjectColumnsRead(dd::Binder& binder, dd::LogicalOperator& plan, const dd::LogicalGet& scan) {
+  const std::set<size_t> read = ColumnsRead(plan, scan);
+  OperatorPointer copy = RowsCopier(binder).Copy(scan);
+  dd::vector<ExpressionPointer> columns;
+  for (const dd::ColumnIndex& id : scan.GetColumnIds()) {
+    const dd::LogicalType& type = scan.GetColumnType(id);
+    columns.push_back(read.contains(id.GetPrimaryIndex())
+                          ? MakeColumn(type, copy->Cast<dd::LogicalGet>().table_index, columns.size())
+                          : MakeConstant(dd::Value(type)));
+  }
+  if (columns.empty()) {
+    columns.push_back(MakeConstant(dd::Value::BOOLEAN(true)));
+  }
+  auto projection = dd::make_uniq<dd::LogicalProjection>(scan.table_index, std::move(columns));
+  projection->AddChild(std::move(copy));
+  return projection;
+}
+
 void DropNeedlessSorts(dd::LogicalOperator& plan) {
   const auto ignores_order = [](const ExpressionPointer& expression) {
     const auto& call = expression->Cast<dd::BoundAggregateExpression>();

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
 
 #include <optional>
+#include <set>
 
 #include "sql/duckdb/internal.h"
 
@@ -21,6 +23,12 @@ void InlineCtes(dd::Binder& binder, OperatorPointer& plan);
 /// Puts constants in place of the outputs that nothing reads, such as the columns of EXISTS (SELECT * ...), so that
 /// they need no dimension or measure.
 void BlankUnusedOutputs(dd::ClientContext& context, dd::LogicalOperator& plan);
+
+/// The positions in its table of those of a scan's columns that the plan refers to.
+[[nodiscard]] std::set<size_t> ColumnsRead(dd::LogicalOperator& plan, const dd::LogicalGet& scan);
+/// What may take the scan's place: a projection of those columns, and of NULLs for the others, over a copy of it.
+[[nodiscard]] OperatorPointer ProjectColumnsRead(dd::Binder& binder, dd::LogicalOperator& plan,
+                                                 const dd::LogicalGet& scan);
 
 /// Takes out the sorts under aggregates that do not depend on the order of their rows.
 void DropNeedlessSorts(dd::LogicalOperator& plan);

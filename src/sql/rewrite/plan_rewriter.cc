@@ -120,9 +120,11 @@ bool PlanRewriter::Visit(dd::Binder& binder, OperatorPointer& root, OperatorPoin
   if (node->type != Kind::LOGICAL_AGGREGATE_AND_GROUP_BY && node->type != Kind::LOGICAL_PROJECTION) {
     return VisitChildren(binder, root, *node, ignores_repeats);
   }
-  Choice choice{
-      &node, ignores_repeats,
-      router_.Find(binder.context, *node, {.ignores_repeats = ignores_repeats, .takes_pending = takes_pending_})};
+  Choice choice{&node, ignores_repeats,
+                router_.Find(binder.context, *node,
+                             {.ignores_repeats = ignores_repeats,
+                              .takes_pending = takes_pending_,
+                              .takes_edges = policy_ != RoutePolicy::kCube})};
   if (choice.routing.complete) {
     open_.push_back(std::move(choice));
     return true;
@@ -133,6 +135,14 @@ bool PlanRewriter::Visit(dd::Binder& binder, OperatorPointer& root, OperatorPoin
 bool PlanRewriter::Take(dd::Binder& binder, OperatorPointer& root, Choice choice) {
   OperatorPointer& node = *choice.node;
   auto* route = std::get_if<Route>(&choice.routing.found);
+  if (route != nullptr && route->cube->pending_cause && choice.routing.lacking && !miss_) {
+    miss_ = *choice.routing.lacking;
+    miss_->reason = fmt::format("{}, and in {}", *route->cube->pending_cause, miss_->reason);
+  }
+  for (size_t lookup = 0; route != nullptr && lookup < route->columns.lookups.size(); ++lookup) {
+    stats_.notes.push_back(
+        fmt::format("Columns of {} are derived from its snapshot.", route->columns.lookups[lookup].table->name));
+  }
   if (const std::shared_ptr<const CubeRead> read =
           route != nullptr ? ApplyRoute(binder, *route, environment_, root, node, choice.leaders) : nullptr) {
     Record(*route, *read);
@@ -229,7 +239,7 @@ std::variant<scan::ReaderPointer, UserError> PlanRewriter::ReadPending(const Rou
 void PlanRewriter::RouteRest(dd::Binder& binder, OperatorPointer& plan, bool bind) {
   if (policy_ != RoutePolicy::kSource) {
     JoinShards(binder, plan, plan);
-    RouteToSnapshots(binder.context, plan);
+    RouteToCopies(binder, plan);
   }
   RouteToSource(binder, plan, bind);
 }
@@ -243,20 +253,36 @@ void PlanRewriter::JoinShards(dd::Binder& binder, OperatorPointer& root, Operato
   }
 }
 
-void PlanRewriter::RouteToSnapshots(dd::ClientContext& context, OperatorPointer& plan) {
+void PlanRewriter::RouteToCopies(dd::Binder& binder, OperatorPointer& plan) {
   std::vector<OperatorPointer*> scans;
   FindSourceScans(plan, scans);
-  std::vector<SnapshotRoute> routes;
+  std::vector<OperatorPointer> rows(scans.size());  // That the routes to table indexes point into.
+  std::vector<std::variant<SnapshotRoute, Route>> routes;
   for (const OperatorPointer* place : scans) {
     const auto& scan = (*place)->Cast<dd::LogicalGet>();
-    std::optional<SnapshotRoute> route =
-        ScannedTable(scan) != nullptr ? router_.FindSnapshot(context, scan) : std::nullopt;
-    if (!route) {
+    const model::Table* table = ScannedTable(scan);
+    if (auto snapshot = table != nullptr ? router_.FindSnapshot(binder.context, scan) : std::nullopt) {
+      routes.emplace_back(*std::move(snapshot));
+      continue;
+    }
+    if (table == nullptr || view_.ModelsOfFact(table->name).empty()) {
       return;
     }
-    routes.push_back(*std::move(route));
+    rows[routes.size()] = ProjectColumnsRead(binder, *plan, scan);
+    Routing routing = router_.Find(binder.context, *rows[routes.size()], {.takes_pending = false});
+    auto* route = std::get_if<Route>(&routing.found);
+    if (route == nullptr || routing.complete || route->cube->lacks_rows()) {
+      return;
+    }
+    routes.emplace_back(std::move(*route));
   }
   for (size_t number = 0; number < scans.size(); ++number) {
+    if (auto* route = std::get_if<Route>(&routes[number])) {
+      Record(*route, *ApplyRoute(binder, *route, environment_, rows[number], rows[number], std::nullopt));
+      *scans[number] = std::move(rows[number]);
+      continue;
+    }
+    const auto& snapshot = std::get<SnapshotRoute>(routes[number]);
     const auto& scan = (*scans[number])->Cast<dd::LogicalGet>();
     std::vector<size_t> columns;
     dd::vector<dd::LogicalType> types;
@@ -265,10 +291,9 @@ void PlanRewriter::RouteToSnapshots(dd::ClientContext& context, OperatorPointer&
       types.push_back(scan.GetColumnType(id));
     }
     *scans[number] = MakeScan(
-        scan.table_index,
-        SnapshotSource(routes[number].snapshot.reader, *ScannedTable(scan), columns, std::move(types), environment_),
+        scan.table_index, SnapshotSource(snapshot.snapshot.reader, *ScannedTable(scan), columns, types, environment_),
         environment_);
-    Record(routes[number]);
+    Record(snapshot);
   }
 }
 
@@ -288,8 +313,8 @@ void PlanRewriter::Record(const Route& route, const CubeRead& read) {
     stats_.files_scanned += part.reader == cube.pending_rows ? 0 : part.files.files.size() * part.segments.size();
   }
   stats_.files_total += route.model->CountFiles(index.id);
-  for (const DerivedLookup& lookup : route.columns.lookups) {
-    stats_.notes.push_back(fmt::format("Columns of {} are derived from its snapshot.", lookup.table->name));
+  if (!cube.restoring.empty()) {
+    stats_.notes.push_back(fmt::format("The rows that inner joins of {} dropped are added.", route.model->name()));
   }
   stats_.approximate = stats_.approximate || route.columns.approximates;
   RecordAge(*route.model, cube.built_at, cube.change);
@@ -308,6 +333,10 @@ void PlanRewriter::Record(const SnapshotRoute& route) {
                                               std::vector<std::string>(), snapshot->rows);
   std::ranges::transform(snapshot->columns, std::back_inserter(use.dimensions), &model::TableColumn::name);
   RecordAge(*route.model, built_at, change);
+  constexpr uint64_t kLargeSnapshotRows = 250'000;
+  if (snapshot->rows >= kLargeSnapshotRows && miss_) {
+    stats_.full_scan = true;
+  }
 }
 
 void PlanRewriter::RecordAge(const ServedModel& model, const std::string& built_at,
@@ -414,6 +443,8 @@ QueryStats PlanRewriter::Stats() const {
   stats.bytes_scanned = environment_.context.counters.bytes;
   if (reads_source_) {
     stats.served_by = stats.indexes.empty() ? ServedBy::kSource : ServedBy::kMixed;
+  }
+  if (reads_source_ || stats.full_scan) {
     stats.reason = unproven_.empty() ? miss_->reason : unproven_ + ", and in " + miss_->reason;
     if (!miss_->additions.empty()) {
       stats.addition = {miss_->model, miss_->additions};

@@ -31,7 +31,8 @@ class PlanRewriter {
   [[nodiscard]] std::optional<QueryCost> CostOfOpenRoutes() const;
   /// Reads those rows, once the cost is admitted. Where a route does not hold, the next best may be open in turn.
   void ConfirmOpenRoutes(dd::Binder& binder, OperatorPointer& plan);
-  /// Has snapshots, or else the source, stand for the scans that are left. Without `bind` the source is only noted.
+  /// Has snapshots and table indexes, or else the source, stand for the scans that are left. Without `bind` the source
+  /// is only noted.
   void RouteRest(dd::Binder& binder, OperatorPointer& plan, bool bind);
   /// Throws UserError if a source file has been written while the last plan read it.
   void RefuseChangedSource(dd::ClientContext& context) const;
@@ -58,8 +59,8 @@ class PlanRewriter {
   [[nodiscard]] std::variant<scan::ReaderPointer, UserError> ReadPending(const Route& route);
   void JoinShards(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node);
   void RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool bind);
-  /// Replaces the scans that are left, if snapshots can stand in for them all.
-  void RouteToSnapshots(dd::ClientContext& context, OperatorPointer& plan);
+  /// Replaces the scans that are left, if snapshots and table indexes can stand in for them all.
+  void RouteToCopies(dd::Binder& binder, OperatorPointer& plan);
 
   void Record(const Route& route, const CubeRead& read);
   void Record(const SnapshotRoute& route);

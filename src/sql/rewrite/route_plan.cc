@@ -11,10 +11,11 @@
 #include <map>
 #include <utility>
 
+#include "sql/execute/code_predicate.h"
 #include "sql/execute/snapshot_read.h"
 #include "sql/functions/merge_aggregates.h"
 #include "sql/functions/sketch_aggregates.h"
-#include "sql/rewrite/code_predicate.h"
+#include "sql/rewrite/derived_columns.h"
 
 namespace kyanite::sql {
 namespace {
@@ -28,25 +29,8 @@ size_t AddOnce(std::vector<Id>& ids, Id id) {
   return position;
 }
 
-/// The dimensions that an expression reads, each once.
-std::vector<DimensionId> DimensionsOf(const dd::Expression& expression) {
-  std::vector<DimensionId> dimensions;
-  ForEachColumn(expression, [&](const ColumnReference& column) {
-    if (column.binding.table_index == kDimensionTable) {
-      AddOnce(dimensions, IdAt<DimensionId>(column.binding.column_index));
-    }
-  });
-  return dimensions;
-}
-
-bool ReadsOnly(const dd::Expression& expression, DimensionId id) {
-  size_t own = 0;
-  size_t all = 0;
-  ForEachColumn(expression, [&](const ColumnReference& column) {
-    own += column.binding == dd::ColumnBinding(kDimensionTable, Position(id)) ? 1 : 0;
-    ++all;
-  });
-  return own != 0 && own == all;
+std::optional<DimensionId> DimensionOf(dd::ColumnBinding column) {
+  return column.table_index == kDimensionTable ? std::optional(IdAt<DimensionId>(column.column_index)) : std::nullopt;
 }
 
 /// The columns of a snapshot that the plan reads.
@@ -71,12 +55,17 @@ class RoutePlanner {
     for (size_t number = 0; number < cube_.packs.size(); ++number) {
       const scan::CoveredPack& pack = cube_.packs[number];
       read_->plan.Add({pack.reader, route.indexes[number], pack.parts, pack.RowsOf(*route.indexes[number])},
-                      match_.request.shape.dimensions);
+                      match_.request.shape.dimensions, [&](const scan::ScanPart& other) {
+                        return SnapshotsOf(*other.reader) == SnapshotsOf(*pack.reader) &&
+                               (!match_.built_only || pack.reader != cube_.pending_rows);
+                      });
     }
   }
 
   std::shared_ptr<const CubeRead> Apply(const ScanEnvironment& environment, OperatorPointer& root,
                                         OperatorPointer& node, std::optional<uint64_t> leaders) {
+    DerivedColumns derived(match_, environment, read_->plan);
+    ForEachExpression([&derived](ExpressionPointer& expression) { derived.Rewrite(expression); });
     PushFilters();
     std::ranges::for_each(read_->plan.groups, &scan::ScanGroup::ChooseFiles);
     read_->rows = match_.request.detail  ? CubeRead::Rows::kDetail
@@ -104,51 +93,25 @@ class RoutePlanner {
   }
 
  private:
-  /// The codes of one dimension outside which the predicate is never true; exactly its codes if it reads no other.
-  [[nodiscard]] std::optional<cube::CodeSet> PossibleCodes(const dd::Expression& predicate, DimensionId id,
-                                                           const cube::Dictionary& dictionary) const {
-    if (ReadsOnly(predicate, id)) {
-      return PassingCodes(context_, predicate, dictionary, schema_[id].value.type);
+  /// Tells apart the versions that segments have of the lookups whose columns are derived.
+  [[nodiscard]] std::string SnapshotsOf(const storage::SegmentReader& reader) const {
+    std::string paths;
+    for (const DerivedLookup& lookup : match_.lookups) {
+      paths += reader.segment().lookups->FindSnapshot(lookup.table->name)->path;
     }
-    if (predicate.GetExpressionClass() != dd::ExpressionClass::BOUND_CONJUNCTION) {
-      return std::nullopt;
-    }
-    const bool unites = predicate.GetExpressionType() == dd::ExpressionType::CONJUNCTION_OR;
-    std::optional<cube::CodeSet> all;
-    for (const ExpressionPointer& part : predicate.Cast<dd::BoundConjunctionExpression>().children) {
-      if (std::optional<cube::CodeSet> codes = PossibleCodes(*part, id, dictionary)) {
-        all = !all ? *std::move(codes) : unites ? all->Union(*codes) : all->Intersection(*codes);
-      } else if (unites) {
-        return std::nullopt;
-      }
-    }
-    return all;
+    return paths;
   }
 
   /// Turns the predicates over one dimension into sets of codes. The others stay in the match.
   void PushFilters() {
     std::vector<scan::ScanGroup>& groups = read_->plan.groups;
-    std::vector<std::map<DimensionId, cube::CodeSet>> sets(groups.size());
-    std::erase_if(match_.predicates, [&](const ExpressionPointer& predicate) {
-      bool settled = false;
-      for (const DimensionId id : DimensionsOf(*predicate)) {
-        settled = ReadsOnly(*predicate, id);
-        for (size_t group = 0; group < groups.size(); ++group) {
-          if (const std::optional<cube::CodeSet> codes = PossibleCodes(*predicate, id, groups[group].dictionary(id))) {
-            const auto earlier = sets[group].find(id);
-            sets[group].insert_or_assign(id,
-                                         earlier == sets[group].end() ? *codes : codes->Intersection(earlier->second));
-          } else {
-            settled = false;
-          }
-        }
-      }
-      return settled;
-    });
-    for (size_t group = 0; group < groups.size(); ++group) {
-      for (auto& [id, codes] : sets[group]) {
-        groups[group].filters.push_back({id, cube::CodeFilter(std::move(codes))});
-      }
+    PushPredicates(context_, match_.predicates, DimensionOf, read_->plan, groups);
+    if (match_.built_only) {  // The pending rows come last.
+      ExpressionList inside;
+      inside.push_back(std::move(match_.built_only));
+      PushPredicates(context_, inside, DimensionOf, read_->plan,
+                     std::span(groups).first(groups.size() - (cube_.pending_rows ? 1 : 0)));
+      KYANITE_CHECK(inside.empty());
     }
   }
 
@@ -157,14 +120,25 @@ class RoutePlanner {
         !match_.lookups.empty() || !match_.extras.empty()) {
       return false;
     }
-    const auto is_plain = [this](const auto& output) {
-      const auto* group = std::get_if<ExpressionPointer>(&output);
-      return group == nullptr || (As<ColumnReference>(**group) != nullptr &&
-                                  schema_[DimensionsOf(**group).front()].value.type.ComparesAsHeld());
+    std::vector<DimensionId> groups;
+    for (const auto& output : match_.outputs) {
+      if (const auto* group = std::get_if<ExpressionPointer>(&output)) {
+        const auto* column = As<ColumnReference>(**group);
+        if (column == nullptr) {
+          return false;
+        }
+        groups.push_back(*DimensionOf(column->binding));
+      }
+    }
+    const scan::ScanPlan& plan = read_->plan;
+    const auto has_a_code_for_each_value = [&](DimensionId id) {
+      return plan.TypeOf(id).ComparesAsHeld() &&
+             (std::ranges::count(groups, plan.HostOf(id)) != 0 ||
+              std::ranges::all_of(plan.groups, [id](const scan::ScanGroup& group) { return group.IsDistinct(id); }));
     };
     const auto& aggregate = node.Cast<dd::LogicalAggregate>();
     return aggregate.grouping_sets.size() <= 1 && aggregate.grouping_functions.empty() &&
-           std::ranges::all_of(match_.outputs, is_plain);
+           std::ranges::all_of(groups, has_a_code_for_each_value);
   }
 
   template <typename Visitor>
@@ -305,24 +279,13 @@ class RoutePlanner {
   [[nodiscard]] std::vector<std::shared_ptr<const CubeRead>> SplitBySnapshots() const {
     std::map<std::string, std::shared_ptr<CubeRead>> reads;
     for (const scan::ScanGroup& group : read_->plan.groups) {
-      std::map<std::string, std::vector<scan::ScanPart>> parts;
-      for (const scan::ScanPart& part : group.parts) {
-        std::string paths;
-        for (const DerivedLookup& lookup : match_.lookups) {
-          paths += part.reader->segment().lookups->FindSnapshot(lookup.table->name)->path;
-        }
-        parts[paths].push_back(part);
+      std::shared_ptr<CubeRead>& read = reads[SnapshotsOf(*group.parts.front().reader)];
+      if (!read) {
+        read = std::make_shared<CubeRead>(*read_);
+        read->plan.example = group.parts.front().reader;
+        read->plan.groups.clear();
       }
-      for (auto& [paths, own] : parts) {
-        std::shared_ptr<CubeRead>& read = reads[paths];
-        if (!read) {
-          const scan::ScanPlan& plan = read_->plan;
-          read = std::make_shared<CubeRead>(
-              read_->name, scan::ScanPlan{own.front().reader, {}, plan.dimensions, plan.states, plan.counts_rows},
-              read_->rows, read_->measures, read_->types);
-        }
-        read->plan.groups.push_back({std::move(own), group.filters});
-      }
+      read->plan.groups.push_back(group);
     }
     const auto all = std::views::values(reads);
     return {all.begin(), all.end()};

@@ -1,10 +1,14 @@
-#include "sql/rewrite/code_predicate.h"
+#include "sql/execute/code_predicate.h"
 
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 
+#include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
+#include "sql/duckdb/expression_parts.h"
 #include "sql/duckdb/expressions.h"
 
 namespace kyanite::sql {
@@ -134,6 +138,14 @@ class DictionarySearch {
   const cube::Dictionary& dictionary_;
 };
 
+/// Codes come in ascending order.
+void AddCode(std::vector<cube::CodeRange>& ranges, uint32_t code) {
+  if (ranges.empty() || ranges.back().end != code) {
+    ranges.push_back({code, code});
+  }
+  ++ranges.back().end;
+}
+
 cube::CodeSet Evaluate(dd::ClientContext& context, const dd::Expression& predicate,
                        const cube::Dictionary& dictionary) {
   ExpressionPointer over_values = predicate.Copy();
@@ -153,30 +165,119 @@ cube::CodeSet Evaluate(dd::ClientContext& context, const dd::Expression& predica
     for (size_t first = 0; first < page->size(); first += STANDARD_VECTOR_SIZE) {
       values.Reset();
       values.SetCardinality(std::min<size_t>(STANDARD_VECTOR_SIZE, page->size() - first));
-      FillVector(context, *page, first, values.size(), values.data[0]);
-      dd::Vector truths(dd::LogicalType::BOOLEAN);
-      executor.ExecuteExpression(values, truths);
-      truths.Flatten(values.size());
-      for (size_t row = 0; row < values.size(); ++row, ++code) {
-        if (dd::FlatVector::IsNull(truths, row) || !dd::FlatVector::GetData<bool>(truths)[row]) {
-          continue;
-        }
-        if (ranges.empty() || ranges.back().end != code) {
-          ranges.push_back({code, code});
-        }
-        ++ranges.back().end;
+      LendVector(context, page, *page, first, values.size(), values.data[0]);
+      dd::SelectionVector passed(values.size());
+      const std::span rows(passed.data(), executor.SelectExpression(values, passed));
+      if (!std::ranges::is_sorted(rows)) {  // An OR gives them by alternative.
+        std::ranges::sort(rows);
       }
+      std::ranges::for_each(rows, [&](dd::sel_t row) { AddCode(ranges, code + row); });
+      code += values.size();
     }
   }
   return {std::move(ranges), dictionary.size()};
 }
 
+/// The codes of one dimension outside which the predicate is never true; exactly its codes if it reads no other column.
+std::optional<cube::CodeSet> PossibleCodes(dd::ClientContext& context, const dd::Expression& predicate,
+                                           dd::ColumnBinding column, const cube::Dictionary& dictionary,
+                                           bool is_ordered) {
+  if (OnlyColumnOf(predicate) == column) {
+    return PassingCodes(context, predicate, dictionary, is_ordered);
+  }
+  const auto* conjunction = As<dd::BoundConjunctionExpression>(predicate);
+  if (conjunction == nullptr) {
+    return std::nullopt;
+  }
+  const bool unites = predicate.GetExpressionType() == Test::CONJUNCTION_OR;
+  std::optional<cube::CodeSet> all;
+  for (const ExpressionPointer& part : conjunction->children) {
+    if (std::optional<cube::CodeSet> codes = PossibleCodes(context, *part, column, dictionary, is_ordered)) {
+      all = !all ? *std::move(codes) : unites ? all->Union(*codes) : all->Intersection(*codes);
+    } else if (unites) {
+      return std::nullopt;
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
+std::optional<dd::ColumnBinding> OnlyColumnOf(const dd::Expression& predicate) {
+  std::optional<dd::ColumnBinding> only;
+  bool has_others = IsVolatile(predicate) || predicate.HasParameter();
+  ForEachColumn(predicate, [&](const ColumnReference& column) {
+    has_others = has_others || column.depth != 0 || (only && *only != column.binding);
+    only = column.binding;
+  });
+  return has_others ? std::nullopt : only;
+}
+
+cube::CodeSet CodesOfKeys(const cube::Interner& keys, const cube::Dictionary& dictionary, bool is_ordered) {
+  constexpr size_t kValuesPerSearch = 128;
+  std::vector<cube::CodeRange> ranges;
+  if (is_ordered && keys.size() * kValuesPerSearch < dictionary.size()) {
+    Column key;
+    for (uint32_t number = 0; number < keys.size(); ++number) {
+      if (key.Gather(keys.values(), {&number, 1}); !key.IsNull(0)) {
+        ranges.push_back(dictionary.EqualRange(key));
+      }
+    }
+    return {std::move(ranges), dictionary.size()};
+  }
+  std::vector<uint32_t> numbers;
+  for (uint32_t page = 0, code = 0; page < dictionary.page_count(); ++page) {
+    const cube::Dictionary::Page values = dictionary.page(page);
+    numbers.resize(values->size());
+    keys.Find(*values, numbers);
+    for (const uint32_t number : numbers) {
+      if (number != cube::kAbsent) {
+        AddCode(ranges, code);
+      }
+      ++code;
+    }
+  }
+  return {std::move(ranges), dictionary.size()};
+}
+
+void PushPredicates(dd::ClientContext& context, std::vector<ExpressionPointer>& predicates,
+                    const DimensionFinder& dimension_of, const scan::ScanPlan& plan,
+                    std::span<scan::ScanGroup> groups) {
+  std::vector<std::map<DimensionId, cube::CodeSet>> sets(groups.size());
+  std::erase_if(predicates, [&](const ExpressionPointer& predicate) {
+    std::map<DimensionId, dd::ColumnBinding> dimensions;
+    ForEachColumn(*predicate, [&](const ColumnReference& column) {
+      if (const std::optional<DimensionId> id = dimension_of(column.binding)) {
+        dimensions.emplace(*id, column.binding);
+      }
+    });
+    bool is_settled = !dimensions.empty() && OnlyColumnOf(*predicate);
+    for (const auto [id, column] : dimensions) {
+      for (size_t number = 0; number < groups.size(); ++number) {
+        const scan::ScanGroup& group = groups[number];
+        const std::optional<cube::CodeSet> codes =
+            PossibleCodes(context, *predicate, column, group.dictionary(id),
+                          group.IsDistinct(id) && plan.TypeOf(id).ComparesAsHeld());
+        if (const auto earlier = sets[number].find(id); codes) {
+          sets[number].insert_or_assign(id,
+                                        earlier == sets[number].end() ? *codes : codes->Intersection(earlier->second));
+        }
+        is_settled = is_settled && codes;
+      }
+    }
+    return is_settled;
+  });
+  for (size_t number = 0; number < groups.size(); ++number) {
+    for (const auto& [id, codes] : sets[number]) {
+      groups[number].Narrow(id, codes);
+    }
+  }
+}
+
 std::optional<cube::CodeSet> PassingCodes(dd::ClientContext& context, const dd::Expression& predicate,
-                                          const cube::Dictionary& dictionary, const ValueType& type) {
+                                          const cube::Dictionary& dictionary, bool is_ordered) {
   if (std::optional<cube::CodeSet> found =
-          type.ComparesAsHeld() ? DictionarySearch(context, dictionary).Codes(predicate) : std::nullopt) {
+          is_ordered ? DictionarySearch(context, dictionary).Codes(predicate) : std::nullopt) {
     return found;
   }
   try {

@@ -1,0 +1,168 @@
+#include "sql/execute/join_filters.h"
+
+#include <duckdb/planner/operator/logical_comparison_join.hpp>
+#include <duckdb/planner/operator/logical_projection.hpp>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "sql/duckdb/expressions.h"
+#include "sql/execute/scan_operator.h"
+
+namespace kyanite::sql {
+namespace {
+
+using Kind = dd::LogicalOperatorType;
+using Join = dd::JoinType;
+
+/// Whether some scan under `node` runs in a pipeline that ends before `node`'s own starts.
+bool HasEarlierPipeline(const dd::LogicalOperator& node) {
+  const auto is_earlier = [](const OperatorPointer& child) { return HasEarlierPipeline(*child); };
+  switch (node.type) {
+    case Kind::LOGICAL_PROJECTION:
+    case Kind::LOGICAL_FILTER:
+    case Kind::LOGICAL_UNION:
+      return std::ranges::any_of(node.children, is_earlier);
+    case Kind::LOGICAL_COMPARISON_JOIN:
+      return is_earlier(node.children.front());
+    default:
+      return !node.children.empty();
+  }
+}
+
+/// With two inequalities DuckDB may choose a join that takes in both sides before it gives a row.
+const dd::LogicalComparisonJoin* AsHashJoin(const dd::LogicalOperator& node) {
+  if (node.type != Kind::LOGICAL_COMPARISON_JOIN) {
+    return nullptr;
+  }
+  const auto& join = node.Cast<dd::LogicalComparisonJoin>();
+  const size_t equalities = std::ranges::count_if(join.conditions, [](const dd::JoinCondition& condition) {
+    return condition.comparison == dd::ExpressionType::COMPARE_EQUAL ||
+           condition.comparison == dd::ExpressionType::COMPARE_NOT_DISTINCT_FROM;
+  });
+  return equalities != 0 && join.conditions.size() <= equalities + 1 ? &join : nullptr;
+}
+
+bool IsAnyOf(Join type, std::initializer_list<Join> types) {
+  return std::ranges::count(types, type) != 0;
+}
+
+struct ScanColumn {
+  dd::LogicalOperator* scan;
+  size_t column;
+};
+
+/// The column of one of Kyanite's scans that a value of `node` is, if the scan is in `node`'s pipeline and each of its
+/// rows goes its own way.
+std::optional<ScanColumn> Trace(dd::LogicalOperator& node, const dd::Expression& value) {
+  if (const auto* cast = As<dd::BoundCastExpression>(value)) {
+    const bool keeps_held_value = IsWidening(cast->child->return_type, cast->return_type) &&
+                                  TypeOf(cast->child->return_type).storage() == TypeOf(cast->return_type).storage();
+    return keeps_held_value ? Trace(node, *cast->child) : std::nullopt;
+  }
+  const auto* column = As<ColumnReference>(value);
+  if (column == nullptr) {
+    return std::nullopt;
+  }
+  const auto [table, position] = column->binding;
+  if (SourceIn(node) != nullptr) {
+    return node.Cast<dd::LogicalGet>().table_index == table ? std::optional(ScanColumn{&node, position}) : std::nullopt;
+  }
+  if (node.type == Kind::LOGICAL_PROJECTION) {
+    return node.Cast<dd::LogicalProjection>().table_index == table
+               ? Trace(*node.children[0], *node.expressions[position])
+               : std::nullopt;
+  }
+  const dd::LogicalComparisonJoin* join = AsHashJoin(node);
+  const bool passes_on =
+      node.type == Kind::LOGICAL_FILTER ||
+      (join != nullptr && IsAnyOf(join->join_type, {Join::INNER, Join::LEFT, Join::SEMI, Join::ANTI, Join::MARK}));
+  return passes_on ? Trace(*node.children[0], value) : std::nullopt;
+}
+
+/// The keys that a join has taken in. Threads may share it.
+class KeySet {
+ public:
+  KeySet(Storage storage, uint64_t most_rows) : keys_(cube::Interner::For(storage)), room_(most_rows) {}
+
+  void Add(dd::Vector& keys, size_t rows) {
+    const std::scoped_lock lock(mutex_);
+    if (!keys_ || rows > room_) {
+      keys_.reset();
+      return;
+    }
+    room_ -= rows;
+    ReadHeld(keys, rows, read_);
+    numbers_.resize(rows);
+    keys_->Insert(read_, numbers_);
+  }
+
+  /// Null if there were too many.
+  const cube::Interner* keys() {
+    const std::scoped_lock lock(mutex_);
+    return keys_.get();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<cube::Interner> keys_;
+  uint64_t room_;
+  Column read_;
+  std::vector<uint32_t> numbers_;
+};
+
+/// The key itself, which is added to the set on its way into the join.
+ExpressionPointer Noting(ExpressionPointer key, const std::shared_ptr<KeySet>& set) {
+  const dd::LogicalType type = key->return_type;
+  dd::ScalarFunction function("noted", {type}, type,
+                              [set](dd::DataChunk& keys, dd::ExpressionState&, dd::Vector& same) {
+                                set->Add(keys.data[0], keys.size());
+                                same.Reference(keys.data[0]);
+                              });
+  function.SetVolatile();
+  dd::vector<ExpressionPointer> arguments;
+  arguments.push_back(std::move(key));
+  return dd::make_uniq<dd::BoundFunctionExpression>(type, std::move(function), std::move(arguments), nullptr);
+}
+
+void HandKeysToScans(dd::LogicalComparisonJoin& join) {
+  // Beyond these, gathering the keys takes longer than they save.
+  constexpr uint64_t kLeastKeys = 1 << 10;
+  constexpr uint64_t kMostKeys = 1 << 18;
+  constexpr uint64_t kRowsPerKey = 4;
+  for (dd::JoinCondition& condition : join.conditions) {
+    const ValueType type = TypeOf(condition.right->return_type);
+    const bool is_plain = condition.comparison == dd::ExpressionType::COMPARE_EQUAL && type.ComparesAsHeld() &&
+                          condition.left->return_type == condition.right->return_type;
+    if (const std::optional<ScanColumn> found = is_plain ? Trace(*join.children[0], *condition.left) : std::nullopt) {
+      const auto set = std::make_shared<KeySet>(
+          type.storage(), std::clamp(SourceIn(*found->scan)->rows_read / kRowsPerKey, kLeastKeys, kMostKeys));
+      if (OfferKeys(*found->scan, found->column, [set] { return set->keys(); })) {
+        condition.right = Noting(std::move(condition.right), set);
+      }
+    }
+  }
+}
+
+void Wire(dd::LogicalOperator& node, bool runs_once) {
+  runs_once = runs_once && node.type != Kind::LOGICAL_RECURSIVE_CTE;
+  auto* join = dynamic_cast<dd::LogicalComparisonJoin*>(&node);
+  // A scan under an aggregate is running while DuckDB's filter is half made, which loses rows.
+  if (join != nullptr && HasEarlierPipeline(*node.children.front())) {
+    join->filter_pushdown.reset();
+  }
+  if (runs_once && AsHashJoin(node) != nullptr &&
+      IsAnyOf(join->join_type, {Join::INNER, Join::SEMI, Join::RIGHT, Join::RIGHT_SEMI, Join::RIGHT_ANTI})) {
+    HandKeysToScans(*join);
+  }
+  std::ranges::for_each(node.children, [runs_once](const OperatorPointer& child) { Wire(*child, runs_once); });
+}
+
+}  // namespace
+
+void WireJoinFilters(dd::LogicalOperator& plan) {
+  Wire(plan, true);
+}
+
+}  // namespace kyanite::sql
