@@ -210,7 +210,7 @@ WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sighting
   };
   std::vector<sql::AggregationNeeds> found = match();
   for (const Round round :
-       {Round::kKeys, Round::kCoarserGroups, Round::kPlainMeasures, Round::kTheRest, Round::kGrains}) {
+       {Round::kCoarserGroups, Round::kPlainMeasures, Round::kTheRest, Round::kKeys, Round::kGrains}) {
     const model::CubeSchema before = model_.schema;
     if (round == Round::kCoarserGroups) {
       TakePatterns(found, *source.tables.front(), sampler);

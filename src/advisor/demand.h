@@ -59,7 +59,7 @@ class WideModel {
   [[nodiscard]] model::IndexShape Completed(const model::IndexShape& shape) const;
 
  private:
-  enum class Round : uint8_t { kKeys, kCoarserGroups, kPlainMeasures, kTheRest, kGrains };
+  enum class Round : uint8_t { kCoarserGroups, kPlainMeasures, kTheRest, kKeys, kGrains };
 
   void Widen(Round round, std::span<const sql::AggregationNeeds> found, std::span<const Sighting> sightings,
              const Resolver& resolve);

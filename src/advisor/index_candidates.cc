@@ -137,7 +137,7 @@ class CandidateFinder {
     const bool is_large = sizes_.Rows(dimensions) > kLargeRows;
     Dimensions closed;
     std::ranges::copy_if(all_.dimensions, std::back_inserter(closed), [&](DimensionId other) {
-      return !(is_large && (IsFine(other, sizes_) || HasKey(dimensions, other))) &&
+      return sizes_.Cardinality(other) > 1 && !(is_large && (IsFine(other, sizes_) || HasKey(dimensions, other))) &&
              std::ranges::any_of(dimensions, [&](DimensionId id) { return sizes_.Determines(id, other); });
     });
     return United(closed, dimensions);
@@ -224,6 +224,53 @@ std::vector<DimensionId> WidestOf(std::span<const Demand> demands, statistics::S
   widest = finder.Pruned(widest, none);
   keys = finder.Pruned(keys, none);
   return sizes.Bytes({keys}, {}) < sizes.Bytes({widest}, {}) ? keys : widest;
+}
+
+std::vector<model::IndexShape> SharedIndexes(std::span<const Demand> demands, double budget,
+                                             statistics::SizeModel& sizes) {
+  constexpr double kLeastShareOfFacts = 0.2;
+  constexpr double kStepOfBudget = 0.1;
+  const CandidateFinder finder(demands, sizes);
+  std::vector<const Demand*> unmet;
+  for (const Demand& demand : demands) {
+    if (demand.queries != 0 &&
+        sizes.Rows(finder.Plainest(demand)) > std::max(kLargeRows, kLeastShareOfFacts * sizes.fact_rows())) {
+      unmet.push_back(&demand);
+    }
+  }
+  model::IndexShape shape{.states = {model::kRowsState}};
+  const auto widened = [&](const Demand* demand) {
+    const Dimensions keys = Replaced(*demand, [&](DimensionId id) {
+      const std::optional<DimensionId> giver = demand->Giver(id, shape.dimensions);
+      return giver ? giver : StandIn(*demand, id, true, sizes.schema());
+    });
+    return model::IndexShape{finder.Pruned(United(shape.dimensions, keys), [](DimensionId /*id*/) { return false; }),
+                             United(shape.states, demand->shape.states)};
+  };
+  const auto rough_bytes = [&sizes](const model::IndexShape& one) {
+    double bytes = 0;
+    for (const DimensionId id : one.dimensions) {
+      bytes += sizes.fact_rows() * std::log2(sizes.Cardinality(id)) / (IsFine(id, sizes) ? 4 : 8);
+    }
+    std::ranges::for_each(one.states, [&](StateId id) { bytes += sizes.StateBytes(id, sizes.fact_rows()); });
+    return bytes;
+  };
+  std::vector<model::IndexShape> shapes;
+  double step = -1;
+  while (!unmet.empty()) {
+    const double before = rough_bytes(shape);
+    const auto cheapest = std::ranges::min_element(
+        unmet, {}, [&](const Demand* demand) { return (rough_bytes(widened(demand)) - before) / demand->weight; });
+    model::IndexShape wider = widened(*cheapest);
+    unmet.erase(cheapest);
+    if (const double share = sizes.Bytes(wider, {}) / budget; share >= 0 && share < 1 - kStepOfBudget) {
+      if (std::exchange(step, std::floor(share / kStepOfBudget)) == std::floor(share / kStepOfBudget)) {
+        shapes.pop_back();
+      }
+      shapes.push_back(shape = std::move(wider));
+    }
+  }
+  return shapes;
 }
 
 std::vector<StateId> WithoutSketches(std::vector<StateId> states, const model::CubeSchema& schema) {

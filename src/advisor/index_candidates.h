@@ -16,6 +16,11 @@ namespace kyanite::advisor {
 /// The dimensions of one index for them all. It has a key in place of a lookup's columns of many values.
 [[nodiscard]] std::vector<DimensionId> WidestOf(std::span<const Demand> demands, statistics::SizeModel& sizes);
 
+/// Indexes of keys that serve more and more of the demands that no small index can, cheapest first. Each has about as
+/// many rows as the fact table, so its queries may as well share them. The last is the widest within the budget.
+[[nodiscard]] std::vector<model::IndexShape> SharedIndexes(std::span<const Demand> demands, double budget,
+                                                           statistics::SizeModel& sizes);
+
 [[nodiscard]] std::vector<StateId> WithoutSketches(std::vector<StateId> states, const model::CubeSchema& schema);
 
 /// The indexes worth weighing: that of each frequent demand, and wider ones that grow from it a dimension at a time,

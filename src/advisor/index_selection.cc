@@ -30,6 +30,9 @@ class Selector {
     for (const std::vector<StateId>& states : {all_.states, WithoutSketches(all_.states, sizes.schema())}) {
       catch_alls_.push_back(shapes_.emplace_back(WidestOf(task.demands, sizes), states));
     }
+    for (const model::IndexShape& shape : SharedIndexes(task.demands, task.budget, sizes)) {
+      catch_alls_.push_back(shapes_.emplace_back(shape));
+    }
   }
 
   /// A sample may miss most of the rare cells, so what is chosen is counted, and chosen again if it was far off.
@@ -219,7 +222,7 @@ class Selector {
   /// Greed alone may fill the budget with small indexes, and leave no room for the wide one that answers all the rest.
   /// So it also starts from that, beside the existing indexes or in place of those that it covers.
   [[nodiscard]] Indexes BestOfStarts() const {
-    constexpr double kForAWideIndex = 1.1;  // How much better a start has to be than the plainest.
+    constexpr double kForAWideIndex = 1.05;  // How much better a start has to be than the plainest.
     constexpr double kForReplacing = 1.5;
     Indexes best = WithoutUnused();
     if (task_.may_remove && TotalCharge(best) > task_.budget) {

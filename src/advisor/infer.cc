@@ -9,6 +9,7 @@
 #include "advisor/commented_definition.h"
 #include "advisor/index_selection.h"
 #include "base/text.h"
+#include "cubing/write/snapshot.h"
 #include "sql/script.h"
 
 namespace kyanite::advisor {
@@ -33,6 +34,11 @@ class Inferrer {
     if (stars.empty()) {
       throw UserError(ErrorCode::kInvalidQuery, "{} has no query that aggregates {}.", options_.queries_name,
                       options_.fact.value_or("one of these tables"));
+    }
+    std::ranges::stable_sort(stars, std::greater(), [this](const InferredStar& star) { return FactBytes(star); });
+    for (const InferredStar& star : stars) {
+      std::ranges::for_each(star.joins,
+                            [this](const InferredJoin& join) { MeasureSnapshot(profiles_[join.reference.to]); });
     }
     const std::vector<ModelDesign> designs = DesignAll(stars);
     std::ranges::for_each(designs, [this](const ModelDesign& design) { Warn(design); });
@@ -92,6 +98,16 @@ class Inferrer {
     return StarsOfQueries(profiles_, workload_->Tables(), ChosenFact(), *checker_);
   }
 
+  /// From a copy of its first rows.
+  void MeasureSnapshot(ProfiledTable& lookup) const {
+    if (lookup.snapshot_bytes == 0) {
+      const model::Table first{.columns = lookup.table->columns,
+                               .select = fmt::format("FROM ({}) LIMIT 65536", lookup.table->select)};
+      const auto copy = cubing::WriteSnapshot(std::nullopt, first, sampler_.reader).value_or(catalog::StoredSnapshot());
+      lookup.snapshot_bytes = copy.bytes * std::max(1.0, lookup.statistics.rows / std::max(1.0, 1.0 * copy.rows));
+    }
+  }
+
   /// Each gets room for its snapshots, and of the rest a share by the size of its fact table. The smallest go first, so
   /// that what they leave goes to the larger ones.
   std::vector<ModelDesign> DesignAll(std::span<const InferredStar> stars) {
@@ -101,12 +117,12 @@ class Inferrer {
     for (const InferredStar& star : stars) {
       std::ranges::copy(TablesOf(star), std::back_inserter(tables));
       facts += FactBytes(star);
-      snapshots += SnapshotBytes(star);
+      snapshots += SnapshotBytes(star, profiles_);
     }
     double left = options_.budget_bytes.value_or(statistics::SourceBytes(tables));
     std::vector<ModelDesign> designs;
     for (const InferredStar& star : std::views::reverse(stars)) {
-      const double own = SnapshotBytes(star);
+      const double own = SnapshotBytes(star, profiles_);
       const auto share = static_cast<uint64_t>(left > snapshots ? own + ((left - snapshots) * (FactBytes(star) / facts))
                                                                 : std::max(left, 0.0) * (own + 1) / (snapshots + 1));
       const uint64_t budget =
@@ -163,11 +179,6 @@ class Inferrer {
 
   [[nodiscard]] double FactBytes(const InferredStar& star) const {
     return std::max<double>(statistics::SourceBytes(std::array{TablesOf(star).front()}), 1);
-  }
-
-  [[nodiscard]] double SnapshotBytes(const InferredStar& star) const {
-    const std::vector<const model::Table*> tables = TablesOf(star);
-    return statistics::SourceBytes(std::span(tables).subspan(1));
   }
 
   ModelDesign Design(const InferredStar& star, uint64_t budget, std::span<const ModelDesign> earlier) {

@@ -16,6 +16,7 @@ namespace kyanite::advisor {
 struct ProfiledTable {
   std::shared_ptr<const model::Table> table;
   catalog::TableStatistics statistics;
+  double snapshot_bytes = 0;  ///< An estimate, once it is known to be a lookup.
 };
 
 /// Columns of one table that refer to a unique key of another. Tables are positions in a list of ProfiledTable.

@@ -35,10 +35,9 @@ struct Draft {
     return model::ResolveModel(definition, task.time_zone, find, *analyzer);
   }
 
-  /// Of the dictionaries and snapshots. A snapshot is about as large as a lookup in Parquet, and smaller than in CSV.
+  /// Of the dictionaries and snapshots.
   [[nodiscard]] double BytesBeside(const Dimensions& dimensions, const statistics::SizeModel& sizes) const {
-    constexpr double kSnapshotFooter = 1000;
-    double bytes = statistics::SourceBytes(std::span(tables).subspan(1)) + (kSnapshotFooter * task.star.joins.size());
+    double bytes = SnapshotBytes(task.star, task.tables);
     std::ranges::for_each(dimensions, [&](DimensionId id) { bytes += sizes.DictionaryBytes(id); });
     return bytes;
   }
@@ -218,6 +217,15 @@ void Declare(const WideModel& wide, const model::IndexShape& held, const Draft& 
 }
 
 }  // namespace
+
+double SnapshotBytes(const InferredStar& star, std::span<const ProfiledTable> tables) {
+  std::set<size_t> lookups;
+  double bytes = 0;
+  for (const InferredJoin& join : star.joins) {
+    bytes += lookups.insert(join.reference.to).second ? tables[join.reference.to].snapshot_bytes : 0;
+  }
+  return bytes;
+}
 
 ModelDesign DesignFromData(const DesignTask& task) {
   constexpr size_t kMostIndexes = 30;

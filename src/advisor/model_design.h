@@ -31,6 +31,8 @@ struct ModelDesign {
   std::map<size_t, std::string> obstacles;  ///< By aggregation.
 };
 
+[[nodiscard]] double SnapshotBytes(const InferredStar& star, std::span<const ProfiledTable> tables);
+
 /// Guesses the dimensions and measures. One aggregate group has the hierarchies and gives each dimension an index, and
 /// single indexes serve the likeliest combinations.
 [[nodiscard]] ModelDesign DesignFromData(const DesignTask& task);

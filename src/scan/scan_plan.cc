@@ -42,9 +42,23 @@ void ScanGroup::Narrow(DimensionId id, const cube::CodeSet& codes) {
   }
 }
 
-double ScanGroup::PassingShare(DimensionId id) const {
+std::pair<double, double> ScanGroup::CountCodes(DimensionId id) const {
+  cube::CodeRange used{UINT32_MAX, 0};
+  for (const ScanPart& part : parts) {
+    const catalog::StoredCopy& copy = part.index->copies.front();
+    const size_t column = std::ranges::find(copy.order, id) - copy.order.begin();
+    for (const catalog::StoredFile& file : copy.files) {
+      used = {std::min(used.first, file.bounds[column].min), std::max(used.end, file.bounds[column].max + 1)};
+    }
+  }
   const route::DimensionFilter* filter = route::FindFilter(filters, id);
-  return filter == nullptr ? 1 : filter->codes.set().size() / std::max(1.0, 1.0 * filter->codes.set().cardinality());
+  const double all = used.end - std::min(used.first, used.end);
+  double passing = filter == nullptr ? all : 0;
+  for (const auto [first, end] :
+       filter == nullptr ? std::span<const cube::CodeRange>() : filter->codes.set().ranges()) {
+    passing += std::max(0.0, 1.0 * std::min(end, used.end) - std::max(first, used.first));
+  }
+  return {passing, std::max(all, 1.0)};
 }
 
 void ScanGroup::ChooseFiles() {

@@ -43,8 +43,8 @@ struct ScanGroup {
   [[nodiscard]] bool IsDistinct(DimensionId id) const;
   /// Keeps only the rows that have one of these codes too.
   void Narrow(DimensionId id, const cube::CodeSet& codes);
-  /// The share of a stored dimension's values that pass.
-  [[nodiscard]] double PassingShare(DimensionId id) const;
+  /// Of a stored dimension's codes within the files' bounds, how many pass and how many there are.
+  [[nodiscard]] std::pair<double, double> CountCodes(DimensionId id) const;
   /// Sets each part's `files` from its index and the filters.
   void ChooseFiles();
 };

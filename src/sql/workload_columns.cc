@@ -52,9 +52,16 @@ void SuggestConditions(const MatchScope& scope, const dd::Expression& condition,
   const auto is_call = [](const dd::Expression& part) { return As<dd::BoundFunctionExpression>(part) != nullptr; };
   if (comparison != nullptr && !missing.empty() && As<ColumnReference>(Unwidened(*comparison->left)) != nullptr &&
       As<ColumnReference>(Unwidened(*comparison->right)) != nullptr) {
-    const std::string& left = NameOf(scope, Unwidened(*comparison->left).Cast<ColumnReference>().binding);
-    const std::string& right = NameOf(scope, Unwidened(*comparison->right).Cast<ColumnReference>().binding);
-    found.coarser_groups.push_back({left + "_vs_" + right, Computed(scope, condition, "").sql});
+    const auto name_of = [&scope](const ExpressionPointer& side) {
+      return NameOf(scope, Unwidened(*side).Cast<ColumnReference>().binding);
+    };
+    const ExpressionPointer flipped = MakeComparison(dd::FlipComparisonExpression(condition.GetExpressionType()),
+                                                     comparison->right->Copy(), comparison->left->Copy());
+    const auto& ordered = name_of(comparison->left) <= name_of(comparison->right)
+                              ? *comparison
+                              : flipped->Cast<dd::BoundComparisonExpression>();
+    found.coarser_groups.push_back(
+        {name_of(ordered.left) + "_vs_" + name_of(ordered.right), Computed(scope, ordered, "").sql});
   } else if (column != nullptr && column->binding.table_index == 0 &&
              column->return_type.id() == dd::LogicalTypeId::VARCHAR && AnyPart(condition, is_call)) {
     found.patterns.emplace_back(NameOf(scope, column->binding), Computed(scope, condition, "matches"));

@@ -20,8 +20,8 @@ bool HasColumnsOf(const catalog::StoredSnapshot& snapshot, const model::Table& t
   });
 }
 
-std::optional<catalog::StoredSnapshot> WriteSnapshot(const std::filesystem::path& path, const model::Table& table,
-                                                     SourceReader& reader) {
+std::optional<catalog::StoredSnapshot> WriteSnapshot(const std::optional<std::filesystem::path>& path,
+                                                     const model::Table& table, SourceReader& reader) {
   catalog::StoredSnapshot snapshot{{}, table.name};
   std::vector<storage::ParquetColumn> layout;
   std::vector<std::string> names;

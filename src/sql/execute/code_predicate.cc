@@ -213,10 +213,12 @@ std::optional<dd::ColumnBinding> OnlyColumnOf(const dd::Expression& predicate) {
   return has_others ? std::nullopt : only;
 }
 
-cube::CodeSet CodesOfKeys(const cube::Interner& keys, const cube::Dictionary& dictionary, bool is_ordered) {
+cube::CodeSet CodesOfKeys(const cube::Interner& keys, bool matches_null, const cube::Dictionary& dictionary,
+                          bool is_ordered) {
   constexpr size_t kValuesPerSearch = 128;
   std::vector<cube::CodeRange> ranges;
   if (is_ordered && keys.size() * kValuesPerSearch < dictionary.size()) {
+    ranges.push_back({dictionary.value_count(), matches_null ? dictionary.size() : 0});
     Column key;
     for (uint32_t number = 0; number < keys.size(); ++number) {
       if (key.Gather(keys.values(), {&number, 1}); !key.IsNull(0)) {
@@ -230,11 +232,10 @@ cube::CodeSet CodesOfKeys(const cube::Interner& keys, const cube::Dictionary& di
     const cube::Dictionary::Page values = dictionary.page(page);
     numbers.resize(values->size());
     keys.Find(*values, numbers);
-    for (const uint32_t number : numbers) {
-      if (number != cube::kAbsent) {
+    for (size_t row = 0; row < numbers.size(); ++row, ++code) {
+      if (numbers[row] != cube::kAbsent || (matches_null && values->IsNull(row))) {
         AddCode(ranges, code);
       }
-      ++code;
     }
   }
   return {std::move(ranges), dictionary.size()};

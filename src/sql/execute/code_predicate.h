@@ -20,9 +20,9 @@ namespace kyanite::sql {
 [[nodiscard]] std::optional<cube::CodeSet> PassingCodes(dd::ClientContext& context, const dd::Expression& predicate,
                                                         const cube::Dictionary& dictionary, bool is_ordered);
 
-/// The codes of the keys, of which NULL is none.
-[[nodiscard]] cube::CodeSet CodesOfKeys(const cube::Interner& keys, const cube::Dictionary& dictionary,
-                                        bool is_ordered);
+/// The codes of the keys, and with `matches_null` those of NULL.
+[[nodiscard]] cube::CodeSet CodesOfKeys(const cube::Interner& keys, bool matches_null,
+                                        const cube::Dictionary& dictionary, bool is_ordered);
 
 /// The dimension that a column stands for, if any.
 using DimensionFinder = std::function<std::optional<DimensionId>(dd::ColumnBinding)>;

@@ -233,13 +233,13 @@ class OwningCursor final : public CubeCursor {
 
 std::shared_ptr<const CubeRead> WithKeys(std::shared_ptr<const CubeRead> read, std::span<const KeyFilter> filters) {
   std::shared_ptr<CubeRead> narrowed;
-  for (const auto [column, keys] : filters) {
+  for (const auto [column, keys, matches_null] : filters) {
     if (column >= read->plan.dimensions.size()) {
       continue;
     }
     narrowed = narrowed ? narrowed : std::make_shared<CubeRead>(*read);
     for (const DimensionId id = read->plan.dimensions[column]; scan::ScanGroup& group : narrowed->plan.groups) {
-      group.Narrow(id, CodesOfKeys(*keys, group.dictionary(id), group.IsDistinct(id)));
+      group.Narrow(id, CodesOfKeys(*keys, matches_null, group.dictionary(id), group.IsDistinct(id)));
       group.ChooseFiles();
     }
   }
@@ -349,15 +349,18 @@ uint64_t CubeRead::EstimateRows() const {
   double groups = 0;
   for (const scan::ScanGroup& group : plan.groups) {
     double share = 1;
-    std::ranges::for_each(group.filters, [&](const auto& filter) { share *= group.PassingShare(filter.dimension); });
+    double trust = 1;  // Filters often go together, so each further one counts for less.
+    for (const route::DimensionFilter& filter : group.filters) {
+      const auto [passing, all] = group.CountCodes(filter.dimension);
+      share *= std::pow(passing / all, std::exchange(trust, trust * 0.75));
+    }
     std::ranges::for_each(group.parts, [&](const scan::ScanPart& part) { cells += share * part.rows; });
     double combinations = 1;
     for (size_t field = 0; field < plan.dimensions.size(); ++field) {
       const DimensionId host = plan.HostOf(plan.dimensions[field]);
-      combinations *= plan.HostField(field)
-                          ? 1
-                          : std::min<double>(group.dictionary(plan.dimensions[field]).size(),
-                                             group.dictionary(host).size() * group.PassingShare(host));
+      combinations *= plan.HostField(field) ? 1
+                                            : std::min<double>(group.dictionary(plan.dimensions[field]).size(),
+                                                               group.CountCodes(host).first);
     }
     groups = std::max(groups, combinations);
   }
@@ -368,6 +371,14 @@ ScanSource SourceOf(const std::shared_ptr<const CubeRead>& read, const ScanEnvir
   ScanSource source{.label = read->name, .types = read->types, .estimated_rows = read->EstimateRows(), .read = read};
   for (const scan::ScanPart& part : read->plan.parts()) {
     source.rows_read += part.RowsToRead();
+  }
+  for (const scan::ScanGroup& group : read->plan.groups) {
+    source.is_filtered = source.is_filtered || !group.filters.empty() || read->having;
+    source.distinct_values.resize(read->plan.dimensions.size());
+    std::ranges::transform(read->plan.dimensions, source.distinct_values, source.distinct_values.begin(),
+                           [&group](DimensionId id, uint64_t most) {
+                             return group.IsDistinct(id) ? std::max<uint64_t>(most, group.dictionary(id).size()) : most;
+                           });
   }
   if (read->leaders) {
     source.open = [read] { return std::make_unique<LeaderCursor>(*read->leaders); };

@@ -46,7 +46,7 @@ struct CubeRead {
 
   /// Runs a read of top lists, and sets `leaders` if they prove which groups are the `wanted` first.
   bool FindLeaders(uint64_t wanted, const scan::ScanContext& context);
-  /// Takes the values of each dimension to be evenly spread, and independent of the others.
+  /// Takes the values of each dimension to be evenly spread.
   [[nodiscard]] uint64_t EstimateRows() const;
 };
 

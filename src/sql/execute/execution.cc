@@ -3,12 +3,29 @@
 #include <duckdb/parser/statement/logical_plan_statement.hpp>
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "base/memory.h"
 #include "base/warning.h"
 
 namespace kyanite::sql {
+namespace {
+
+/// DuckDB's own loop spins while other threads have all the tasks, which takes a core from the scans that they run.
+void WorkUntilReady(dd::PendingQueryResult& pending) {
+  using State = dd::PendingExecutionResult;
+  for (State state = State::RESULT_NOT_READY; !pending.HasError() && !dd::PendingQueryResult::IsResultReady(state);) {
+    state = pending.ExecuteTask();
+    if (state == State::BLOCKED) {
+      pending.WaitForTask();
+    } else if (state == State::NO_TASKS_AVAILABLE) {
+      std::this_thread::yield();
+    }
+  }
+}
+
+}  // namespace
 
 Execution::Execution(dd::ClientContext& context, const ScanEnvironment& environment, bool own_transaction)
     : context_(context),
@@ -59,6 +76,7 @@ std::vector<ResultColumn> Execution::Start(dd::unique_ptr<dd::SQLStatement> stat
     const AbortableScope optimizing;
     pending = context_.PendingQuery(std::move(statement), dd::QueryResultOutputType::ALLOW_STREAMING);
   }
+  WorkUntilReady(*pending);
   result_ = pending->HasError() ? nullptr : pending->Execute();
   if (!result_ || result_->HasError()) {
     environment_.failure.Rethrow();

@@ -133,12 +133,13 @@ void HandKeysToScans(dd::LogicalComparisonJoin& join) {
   constexpr uint64_t kRowsPerKey = 4;
   for (dd::JoinCondition& condition : join.conditions) {
     const ValueType type = TypeOf(condition.right->return_type);
-    const bool is_plain = condition.comparison == dd::ExpressionType::COMPARE_EQUAL && type.ComparesAsHeld() &&
-                          condition.left->return_type == condition.right->return_type;
+    const bool matches_null = condition.comparison == dd::ExpressionType::COMPARE_NOT_DISTINCT_FROM;
+    const bool is_plain = (matches_null || condition.comparison == dd::ExpressionType::COMPARE_EQUAL) &&
+                          type.ComparesAsHeld() && condition.left->return_type == condition.right->return_type;
     if (const std::optional<ScanColumn> found = is_plain ? Trace(*join.children[0], *condition.left) : std::nullopt) {
       const auto set = std::make_shared<KeySet>(
           type.storage(), std::clamp(SourceIn(*found->scan)->rows_read / kRowsPerKey, kLeastKeys, kMostKeys));
-      if (OfferKeys(*found->scan, found->column, [set] { return set->keys(); })) {
+      if (OfferKeys(*found->scan, found->column, matches_null, [set] { return set->keys(); })) {
         condition.right = Noting(std::move(condition.right), set);
       }
     }

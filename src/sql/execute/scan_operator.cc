@@ -1,5 +1,8 @@
 #include "sql/execute/scan_operator.h"
 
+#include <duckdb/planner/filter/expression_filter.hpp>
+#include <duckdb/planner/filter/optional_filter.hpp>
+#include <duckdb/storage/statistics/base_statistics.hpp>
 #include <duckdb/storage/statistics/node_statistics.hpp>
 
 #include <algorithm>
@@ -7,6 +10,7 @@
 #include <mutex>
 #include <utility>
 
+#include "sql/duckdb/expressions.h"
 #include "sql/duckdb/extensions.h"
 
 namespace kyanite::sql {
@@ -55,9 +59,9 @@ struct ScanData final : dd::FunctionData {
       return {1, [this](size_t /*part*/) { return handed_over ? std::move(handed_over) : source->open(); }};
     }
     std::vector<KeyFilter> filters;
-    for (const auto& [column, supply] : offered_keys) {
+    for (const auto& [filter, supply] : offered_keys) {
       if (const cube::Interner* keys = supply()) {
-        filters.push_back({column, keys});
+        filters.emplace_back(filter).keys = keys;
       }
     }
     return source->split(filters);
@@ -67,7 +71,7 @@ struct ScanData final : dd::FunctionData {
   const ScanEnvironment& environment;
   bool is_handed_over = false;
   mutable std::unique_ptr<CubeCursor> handed_over;
-  std::vector<std::pair<size_t, KeySupplier>> offered_keys;
+  std::vector<std::pair<KeyFilter, KeySupplier>> offered_keys;
 };
 
 struct SharedScan final : dd::GlobalTableFunctionState {
@@ -118,14 +122,37 @@ void Scan(dd::ClientContext& context, dd::TableFunctionInput& input, dd::DataChu
   });
 }
 
+/// DuckDB runs a correlated subquery for the outer rows' keys alone only if it sees that those rows are filtered. This
+/// shows it a filter that keeps all rows.
+void ShowFiltering(const ScanSource& source, dd::LogicalGet& scan) {
+  if (source.is_filtered && scan.table_filters.filters.empty()) {
+    scan.table_filters.PushFilter(
+        dd::ColumnIndex(0),
+        dd::make_uniq<dd::OptionalFilter>(dd::make_uniq<dd::ExpressionFilter>(MakeConstant(dd::Value::BOOLEAN(true)))));
+  }
+}
+
+/// They say nothing of the values, so no answer depends on them.
+dd::unique_ptr<dd::BaseStatistics> StatisticsOf(dd::ClientContext& /*context*/, const dd::FunctionData* bound,
+                                                dd::column_t column) {
+  const ScanSource& source = *bound->Cast<ScanData>().source;
+  if (column >= source.distinct_values.size() || source.distinct_values[column] == 0) {
+    return nullptr;
+  }
+  dd::BaseStatistics statistics = dd::BaseStatistics::CreateUnknown(source.types[column]);
+  statistics.SetDistinctCount(source.distinct_values[column]);
+  return statistics.ToUnique();
+}
+
 /// The operator gives all of its source's columns, so their indexes in the plan are their positions.
-void PushFilters(dd::ClientContext& context, dd::LogicalGet& /*scan*/, dd::FunctionData* bound,
+void PushFilters(dd::ClientContext& context, dd::LogicalGet& scan, dd::FunctionData* bound,
                  dd::vector<ExpressionPointer>& filters) {
   auto& data = bound->Cast<ScanData>();
   if (data.source->narrow && data.is_open_to_filters() && !filters.empty()) {
     data.environment.failure.Guard(
         [&] { data.source = std::make_shared<ScanSource>(data.source->narrow(context, filters)); });
   }
+  ShowFiltering(*data.source, scan);
 }
 
 ScanData& DataOf(dd::LogicalOperator& node) {
@@ -153,6 +180,7 @@ dd::unique_ptr<dd::LogicalGet> MakeScan(dd::idx_t table_index, ScanSource source
     return lines;
   };
   function.pushdown_complex_filter = PushFilters;
+  function.statistics = StatisticsOf;
   RefuseCopies(function);
   // DuckDB has no scan without columns.
   const dd::vector<dd::LogicalType> types =
@@ -188,12 +216,12 @@ void HandOver(dd::LogicalOperator& node, std::unique_ptr<CubeCursor> cursor) {
   DataOf(node).is_handed_over = true;
 }
 
-bool OfferKeys(dd::LogicalOperator& node, size_t column, KeySupplier keys) {
+bool OfferKeys(dd::LogicalOperator& node, size_t column, bool matches_null, KeySupplier keys) {
   ScanData& data = DataOf(node);
   if (!data.source->split || !data.is_open_to_filters()) {
     return false;
   }
-  data.offered_keys.emplace_back(column, std::move(keys));
+  data.offered_keys.emplace_back(KeyFilter{column, nullptr, matches_null}, std::move(keys));
   return true;
 }
 

@@ -43,6 +43,7 @@ class CubeCursor {
 struct KeyFilter {
   size_t column;
   const cube::Interner* keys;
+  bool matches_null;  ///< Then NULL counts as one of them.
 };
 
 /// The rows of a scan, for threads to share out.
@@ -59,6 +60,8 @@ struct ScanSource {
   std::function<std::unique_ptr<CubeCursor>()> open;
   std::shared_ptr<const CubeRead> read;  ///< Set when it is one read.
   uint64_t rows_read = 0;                ///< At most. It stands for the scan's cost.
+  bool is_filtered = false;
+  std::vector<uint64_t> distinct_values;  ///< Before any filter, of the first columns; 0 where that is not known.
   size_t most_parts = 1;
   /// If set, it takes the place of `open`. The keys outlive the parts.
   std::function<ScanParts(std::span<const KeyFilter>)> split;
@@ -80,6 +83,6 @@ void HandOver(dd::LogicalOperator& node, std::unique_ptr<CubeCursor> cursor);
 /// Gives all the keys that a join has for a column, or null if they are too many. It is called when the scan starts.
 using KeySupplier = std::function<const cube::Interner*()>;
 /// False if such an operator has no use for them.
-bool OfferKeys(dd::LogicalOperator& node, size_t column, KeySupplier keys);
+bool OfferKeys(dd::LogicalOperator& node, size_t column, bool matches_null, KeySupplier keys);
 
 }  // namespace kyanite::sql

@@ -89,7 +89,7 @@ class SnapshotCursor final : public CubeCursor {
       size_t kept = 0;
       for (size_t row = 0; row < numbers.size(); ++row) {
         rows_[kept] = rows_[row];
-        kept += numbers[row] != cube::kAbsent ? 1 : 0;
+        kept += numbers[row] != cube::kAbsent || (filters_[filter].matches_null && all.IsNull(rows_[row])) ? 1 : 0;
       }
       rows_.resize(kept);
     }
@@ -135,7 +135,17 @@ ScanSource SourceOf(const SnapshotRead& read, const dd::vector<dd::LogicalType>&
                     .types = types,
                     .estimated_rows = read.passing ? 0 : read.snapshot.rows,
                     .rows_read = read.snapshot.rows,
+                    .is_filtered = read.passing != nullptr,
                     .most_parts = std::max<size_t>(1, read.row_groups())};
+  for (const size_t column : read.columns) {
+    const auto is_key = [&](const model::Join& join) {
+      const Expression& key = join.keys.front().primary;
+      return join.table.name == read.snapshot.table && join.keys.size() == 1 && key.is_column &&
+             key.columns.front().name == read.snapshot.columns[column].name;
+    };
+    source.distinct_values.push_back(
+        std::ranges::any_of(read.reader->segment().schema().star.joins, is_key) ? read.snapshot.rows : 0);
+  }
   for (size_t word = 0; read.passing && word < read.passing->size(); ++word) {
     source.estimated_rows += std::popcount((*read.passing)[word]);
   }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "sql/duckdb/extensions.h"
+#include "sql/match/implication.h"
 
 namespace kyanite::sql {
 namespace {
@@ -151,6 +152,12 @@ std::optional<DimensionId> BoundSchema::FindDimension(const dd::Expression& valu
   const auto found = dimension_ids.find(const_cast<dd::Expression&>(value));  // DuckDB's map only reads it.
   if (found != dimension_ids.end()) {
     return found->second;
+  }
+  if (const auto* comparison = As<dd::BoundComparisonExpression>(value);
+      comparison != nullptr && !comparison->right->IsFoldable()) {
+    const auto same =
+        std::ranges::find_if(dimensions, [&value](const auto& one) { return SameCondition(*one, value); });
+    return same != dimensions.end() ? std::optional(IdAt<DimensionId>(same - dimensions.begin())) : std::nullopt;
   }
   const ExpressionPointer whole = As<ColumnReference>(value) != nullptr ? SpellOut(value) : nullptr;
   return whole ? FindDimension(*whole) : std::nullopt;

@@ -310,6 +310,18 @@ class EarlyAggregator {
 
   /// The sum or the count of a value over all the rows that one row of the joins now stands for.
   ExpressionPointer Share(bool sums, const dd::Expression* value) {
+    if (const auto* choice =
+            value != nullptr && HomeOf(*value) == nullptr ? As<dd::BoundCaseExpression>(*value) : nullptr;
+        choice != nullptr && !MayFail(*choice->else_expr) &&
+        std::ranges::none_of(choice->case_checks, [](const auto& check) { return MayFail(*check.then_expr); })) {
+      ExpressionPointer share = Share(sums, choice->else_expr.get());
+      auto by_branch = dd::make_uniq<dd::BoundCaseExpression>(share->return_type);
+      by_branch->else_expr = std::move(share);
+      for (const auto& [condition, then] : choice->case_checks) {
+        by_branch->case_checks.push_back({Lifted(*condition), Share(sums, then.get())});
+      }
+      return by_branch;
+    }
     const auto one = [] { return MakeConstant(dd::Value::BIGINT(1)); };
     ExpressionPointer share;
     const auto multiply = [&](ExpressionPointer factor) {

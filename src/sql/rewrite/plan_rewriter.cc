@@ -158,8 +158,9 @@ bool PlanRewriter::Take(dd::Binder& binder, OperatorPointer& root, Choice choice
   const bool aggregates = node->type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY;
   GroupFactsFirst(binder, *node, choice.ignores_repeats, miss);
   const bool all_routed = VisitChildren(binder, root, *node, choice.ignores_repeats);
-  // The reason given is the innermost aggregate's, since that is what a cube is for.
-  if (!all_routed && !miss.reason.empty() && (!miss_ || (aggregates && !miss_is_aggregate_))) {
+  // The reason given is the innermost aggregate's, since that is what a cube is for. One that names a model says more.
+  if (!all_routed && !miss.reason.empty() &&
+      (!miss_ || (aggregates && (!miss_is_aggregate_ || (miss_->model.empty() && !miss.model.empty()))))) {
     miss_ = std::move(miss);
     miss_is_aggregate_ = aggregates;
   }

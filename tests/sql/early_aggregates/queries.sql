@@ -14,6 +14,10 @@ FROM stores FULL JOIN orders ON store_id = id GROUP BY ROLLUP (town, lane)
 SELECT count(*), sum(amount) FROM stores LEFT JOIN orders ON store_id = id AND lane > 7
 
 -- expect: cube
+SELECT town, sum(CASE WHEN rate > 2 THEN amount END), avg(CASE WHEN rate = lane THEN units ELSE rate END)
+FROM stores LEFT JOIN orders ON store_id = id GROUP BY 1
+
+-- expect: cube
 SELECT count(*), sum(units) FROM stores FULL JOIN (FROM orders WHERE lane > 7) ON true
 
 -- expect: cube
