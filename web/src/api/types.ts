@@ -39,6 +39,7 @@ export interface Answer extends Rows {
     reason: string | null;
     stale: boolean;
     approximate: boolean;
+    full_scan?: boolean;
   };
   truncated: boolean;
   cached: boolean;
@@ -50,6 +51,7 @@ export interface Explanation {
   notes: string[];
   reason: string | null;
   add: { model: string; yaml: string } | null;
+  full_scan?: boolean;
 }
 
 export interface Schema {
@@ -203,6 +205,7 @@ export interface PastQuery {
   truncated: boolean;
   route: ServedBy | 'error';
   reason: string | null;
+  full_scan?: boolean;
   indexes: string[];
   rows: number;
   rows_scanned: number;
