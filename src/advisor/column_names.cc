@@ -23,6 +23,11 @@ constexpr std::array kLabelWords = {"year"sv,  "quarter"sv,  "month"sv,    "week
 constexpr std::array kAmountWords = {"amount"sv, "price"sv,  "cost"sv,   "revenue"sv,  "total"sv,   "sales"sv,
                                      "profit"sv, "fee"sv,    "fare"sv,   "quantity"sv, "qty"sv,     "units"sv,
                                      "count"sv,  "weight"sv, "salary"sv, "balance"sv,  "duration"sv};
+constexpr std::array kRatioWords = {"rate"sv,   "ratio"sv, "percent"sv, "percentage"sv, "pct"sv,
+                                    "factor"sv, "fx"sv,    "avg"sv,     "average"sv,    "rating"sv};
+constexpr std::array kOrdinalWords = {"no"sv, "nr"sv, "num"sv, "number"sv};
+constexpr std::array kStartWords = {"from"sv, "start"sv, "since"sv, "begin"sv};
+constexpr std::array kEndWords = {"to"sv, "end"sv, "until"sv, "through"sv};
 constexpr std::array kTableWords = {"dim"sv, "dimension"sv, "lookup"sv, "lkp"sv, "tbl"sv, "table"sv, "ref"sv, "d"sv};
 
 bool IsAmong(std::span<const std::string_view> list, std::string_view word) {
@@ -112,6 +117,23 @@ bool NamesAmount(const Words& column) {
   return !column.empty() && std::ranges::any_of(kAmountWords, [&column](std::string_view word) {
     return word == "count" ? column.back() == word : column.back().ends_with(word);
   });
+}
+
+bool NamesRatio(const Words& column) {
+  return !column.empty() &&
+         (IsAmong(kRatioWords, column.back()) || (IsAmong(kRatioWords, column.front()) && !NamesAmount(column)));
+}
+
+bool NamesOrdinal(const Words& column) {
+  return !column.empty() && (IsAmong(kOrdinalWords, column.back()) || column.back().ends_with("number"));
+}
+
+bool NamesStart(const Words& column) {
+  return std::ranges::any_of(column, [](const std::string& word) { return IsAmong(kStartWords, word); });
+}
+
+bool NamesEnd(const Words& column) {
+  return std::ranges::any_of(column, [](const std::string& word) { return IsAmong(kEndWords, word); });
 }
 
 int ReferenceStrength(const Words& column, const model::Table& lookup, const std::string& key) {

@@ -24,6 +24,13 @@ using Words = std::vector<std::string>;
 /// A number that labels, such as a year or a postal code, and so is not summed.
 [[nodiscard]] bool NamesLabel(const Words& column);
 [[nodiscard]] bool NamesAmount(const Words& column);
+/// A number that is averaged and not summed, such as an exchange rate.
+[[nodiscard]] bool NamesRatio(const Words& column);
+/// A number that may just count off rows, as `line_no` does.
+[[nodiscard]] bool NamesOrdinal(const Words& column);
+/// The ends of the time in which a version of a row holds, as `valid_from` and `valid_to` are.
+[[nodiscard]] bool NamesStart(const Words& column);
+[[nodiscard]] bool NamesEnd(const Words& column);
 
 /// How well a column's name says that it refers to a lookup's key: 0 if not at all, and at most 3.
 [[nodiscard]] int ReferenceStrength(const Words& column, const model::Table& lookup, const std::string& key);

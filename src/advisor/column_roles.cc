@@ -181,11 +181,12 @@ class ColumnGuesser {
         (RangeOf(column, own) && !NamesAmount(name))) {
       return;
     }
-    const std::string measure = FreeName("sum_" + PlainName(column.name), [this](const std::string& wanted) {
+    const std::string function = NamesRatio(name) ? "avg" : "sum";
+    const std::string measure = FreeName(function + "_" + PlainName(column.name), [this](const std::string& wanted) {
       return std::ranges::any_of(model_.measures,
                                  [&](const model::NamedSql& one) { return SameName(one.name, wanted); });
     });
-    model_.measures.push_back({measure, {fmt::format("sum({})", SqlOf(column.name))}});
+    model_.measures.push_back({measure, {fmt::format("{}({})", function, SqlOf(column.name))}});
   }
 
   const InferredStar& star_;
@@ -199,16 +200,11 @@ class ColumnGuesser {
 model::ModelDefinition ModelOf(const InferredStar& star, std::span<const ProfiledTable> tables) {
   model::ModelDefinition model{.fact = {tables[star.fact].table->name}};
   for (const InferredJoin& join : star.joins) {
-    std::vector<std::string> equalities;
-    equalities.reserve(join.reference.keys.size());
-    for (const auto& [foreign, primary] : join.reference.keys) {
-      equalities.push_back(fmt::format("{} = {}", foreign.Sql(star.alias(join.parent)), primary.Sql(join.alias)));
-    }
     const std::string& name = tables[join.reference.to].table->name;
     model.joins.push_back({.table = {name},
                            .alias = join.alias == name ? std::nullopt : std::optional(model::Located{join.alias}),
                            .type = join.type,
-                           .condition = {fmt::to_string(fmt::join(equalities, " AND "))}});
+                           .condition = {join.reference.Condition(star.alias(join.parent), join.alias)}});
   }
   return model;
 }

@@ -127,6 +127,12 @@ void WriteModel(const ModelDesign& design, std::span<const ProfiledTable> profil
     }
     page.Yaml(4, model::WriteModelKeys({.joins = {model.joins[number]}}), 1);
   }
+  for (const Reference& reference : design.star.doubtful) {
+    const std::string& lookup = profiles[reference.to].table->name;
+    page.Comment(4, "These numbers fit, but their names do not. Add this join if it is one:");
+    page.Comment(4, fmt::format("  - {{table: {}, condition: {}}}", lookup,
+                                reference.Condition(design.star.fact_alias, lookup)));
+  }
   page.Keys("", {.computed_columns = model.computed_columns});
   page.Keys("What queries group and filter by. An index that holds a join's key serves all of the lookup's columns.",
             {.dimensions = model.dimensions});

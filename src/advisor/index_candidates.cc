@@ -16,9 +16,6 @@ constexpr size_t kMostGrownSets = 1500;
 
 using Dimensions = std::vector<DimensionId>;
 
-/// Below this, an index is as quick as any, so the plainest one will do.
-constexpr double kLargeRows = 50'000;
-
 bool IsFine(DimensionId id, const statistics::SizeModel& sizes) {
   return sizes.Cardinality(id) > cube::Dictionary::kMaxSmallSize;
 }

@@ -8,6 +8,9 @@
 
 namespace kyanite::advisor {
 
+/// Up to this, an index is as quick as any, so the plainest one will do.
+inline constexpr double kLargeRows = 50'000;
+
 /// The smallest shape that covers them all.
 [[nodiscard]] model::IndexShape UnionOf(std::span<const Demand> demands);
 

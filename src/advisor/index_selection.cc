@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "advisor/index_candidates.h"
+#include "cube/dictionary.h"
 
 namespace kyanite::advisor {
 namespace {
@@ -172,6 +173,24 @@ class Selector {
     return used;
   }
 
+  /// A large index keeps only the columns that its demands read.
+  void Trim(SizedIndex& index, std::span<const Demand* const> demands) const {
+    if (!index.is_new() || index.rows <= kLargeRows || demands.empty()) {
+      return;
+    }
+    model::IndexShape read;
+    for (const Demand* demand : demands) {
+      read.states = United(read.states, demand->shape.states);
+      for (const DimensionId id : demand->shape.dimensions) {
+        read.dimensions = United(read.dimensions, {*demand->Giver(id, index.shape.dimensions)});
+      }
+    }
+    if (SizedIndex trimmed = Sized(std::move(read), {}, sizes_);
+        trimmed.bytes < index.bytes && trimmed.rows <= index.rows * 1.1) {
+      index = std::move(trimmed);
+    }
+  }
+
   /// Makes one of the new indexes that have the same dimensions, and drops those that later ones left idle.
   void Tidy(Indexes& chosen) const {
     Indexes merged;
@@ -184,6 +203,9 @@ class Selector {
       } else {
         *same = Sized(United(same->shape, index.shape), {}, sizes_);
       }
+    }
+    for (SizedIndex& index : merged) {
+      Trim(index, DemandsOf(index, merged, task_.demands));
     }
     const std::vector<bool> used = FindUsed(merged);
     chosen.clear();
@@ -294,6 +316,12 @@ class Selector {
               : std::nullopt;
       if (layout) {
         replace(index, Sized(index.shape, *layout, sizes_), task_.budget);
+      }
+      // A build sees only the first rows, in which a key that the table is sorted by has few values.
+      if (const size_t next = index.layout.sort_by.size();
+          index.is_new() && next + 1 < index.order.size() &&
+          sizes_.Cardinality(index.order[next]) > cube::Dictionary::kMaxSmallSize) {
+        index.layout.sort_by.push_back(index.order[next]);
       }
     }
     std::ranges::stable_partition(chosen, std::not_fn(&SizedIndex::is_new));

@@ -57,7 +57,12 @@ InferredStar StarAround(size_t fact, std::span<const Reference> references) {
       for (size_t above = number; above != 0; above = star.joins[above - 1].parent) {
         is_cycle = is_cycle || star.table(above) == reference.to;
       }
-      if (reference.from == star.table(number) && !is_cycle && star.joins.size() < kMostJoins) {
+      if (reference.from != star.table(number) || is_cycle) {
+        continue;
+      }
+      if (reference.is_doubtful && number == 0) {
+        star.doubtful.push_back(reference);
+      } else if (!reference.is_doubtful && star.joins.size() < kMostJoins) {
         star.joins.push_back({number, reference});
       }
     }
@@ -112,6 +117,19 @@ size_t AddJoinsOf(const sql::QueriedTables& query, size_t fact_input, std::span<
 
 }  // namespace
 
+std::string Reference::Condition(const std::string& foreign, const std::string& primary) const {
+  std::vector<std::string> parts(keys.size());
+  std::ranges::transform(keys, parts.begin(), [&](const auto& key) {
+    return fmt::format("{} = {}", key.first.Sql(foreign), key.second.Sql(primary));
+  });
+  if (validity) {
+    parts.push_back(fmt::format("{0} >= {1} AND ({0} {3} {2} OR {2} IS NULL)", validity->time.Sql(foreign),
+                                validity->start.Sql(primary), validity->end.Sql(primary),
+                                validity->includes_end ? "<=" : "<"));
+  }
+  return fmt::to_string(fmt::join(parts, " AND "));
+}
+
 uint64_t ReferenceChecker::Count(const std::string& select) {
   const auto [entry, is_new] = answers_.try_emplace(select);
   if (is_new) {
@@ -127,6 +145,13 @@ bool ReferenceChecker::IsUnique(const Reference& reference) {
   for (const auto& [foreign, primary] : reference.keys) {
     keys.push_back("(" + primary.Sql("l") + ")");
   }
+  if (const auto& validity = reference.validity) {
+    return Count(fmt::format(
+               "SELECT count(*) FROM (SELECT {0} AS until, lead({1}) OVER (PARTITION BY {2} ORDER BY {1}) AS next "
+               "FROM ({3}) AS l) WHERE next {4} coalesce(until, 'infinity')",
+               validity->end.Sql("l"), validity->start.Sql("l"), fmt::join(keys, ", "),
+               tables_[reference.to].table->select, validity->includes_end ? "<=" : "<")) == 0;
+  }
   return Count(fmt::format("SELECT count(*) FROM (SELECT 1 FROM ({}) AS l WHERE {} IS NOT NULL GROUP BY {} HAVING "
                            "count(*) > 1)",
                            tables_[reference.to].table->select, fmt::join(keys, " IS NOT NULL AND "),
@@ -139,6 +164,11 @@ uint64_t ReferenceChecker::UnmatchedRows(const Reference& reference) {
   for (const auto& [foreign, primary] : reference.keys) {
     equalities.push_back(fmt::format("({}) = ({})", foreign.Sql("f"), primary.Sql("l")));
   }
+  if (const auto& validity = reference.validity) {
+    equalities.push_back(fmt::format("{0} >= {1} AND {0} {3} coalesce({2}, 'infinity')", validity->time.Sql("f"),
+                                     validity->start.Sql("l"), validity->end.Sql("l"),
+                                     validity->includes_end ? "<=" : "<"));
+  }
   return Count(fmt::format("SELECT count(*) FROM ({}) AS f ANTI JOIN ({}) AS l ON {}",
                            tables_[reference.from].table->select, tables_[reference.to].table->select,
                            fmt::join(equalities, " AND ")));
@@ -149,7 +179,8 @@ std::vector<InferredStar> StarsOfData(std::span<const ProfiledTable> tables, std
   ReferenceChecker checker(tables, sampler);
   const std::vector<Reference> references = FindReferences(tables, checker, sampler);
   const auto refers = [&references](size_t from, size_t to) {
-    return std::ranges::any_of(references, [&](const Reference& one) { return one.from == from && one.to == to; });
+    return std::ranges::any_of(
+        references, [&](const Reference& one) { return one.from == from && one.to == to && !one.is_doubtful; });
   };
   std::vector<InferredStar> stars;
   std::set<size_t> joined;
@@ -158,7 +189,8 @@ std::vector<InferredStar> StarsOfData(std::span<const ProfiledTable> tables, std
     const bool is_lookup =
         std::ranges::any_of(order, [&](size_t other) { return refers(other, table) && !refers(table, other); });
     InferredStar star = StarAround(table, references);
-    if (fact || (!is_lookup && !joined.contains(table) && (!star.joins.empty() || table == order.front()))) {
+    if (fact || (!is_lookup && !joined.contains(table) &&
+                 (!star.joins.empty() || !star.doubtful.empty() || table == order.front()))) {
       std::ranges::for_each(star.joins, [&joined](const InferredJoin& join) { joined.insert(join.reference.to); });
       stars.push_back(std::move(star));
     }

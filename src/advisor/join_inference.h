@@ -21,10 +21,24 @@ struct ProfiledTable {
 
 /// Columns of one table that refer to a unique key of another. Tables are positions in a list of ProfiledTable.
 struct Reference {
+  /// Of a lookup that has a row for each version of a key: the time that has to lie between that row's ends.
+  struct Validity {
+    sql::KeySide time;
+    sql::KeySide start;
+    sql::KeySide end;
+    bool includes_end = false;
+
+    auto operator<=>(const Validity&) const = default;
+  };
+
   size_t from = 0;
   size_t to = 0;
   std::vector<std::pair<sql::KeySide, sql::KeySide>> keys;  ///< Foreign, then primary.
+  std::optional<Validity> validity;
+  bool is_doubtful = false;  ///< Only small numbers bear it out, which may agree by chance.
 
+  /// The join's, between tables of these aliases.
+  [[nodiscard]] std::string Condition(const std::string& foreign, const std::string& primary) const;
   auto operator<=>(const Reference&) const = default;
 };
 
@@ -41,6 +55,7 @@ struct InferredStar {
   size_t fact = 0;
   std::string fact_alias;
   std::vector<InferredJoin> joins;
+  std::vector<Reference> doubtful;   ///< Of the fact table. They are not joined.
   std::vector<size_t> aggregations;  ///< The positions of the queries that it is for.
 
   [[nodiscard]] size_t table(size_t number) const { return number == 0 ? fact : joins[number - 1].reference.to; }
@@ -55,7 +70,7 @@ class ReferenceChecker {
   ReferenceChecker(std::span<const ProfiledTable> tables, const statistics::Sampler& sampler)
       : tables_(tables), sampler_(sampler) {}
 
-  /// Whether the lookup has no key twice.
+  /// Whether the lookup has no key twice, or with a validity, twice at one time.
   [[nodiscard]] bool IsUnique(const Reference& reference);
   /// The referring rows that find no match, those with a NULL included.
   [[nodiscard]] uint64_t UnmatchedRows(const Reference& reference);

@@ -57,8 +57,9 @@ sql::ImaginedCube AsBuilt(const catalog::ProjectModel& stored, const model::Mode
   }
   for (const catalog::SegmentPointer& segment : stored.segments) {
     std::ranges::transform(cube.unmatched_rows, segment->unmatched_rows, cube.unmatched_rows.begin(), std::plus());
-    cube.magnitudes.resize(std::min(segment->manifest().magnitudes.size(), model.schema.states.size()));
-    std::ranges::transform(cube.magnitudes, segment->manifest().magnitudes, cube.magnitudes.begin(), std::ranges::max);
+    cube.magnitudes.resize(std::min(segment->manifest().extremes.magnitudes.size(), model.schema.states.size()));
+    std::ranges::transform(cube.magnitudes, segment->manifest().extremes.magnitudes, cube.magnitudes.begin(),
+                           std::ranges::max);
   }
   return cube;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -18,6 +19,7 @@ namespace {
 constexpr uint64_t kSampledRows = 1 << 15;
 constexpr uint64_t kMostLookupRows = 50'000'000;
 constexpr double kSketchTolerance = 0.9;
+constexpr uint64_t kLeastIntegers = 20;  // That do not agree by chance.
 
 /// Columns of one family can be compared.
 enum class Family : uint8_t { kNone, kInteger, kText, kDate, kUuid };
@@ -81,6 +83,10 @@ double Number(const std::optional<std::string>& text) {
   return text ? std::strtod(text->c_str(), nullptr) : 0;
 }
 
+bool IsSparse(const catalog::ColumnStatistics& integers) {
+  return integers.cardinality * 4.0 < Number(integers.max) - Number(integers.min) + 1;
+}
+
 /// How much of a sample a key holds.
 struct Containment {
   double rows = 0;
@@ -103,8 +109,6 @@ Containment ContainmentOf(const std::vector<uint64_t>& sample, const std::vector
 /// Whether the values alone are evidence. Small integers lie in any range of ids, so they have to span it.
 bool IsTellingByValues(const model::TableColumn& column, const Words& name, const catalog::ColumnStatistics& own,
                        const catalog::ColumnStatistics& key) {
-  constexpr uint64_t kLeastIntegers = 20;
-  constexpr double kSparse = 0.25;
   if (FamilyOf(column.type, true) != Family::kInteger) {
     return own.cardinality >= 2;
   }
@@ -113,7 +117,7 @@ bool IsTellingByValues(const model::TableColumn& column, const Words& name, cons
   }
   const double span = Number(key.max) - Number(key.min) + 1;
   const bool reaches_top = Number(own.max) >= Number(key.max) - (span / 10);
-  if (key.cardinality < span * kSparse) {
+  if (IsSparse(key)) {
     return own.cardinality >= kLeastIntegers / 2;
   }
   return NamesKey(name)
@@ -138,12 +142,15 @@ class ReferenceFinder {
       }
       for (const Match& match : matches) {
         if (!IsOutdone(match, matches)) {
-          found_.push_back(
-              {from, match.to, {{SideOf(ColumnAt(from, match.column)), SideOf(ColumnAt(match.to, match.key))}}});
+          found_.push_back({.from = from,
+                            .to = match.to,
+                            .keys = {{SideOf(ColumnAt(from, match.column)), SideOf(ColumnAt(match.to, match.key))}},
+                            .is_doubtful = match.is_doubtful});
         }
       }
       for (size_t to = 0; to < tables_.size(); ++to) {
-        if (MayBeLookup(from, to) && std::ranges::find(matches, to, &Match::to) == matches.end()) {
+        if (MayBeLookup(from, to) && std::ranges::find(matches, to, &Match::to) == matches.end() &&
+            !FindVersioned(from, to)) {
           FindComposite(from, to);
         }
       }
@@ -159,6 +166,7 @@ class ReferenceFinder {
     int strength;
     double contained;
     bool is_weak;  // Of dense integers without a name that tells.
+    bool is_doubtful;
   };
 
   [[nodiscard]] const model::TableColumn& ColumnAt(size_t table, size_t column) const {
@@ -242,7 +250,10 @@ class ReferenceFinder {
     const bool is_held = strength > 0 ? std::max(held.rows, held.values) >= kWithName
                                       : held.rows >= kWithoutName && held.values >= kWithName;
     const bool is_weak = strength == 0 && family == Family::kInteger && !NamesKey(name);
-    return is_held ? std::optional(Match{column, to, key, strength, held.rows, is_weak}) : std::nullopt;
+    const catalog::ColumnStatistics& keys = tables_[to].statistics.columns[key];
+    const bool is_doubtful = strength == 0 && family == Family::kInteger && !IsSparse(keys) &&
+                             (NamesOrdinal(name) || keys.cardinality < kLeastIntegers);
+    return is_held ? std::optional(Match{column, to, key, strength, held.rows, is_weak, is_doubtful}) : std::nullopt;
   }
 
   std::optional<Match> BestMatch(size_t from, size_t column) {
@@ -260,6 +271,48 @@ class ReferenceFinder {
       }
     }
     return best;
+  }
+
+  /// The first of a table's dates and timestamps that has such a name.
+  [[nodiscard]] const model::TableColumn* FindTime(size_t table,
+                                                   const std::function<bool(const Words&)>& is_named) const {
+    const model::Table& own = *tables_[table].table;
+    const auto found = std::ranges::find_if(own.columns, [&](const model::TableColumn& column) {
+      return FamilyOf(column.type, true) == Family::kDate && is_named(WordsOf(own, column.name));
+    });
+    return found == own.columns.end() ? nullptr : &*found;
+  }
+
+  /// A lookup with a row for each version is joined on a key that is named after it, at the referring row's first time.
+  bool FindVersioned(size_t from, size_t to) {
+    const model::TableColumn* time = FindTime(from, [](const Words& /*name*/) { return true; });
+    const model::TableColumn* start = FindTime(to, NamesStart);
+    const model::TableColumn* end = FindTime(to, NamesEnd);
+    if (time == nullptr || start == nullptr || end == nullptr || start == end || start->type != end->type ||
+        tables_[to].statistics.rows > tables_[from].statistics.rows) {
+      return false;
+    }
+    const sql::KeySide moment = start->type.kind == TypeKind::kDate ? SideOf(*time) : sql::KeySide::Of(time->name);
+    for (const model::TableColumn& key : tables_[to].table->columns) {
+      const Family family = FamilyOf(key.type, false);
+      for (const model::TableColumn& foreign : tables_[from].table->columns) {
+        if (family == Family::kNone || family == Family::kDate || family != FamilyOf(foreign.type, false) ||
+            ReferenceStrength(WordsOf(*tables_[from].table, foreign.name), *tables_[to].table, key.name) < 2) {
+          continue;
+        }
+        for (const bool includes_end : {true, false}) {
+          Reference reference{from,
+                              to,
+                              {{SideOf(foreign), SideOf(key)}},
+                              {{moment, sql::KeySide::Of(start->name), sql::KeySide::Of(end->name), includes_end}}};
+          if (checker_.IsUnique(reference) && checker_.UnmatchedRows(reference) * 2 < tables_[from].statistics.rows) {
+            found_.push_back(std::move(reference));
+            return true;
+          }
+        }
+      }
+    }
+    return false;
   }
 
   /// A key of two or three columns has to be named alike in both tables, and to be among the lookup's first such.

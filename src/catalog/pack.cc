@@ -53,9 +53,13 @@ std::vector<const DataFile*> Manifest::Files() const {
   return files;
 }
 
-void Manifest::Admit(std::span<const double> others) {
-  magnitudes.resize(others.size());
-  std::ranges::transform(magnitudes, others, magnitudes.begin(), std::ranges::max);
+void RowExtremes::Admit(const RowExtremes& other) {
+  const auto raise = [](auto& own, const auto& others) {
+    own.resize(std::max(own.size(), others.size()));
+    std::ranges::transform(own, others, own.begin(), std::ranges::max);
+  };
+  raise(magnitudes, other.magnitudes);
+  raise(time_steps, other.time_steps);
 }
 
 Pack::Pack(SchemaPointer schema, Manifest manifest)

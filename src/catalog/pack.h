@@ -86,11 +86,24 @@ struct StoredIndex {
   [[nodiscard]] uint64_t BytesOf(uint32_t part) const;
 };
 
+/// What all values of a timestamp are whole multiples of. The numbers are stored.
+enum class TimeStep : uint8_t { kUnread, kSecond, kMillisecond, kAny };
+
+/// What is true of some fact rows, and does not show in their cells.
+struct RowExtremes {
+  /// By state: for a sum, no row's argument, unscaled, is further from zero than this.
+  std::vector<double> magnitudes;
+  /// By dimension: of the one timestamp that it is computed from.
+  std::vector<TimeStep> time_steps;
+
+  /// Makes it true of those rows too.
+  void Admit(const RowExtremes& other);
+};
+
 /// The files of a pack.
 struct Manifest {
   std::vector<StoredDictionary> dictionaries;  ///< By dimension.
-  /// By state: for a sum, no row's argument, unscaled, is further from zero than this.
-  std::vector<double> magnitudes;
+  RowExtremes extremes;
   /// In the model's order. While some of the model's are lacking, those of earlier definitions follow.
   std::vector<StoredIndex> indexes;
   uint32_t parts = 1;
@@ -99,8 +112,6 @@ struct Manifest {
 
   [[nodiscard]] const StoredIndex* FindIndex(const std::string& id) const;
   [[nodiscard]] std::vector<const DataFile*> Files() const;
-  /// Raises its magnitudes to these.
-  void Admit(std::span<const double> others);
 };
 
 /// What is known of a pack before its manifest is read.

@@ -132,7 +132,26 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredIndex, id, shape, is_table, layout, row
 NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(StoredSnapshot, DataFile, table, columns, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LookupVersion, table, files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lookups, versions, snapshots)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, dictionaries, magnitudes, indexes, parts, part_bounds)
+
+void to_json(nlohmann::json& document, const Manifest& manifest) {
+  document["dictionaries"] = manifest.dictionaries;
+  document["magnitudes"] = manifest.extremes.magnitudes;
+  document["time_steps"] = manifest.extremes.time_steps;
+  document["indexes"] = manifest.indexes;
+  document["parts"] = manifest.parts;
+  document["part_bounds"] = manifest.part_bounds;
+}
+
+void from_json(const nlohmann::json& document, Manifest& manifest) {
+  document.at("dictionaries").get_to(manifest.dictionaries);
+  document.at("magnitudes").get_to(manifest.extremes.magnitudes);
+  manifest.extremes.time_steps =
+      document.value("time_steps", std::vector(manifest.dictionaries.size(), TimeStep::kAny));
+  document.at("indexes").get_to(manifest.indexes);
+  document.at("parts").get_to(manifest.parts);
+  document.at("part_bounds").get_to(manifest.part_bounds);
+}
+
 NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(Fragment, Manifest, range, fact_files, fact_rows, unmatched_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackSummary, id, folders, file_counts)
 KYANITE_JSON_ARRAY(PackHead::Member, value.range.first, value.range.end, value.level, value.part, value.origin,

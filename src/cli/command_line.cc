@@ -381,6 +381,7 @@ class CommandLine {
     CLI::App& command = AddCommand("explain", "Show which index would answer a query, or why none can",
                                    [this] { RunExplain(engine_, explain_, out_); });
     AddText(command, "SQL", explain_.sql, "One statement")->required();
+    AddText(command, "--user", explain_.user, "Route it under this user's grants")->type_name("NAME");
     AddReportFormat(command, explain_.format);
     AddDialect(command, explain_.dialect);
   }

@@ -57,14 +57,16 @@ class Carrier {
       return pack;
     }
     catalog::Manifest kept{.dictionaries = std::vector<catalog::StoredDictionary>(model_.schema.dimensions.size()),
-                           .magnitudes = std::vector<double>(model_.schema.states.size()),
+                           .extremes = {std::vector<double>(model_.schema.states.size()),
+                                        std::vector<catalog::TimeStep>(model_.schema.dimensions.size())},
                            .parts = built.parts};
     kept.part_bounds.resize(built.part_bounds.empty() ? 0 : kept.dictionaries.size());
     for (const auto [old, now] : states_) {
-      kept.magnitudes[Position(now)] = built.magnitudes[Position(old)];
+      kept.extremes.magnitudes[Position(now)] = built.extremes.magnitudes[Position(old)];
     }
     for (const auto [old, now] : dimensions_) {
       kept.dictionaries[Position(now)] = built.dictionaries[Position(old)];
+      kept.extremes.time_steps[Position(now)] = built.extremes.time_steps[Position(old)];
       if (!built.part_bounds.empty()) {
         kept.part_bounds[Position(now)] = built.part_bounds[Position(old)];
       }

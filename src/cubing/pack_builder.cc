@@ -79,7 +79,8 @@ std::function<void()> PackBuilder::Counter(std::string_view step, size_t indexes
 }
 
 void PackBuilder::Finish(catalog::Manifest manifest, std::span<catalog::Segment> segments) const {
-  manifest.magnitudes.resize(schema_->states.size());
+  manifest.extremes.magnitudes.resize(schema_->states.size());
+  manifest.extremes.time_steps.resize(schema_->dimensions.size());
   ArrangeIndexes(manifest, context_.model);
   const auto pack = std::make_shared<catalog::Pack>(schema_, std::move(manifest));
   std::ranges::for_each(segments, [&pack](catalog::Segment& segment) { segment.pack = pack; });
@@ -105,7 +106,7 @@ CubedSplit PackBuilder::Load(StoredSegments segments, std::span<const uint32_t> 
     writer_.Report("reading indexes", static_cast<double>(loaded++) / parts.size());
     splits.push_back(writer_.Load(storage::SegmentReader(own.front(), context_.data, context_.cache), batch, all,
                                   parts.at(own.front()->pack.get())));
-    manifest.Admit(own.front()->manifest().magnitudes);
+    manifest.extremes.Admit(own.front()->manifest().extremes);
   }
   CubedSplit cubed = MergeSplits(std::move(splits), *schema_, writer_.area(), context_.pool);
   manifest.dictionaries = writer_.WriteDictionaries(
@@ -154,7 +155,7 @@ Segments PackBuilder::AddIndexes(StoredSegments segments, const Batch& batch, Cu
   const bool codes_stay = std::ranges::equal(
       built.dictionaries, manifest.dictionaries,
       [](const auto& before, const auto& now) { return before.path.empty() || before.path == now.path; });
-  manifest.Admit(built.magnitudes);
+  manifest.extremes.Admit(built.extremes);
   if (codes_stay && !built.indexes.empty() &&
       (built.parts == 1 || (packs.size() == 1 && items.front().cells < limits_.part))) {
     manifest.indexes = built.indexes;
@@ -251,8 +252,8 @@ Segments PackBuilder::Widen(StoredSegments segments, catalog::Ledger& ledger) {
       }
     }
     manifest = Rewrite(own, {}, {}, std::move(manifest));
-    for (size_t state = 0; state < manifest.magnitudes.size(); ++state) {
-      manifest.magnitudes[state] *=
+    for (size_t state = 0; state < manifest.extremes.magnitudes.size(); ++state) {
+      manifest.extremes.magnitudes[state] *=
           std::pow(10, schema_->states[state].argument.type.scale - narrow.states[state].argument.type.scale);
     }
     Segments wide = Copies(own);

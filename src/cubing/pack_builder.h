@@ -30,13 +30,13 @@ class PackBuilder {
   void Write(const Batch& batch, CubedSplit cubed, catalog::Manifest manifest, std::span<catalog::Segment> segments,
              const std::function<void()>& on_index);
 
-  /// The runs of the segments, under `numbers`, merged with those of `splits`. The manifest gets their magnitudes and
+  /// The runs of the segments, under `numbers`, merged with those of `splits`. The manifest gets their extremes and
   /// the merged dictionaries.
   [[nodiscard]] CubedSplit Load(StoredSegments segments, std::span<const uint32_t> numbers, const Batch& batch,
                                 bool all, std::vector<CubedSplit> splits, catalog::Manifest& manifest);
 
   /// Adds indexes to segments of one pack. The runs of `added` are by the segments' positions. `manifest` has their
-  /// magnitudes, and their dictionaries, which hold all of the pack's values.
+  /// extremes, and their dictionaries, which hold all of the pack's values.
   [[nodiscard]] Segments AddIndexes(StoredSegments segments, const Batch& batch, CubedSplit added,
                                     catalog::Manifest manifest, const std::function<void()>& on_index);
   /// The same for indexes that the pack's own cover.

@@ -165,7 +165,7 @@ void SegmentBuilder::IngestRemotely(const Ingestion& ingestion) {
 void SegmentBuilder::WritePack(Pass& pass, std::span<const uint32_t> numbers, StoredSegments bases, Segments& segments,
                                const std::function<void()>& on_index) {
   CubedSplit cubed = TakeRuns(pass.cubed, numbers);
-  catalog::Manifest manifest{.magnitudes = pass.magnitudes};
+  catalog::Manifest manifest{.extremes = pass.extremes};
   std::vector<catalog::SegmentPointer> stored;
   std::vector<uint32_t> positions;
   for (uint32_t position = 0; position < numbers.size(); ++position) {
@@ -287,7 +287,7 @@ size_t SegmentBuilder::AddFromSource(StoredSegments segments, const IndexList& i
   pass.cubed = MergeSplits(std::move(both), context_.model.schema, writer_.area(), context_.pool);
   const catalog::Manifest manifest{
       .dictionaries = writer_.WriteDictionaries(pass.cubed.codes, segments.front()->manifest().dictionaries),
-      .magnitudes = pass.magnitudes};
+      .extremes = pass.extremes};
   std::map<model::Day, uint32_t> by_start;
   for (uint32_t number = 0; number < pass.period_map.segments.size(); ++number) {
     by_start[pass.period_map.segments[number].range.first] = number;

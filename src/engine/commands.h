@@ -29,6 +29,8 @@ namespace kyanite::engine {
 [[nodiscard]] std::unique_ptr<Session> OpenSession(Home& home);
 [[nodiscard]] std::unique_ptr<RestrictedSession> OpenRestrictedSession(const Home& home, const catalog::Access& access,
                                                                        const std::string& time_zone);
+[[nodiscard]] sql::QueryStats ExplainUnder(const Home& home, const catalog::Access& access, dialect::Dialect dialect,
+                                           const std::string& sql);
 void RecordQuery(Home& home, catalog::QueryRecord record);
 
 }  // namespace kyanite::engine

@@ -277,6 +277,15 @@ std::unique_ptr<RestrictedSession> Engine::ConnectRestricted(const catalog::Acce
   return OpenRestrictedSession(*home_, access, time_zone);
 }
 
+sql::QueryStats Engine::ExplainFor(const std::string& user, dialect::Dialect dialect, const std::string& sql) {
+  const std::shared_ptr<const catalog::Administration> administration = Administer();
+  const auto found = administration->users.find(Lower(user));
+  if (found == administration->users.end()) {
+    throw UserError(ErrorCode::kNotFound, "There is no user '{}'.", user);
+  }
+  return ExplainUnder(*home_, found->second.AccessTo(home_->project()), dialect, sql);
+}
+
 void Engine::Advance() {
   home_->AdvanceProjects();
 }

@@ -233,6 +233,8 @@ class Engine {
   /// The session may outlive the engine. An empty `time_zone` stands for the project's.
   [[nodiscard]] std::unique_ptr<RestrictedSession> ConnectRestricted(const catalog::Access& access,
                                                                      const std::string& time_zone);
+  /// How a user's query would be routed under that user's grants, with all that is hidden from the user.
+  [[nodiscard]] sql::QueryStats ExplainFor(const std::string& user, dialect::Dialect dialect, const std::string& sql);
   /// Cheap enough to ask before each query.
   [[nodiscard]] DataVersion Version();
   /// Brings what sessions share up to date, so that the next query need not, and lets go of replaced files.

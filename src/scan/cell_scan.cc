@@ -6,16 +6,21 @@
 
 namespace kyanite::scan {
 
-bool HasCellsAsGroups(const ScanPlan& plan) {
-  return !plan.dimensions.empty() && std::ranges::all_of(plan.groups, [&plan](const ScanGroup& group) {
-    const auto tells_apart = [&](DimensionId id) {
-      const route::DimensionFilter* filter = route::FindFilter(group.filters, id);
-      return std::ranges::count(plan.dimensions, id) != 0 || (filter != nullptr && filter->codes.set().size() <= 1);
-    };
-    return std::ranges::all_of(group.parts, [&](const ScanPart& part) {
-      return std::ranges::all_of(part.index->shape.dimensions, tells_apart);
-    });
-  });
+double MostCellsPerGroup(const ScanPlan& plan) {
+  double most = 0;
+  for (const ScanGroup& group : plan.groups) {
+    for (const ScanPart& part : group.parts) {
+      double cells = 1;
+      for (const DimensionId id : part.index->shape.dimensions) {
+        const route::DimensionFilter* filter = route::FindFilter(group.filters, id);
+        cells *= std::ranges::count(plan.dimensions, id) != 0 ? 1
+                 : filter != nullptr ? filter->codes.set().size()
+                                     : part.reader->segment().manifest().dictionaries[Position(id)].size;
+      }
+      most = std::max(most, cells);
+    }
+  }
+  return most;
 }
 
 void CellScan::Read(const CandidateBlock& block, const GroupChooser& choose) {

@@ -11,8 +11,8 @@
 
 namespace kyanite::scan {
 
-/// Whether no two of the passing cells of a segment have the same values of the plan's dimensions.
-[[nodiscard]] bool HasCellsAsGroups(const ScanPlan& plan);
+/// At most so many of a segment's passing cells have the same values of the plan's dimensions.
+[[nodiscard]] double MostCellsPerGroup(const ScanPlan& plan);
 
 /// Streams the passing cells of some blocks as they are, without rolling them up. For one thread.
 class CellScan {

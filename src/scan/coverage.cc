@@ -185,7 +185,8 @@ void Coverage::FindPending(const model::ModelDefinition& model, const std::optio
 
 void Coverage::AddPack(const ReaderPointer& reader) {
   packs.push_back({reader});
-  std::ranges::transform(magnitudes, reader->segment().manifest().magnitudes, magnitudes.begin(), std::ranges::max);
+  std::ranges::transform(magnitudes, reader->segment().manifest().extremes.magnitudes, magnitudes.begin(),
+                         std::ranges::max);
 }
 
 void Coverage::AddRowsOf(const catalog::Segment& segment) {
@@ -246,6 +247,17 @@ std::optional<double> Coverage::Magnitude(DimensionId dimension) const {
     }
   }
   return largest;
+}
+
+int64_t Coverage::TimeStepOf(DimensionId dimension) const {
+  int64_t micros = 1'000'000;
+  for (const CoveredPack& pack : packs) {
+    const catalog::TimeStep step = pack.reader->segment().manifest().extremes.time_steps[Position(dimension)];
+    if (step != catalog::TimeStep::kSecond) {
+      micros = std::min<int64_t>(micros, step == catalog::TimeStep::kMillisecond ? 1000 : 1);
+    }
+  }
+  return micros;
 }
 
 bool Coverage::IsAlwaysZero(StateId state) const {

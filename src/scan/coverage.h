@@ -86,6 +86,9 @@ class Coverage {
   /// No value of an exact number's dimension, unscaled, is further from zero. Nothing if a segment does not hold it.
   [[nodiscard]] std::optional<double> Magnitude(DimensionId dimension) const;
 
+  /// The microseconds of which all values of the one timestamp that the dimension is computed from are multiples.
+  [[nodiscard]] int64_t TimeStepOf(DimensionId dimension) const;
+
   /// Whether the state is known to be zero in every cell, as the NULL count of a column without NULLs is.
   [[nodiscard]] bool IsAlwaysZero(StateId state) const;
 

@@ -103,7 +103,7 @@ TaskReport SendCells(const TaskContext& task) {
   TaskReport report;
   for (uint32_t number = 0; number < facts.period_map.segments.size(); ++number) {
     facts.Describe(number, report.segments.emplace_back());
-    report.segments.back().magnitudes = facts.magnitudes;
+    report.segments.back().extremes = facts.extremes;
     const auto planned = std::ranges::find(plan.segments, report.segments.back().range.first, &PlannedSegment::first);
     const auto send = [&](size_t target, const cubing::RunPointer& run) {
       const auto send_shard = [&](const cubing::Run& cells, uint32_t shard) {

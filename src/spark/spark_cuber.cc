@@ -171,7 +171,9 @@ class SparkPass {
       plan_.segments.push_back({range.first, range.end, writer_.NewFolder()});
       cubed_.segments.push_back(
           {{.range = range, .unmatched_rows = std::vector<uint64_t>(model_.schema.star.joins.size())},
-           {.dictionaries = dictionaries_, .magnitudes = std::vector<double>(model_.schema.states.size())}});
+           {.dictionaries = dictionaries_,
+            .extremes = {std::vector<double>(model_.schema.states.size()),
+                         std::vector<catalog::TimeStep>(model_.schema.dimensions.size())}}});
     }
     for (const auto& [position, periods] : targets) {
       for (const auto& [period, first] : periods) {
@@ -255,7 +257,7 @@ class SparkPass {
         catalog::Fragment& segment = cubed_.segments.at(NumberOf(part.range.first));
         if (part.indexes.empty()) {
           segment.AddRowsOf(part);
-          segment.Admit(part.magnitudes);
+          segment.extremes.Admit(part.extremes);
         }
         for (catalog::StoredIndex& shard : part.indexes) {
           const size_t position = positions.at(shard.id);

@@ -38,6 +38,7 @@ class Planning final : public dd::ClientContextState {
 
   /// Without what the user may not know.
   [[nodiscard]] QueryStats Stats() const;
+  [[nodiscard]] QueryStats UnredactedStats() const { return router_.Stats(); }
   [[nodiscard]] const ScanEnvironment& environment() const { return environment_; }
 
  private:

@@ -389,6 +389,11 @@ QueryStats SqlSession::Explain(const std::string& sql) {
   return parts_->Stats();
 }
 
+QueryStats SqlSession::ExplainUnredacted(const std::string& sql) {
+  std::ignore = Explain(sql);
+  return parts_->planning.UnredactedStats();
+}
+
 QueryDescription SqlSession::Describe(const std::string& sql) {
   parts_->Begin(sql, RoutePolicy::kAuto, false);
   QueryDescription description;

@@ -38,6 +38,8 @@ class SqlSession {
   /// Returns when the first rows are computed. It ends any earlier result that is not complete.
   [[nodiscard]] QueryResult Execute(const std::string& sql, RoutePolicy policy);
   [[nodiscard]] QueryStats Explain(const std::string& sql);
+  /// With what the rights of a confined session hide.
+  [[nodiscard]] QueryStats ExplainUnredacted(const std::string& sql);
   [[nodiscard]] QueryDescription Describe(const std::string& sql);
   [[nodiscard]] std::string TimeZone() const;
   /// Throws UserError unless the grant's row filter is a condition on its table. Returns the columns that it reads.

@@ -58,8 +58,9 @@ class BareProject final : public ProjectView {
 class ImaginedSegment {
  public:
   explicit ImaginedSegment(const ImaginedCube& cube) {
-    catalog::Manifest manifest{std::vector<catalog::StoredDictionary>(cube.schema.dimensions.size()), cube.magnitudes};
-    manifest.magnitudes.resize(cube.schema.states.size(), std::numeric_limits<double>::infinity());
+    catalog::Manifest manifest{std::vector<catalog::StoredDictionary>(cube.schema.dimensions.size()),
+                               {cube.magnitudes, std::vector<catalog::TimeStep>(cube.schema.dimensions.size())}};
+    manifest.extremes.magnitudes.resize(cube.schema.states.size(), std::numeric_limits<double>::infinity());
     auto lookups = std::make_shared<catalog::Lookups>();
     for (const model::Join& join : cube.schema.star.joins) {
       lookups->versions.push_back({join.table.name, {}});

@@ -68,6 +68,17 @@ void SuggestConditions(const MatchScope& scope, const dd::Expression& condition,
   }
 }
 
+/// A condition inside an aggregate, such as `shipped - ordered > 30`, has two values where its columns have many.
+void SuggestTests(const MatchScope& scope, const dd::Expression& part, AggregationNeeds& found) {
+  const auto* comparison = As<dd::BoundComparisonExpression>(part);
+  if (comparison != nullptr && comparison->right->IsFoldable() && MissingFrom(scope, part).size() > 1) {
+    found.coarser_groups.push_back(Computed(scope, part, "test"));
+  } else {
+    dd::ExpressionIterator::EnumerateChildren(part,
+                                              [&](const dd::Expression& child) { SuggestTests(scope, child, found); });
+  }
+}
+
 /// Whether the expression needs no more of the grain's base than the grain.
 bool MakesDoWith(dd::ClientContext& context, const dd::Expression& value, const TimeGrain& grain) {
   if (value.Equals(*grain.base)) {
@@ -93,8 +104,9 @@ std::string PrintWith(const dd::Expression& expression, const std::function<std:
 
 void SuggestComputedColumns(const MatchScope& scope, AggregationNeeds& found) {
   for (const ExpressionPointer& output : scope.star.outputs) {
-    if (!output->IsAggregate() && As<ColumnReference>(*output) == nullptr &&
-        std::ranges::any_of(MissingFrom(scope, *output), IsFine)) {
+    if (output->IsAggregate()) {
+      SuggestTests(scope, *output, found);
+    } else if (As<ColumnReference>(*output) == nullptr && std::ranges::any_of(MissingFrom(scope, *output), IsFine)) {
       const auto* call = As<dd::BoundFunctionExpression>(*output);
       found.coarser_groups.push_back(
           Computed(scope, *output, call != nullptr && !call->is_operator ? call->function.name : "group"));

@@ -113,6 +113,37 @@ class InitFromDataTest(FolderCase):
         self.assertEqual([model["fact"] for model in self.init(".", "--fact", "VISITS")["models"]], ["visits"])
         self.assertIn("Did you mean 'visits'?", self.refusal("init", ".", "--fact", "vistis"))
 
+    def test_numbers_that_only_fit_are_no_join_and_a_rate_is_not_summed(self) -> None:
+        self.table(
+            "lines.parquet",
+            "SELECT 1 + i % 6 AS line_no, draw(1, 90) AS amount, 1 + draw(2, 9) / 10 AS exchange_rate FROM range(600) t(i)",
+        )
+        self.table("warehouses.csv", "SELECT i AS warehouse_id, 'city ' || i AS city FROM range(1, 7) t(i)")
+        (model,) = self.init(".")["models"]
+        self.assertEqual(joins(model), [])
+        self.assertEqual(list(model["measures"].values()), ["sum(amount)", "avg(exchange_rate)"])
+        self.assertRegex(
+            (self.site.folder / "kyanite.yaml").read_text(), r"#.*condition: lines.line_no = warehouses.warehouse_id"
+        )
+
+    def test_a_lookup_with_versions(self) -> None:
+        self.table("sales.parquet", SALES)
+        for last_day, test in (("2023-07-01", "<"), ("2023-06-30", "<=")):
+            with self.subTest(test):
+                self.table(
+                    "shops.csv",
+                    f"""SELECT id, city, DATE '2020-01-01' AS valid_from, DATE '{last_day}' AS valid_to FROM ({SHOPS})
+                        UNION ALL SELECT id, region, DATE '2023-07-01', NULL FROM ({SHOPS})""",
+                )
+                (model,) = self.init("sales.parquet", "shops.csv")["models"]
+                day = "CAST(sales.paid_at AS DATE)"
+                condition = (
+                    f"sales.shop_id = shops.id AND {day} >= shops.valid_from"
+                    f" AND ({day} {test} shops.valid_to OR shops.valid_to IS NULL)"
+                )
+                self.assertEqual(joins(model), [f"inner {condition}"])
+                self.assert_served(f"SELECT city, sum(price) FROM sales JOIN shops ON {condition} GROUP BY 1")
+
     def test_odd_names(self) -> None:
         self.table(
             "Order Lines.v2.parquet",

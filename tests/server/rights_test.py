@@ -65,6 +65,16 @@ class RightsCase(unittest.TestCase):
             self.assertNotIn(CARD, reply.text)
 
 
+class ExplainTest(RightsCase):
+    def test_an_admin_learns_why_a_user_misses_the_cube(self):
+        self.grant("--table", "sales", "--where", "card IS NULL")
+        self.assertNotIn("card", self.call("POST", "/explain", {"sql": TOTAL}, user=ANN)["reason"])
+        self.assertEqual(json.loads(self.site.run("explain", TOTAL, "--format", "json"))["served_by"], "cube")
+        for_ann = json.loads(self.site.run("explain", TOTAL, "--user", "ann", "--format", "json"))
+        self.assertEqual(for_ann["served_by"], "source")
+        self.assertIn("card", for_ann["reason"])
+
+
 class FilterColumnsTest(RightsCase):
     def test_a_new_file_has_the_column_under_another_name(self):
         self.grant("--table", "sales", "--where", "card IS NULL")

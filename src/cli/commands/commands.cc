@@ -98,9 +98,14 @@ void RunExplain(const engine::EngineOptions& options, const ExplainArguments& ar
     throw UserError(ErrorCode::kInvalidQuery, "explain takes one statement, but was given {}.", statements.size());
   }
   engine::Engine engine(options);
-  const std::unique_ptr<engine::Session> session = engine.Connect();
-  session->SetDialect(arguments.dialect);
-  const sql::QueryStats stats = session->Explain(statements.front().sql);
+  sql::QueryStats stats;
+  if (arguments.user) {
+    stats = engine.ExplainFor(*arguments.user, arguments.dialect, statements.front().sql);
+  } else {
+    const std::unique_ptr<engine::Session> session = engine.Connect();
+    session->SetDialect(arguments.dialect);
+    stats = session->Explain(statements.front().sql);
+  }
   if (stats.stale_warning) {
     PrintWarning(*stats.stale_warning);
   }

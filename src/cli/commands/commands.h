@@ -42,6 +42,7 @@ struct DropArguments {
 
 struct ExplainArguments {
   std::string sql;
+  std::optional<std::string> user;
   dialect::Dialect dialect = dialect::Dialect::kDuckDb;
   Format format = Format::kTable;
 };

@@ -85,7 +85,7 @@ CubedFacts FactPass::Cube(const Batch& batch, model::Algorithm algorithm) && {
                                   [this](double done) { context_.progress("reading facts", done); });
   context_.progress("merging", 0);
   CubedFacts facts{MergeSplits(std::move(source.splits), schema, context_.area, context_.pool),
-                   std::move(sorter_).Finish(), std::move(source.unmatched_rows), std::move(source.magnitudes)};
+                   std::move(sorter_).Finish(), std::move(source.unmatched_rows), std::move(source.extremes)};
   facts.unmatched_rows.resize(facts.period_map.segments.size() * schema.star.joins.size());
   return facts;
 }

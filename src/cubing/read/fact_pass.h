@@ -17,7 +17,7 @@ struct CubedFacts {
   CubedSplit cubed;
   PeriodMap period_map;
   std::vector<uint64_t> unmatched_rows;  ///< By segment, then join.
-  std::vector<double> magnitudes;
+  catalog::RowExtremes extremes;
 
   /// Moves the runs of one segment into a split of their own.
   [[nodiscard]] CubedSplit Take(uint32_t segment);

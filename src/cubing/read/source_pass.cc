@@ -26,7 +26,7 @@ struct OpenSplit {
 struct Worker {
   JoinedBatch batch;
   std::vector<uint32_t> buffer;
-  std::vector<double> magnitudes;
+  catalog::RowExtremes extremes;
 };
 
 /// At least as far from zero as any of the numbers, and finite even if they are not.
@@ -74,9 +74,9 @@ CubedSource CubeSource(const SourcePass& pass, SourceReader& reader, SpillArea& 
     cubed.splits.push_back(std::move(split));
   };
   std::ranges::for_each(open, start);
-  cubed.magnitudes.resize(pass.schema.states.size());
+  cubed.extremes = {std::vector<double>(pass.schema.states.size()), pass.encoder.coarsest_steps()};
   for (Worker& worker : workers) {
-    worker.magnitudes = cubed.magnitudes;
+    worker.extremes = cubed.extremes;
   }
 
   const auto consume = [&](std::span<const Column> columns, size_t rows, size_t number) {
@@ -86,10 +86,11 @@ CubedSource CubeSource(const SourcePass& pass, SourceReader& reader, SpillArea& 
     pass.encoder.Join(columns, rows, worker.batch);
     for (const StateId state : pass.states) {
       if (pass.schema[state].kind == &measure::kSumKind && worker.batch.rows != 0) {
-        double& largest = worker.magnitudes[Position(state)];
+        double& largest = worker.extremes.magnitudes[Position(state)];
         largest = std::max(largest, Magnitude(*pass.encoder.ArgumentsOf(worker.batch, {&state, 1}).front()));
       }
     }
+    pass.encoder.RefineSteps(columns, worker.extremes.time_steps);
     std::shared_lock adding(slot.mutex);
     slot.split->Add(worker.batch, worker.buffer);
     if (slot.split->IsFull()) {
@@ -106,7 +107,7 @@ CubedSource CubeSource(const SourcePass& pass, SourceReader& reader, SpillArea& 
 
   for (const Worker& worker : workers) {
     cubed.unmatched_rows.resize(std::max(cubed.unmatched_rows.size(), worker.batch.unmatched_rows.size()));
-    std::ranges::transform(cubed.magnitudes, worker.magnitudes, cubed.magnitudes.begin(), std::ranges::max);
+    cubed.extremes.Admit(worker.extremes);
     for (size_t join = 0; join < worker.batch.unmatched_rows.size(); ++join) {
       cubed.unmatched_rows[join] += worker.batch.unmatched_rows[join];
     }

@@ -29,7 +29,7 @@ struct SourcePass {
 struct CubedSource {
   std::vector<CubedSplit> splits;        ///< At least one.
   std::vector<uint64_t> unmatched_rows;  ///< As in JoinedBatch.
-  std::vector<double> magnitudes;        ///< As in Segment; zero for the states that were not read.
+  catalog::RowExtremes extremes;         ///< Zero for the states and dimensions that were not read.
 };
 
 /// Streams the fact table once and feeds every root from it. A split ends when it reaches its share of the memory.

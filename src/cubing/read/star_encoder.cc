@@ -23,6 +23,16 @@ std::optional<size_t> ParentOf(const model::Join& join) {
   return !join.validity && std::ranges::all_of(join.keys, in_parent) ? parent : std::nullopt;
 }
 
+/// The fact table's column, in microseconds, from which alone a value is computed. Null if there is none.
+const StarColumn* TimestampOf(const Expression& value) {
+  if (value.is_column || value.columns.size() != 1 || value.columns.front().table != 0) {
+    return nullptr;
+  }
+  const std::string& signature = value.columns.front().type;
+  const std::string type = signature.substr(0, signature.find_first_of("@~"));
+  return type == "TIMESTAMP" || type == "TIMESTAMP WITH TIME ZONE" ? &value.columns.front() : nullptr;
+}
+
 /// The code of `to` for each code of `from`; nothing if a code of `from` meets two.
 std::optional<CodeMap> FindDependency(std::span<const uint32_t> from, uint32_t cardinality,
                                       std::span<const uint32_t> to) {
@@ -43,7 +53,8 @@ StarEncoder::StarEncoder(const model::CubeSchema& schema, const StarSource& sour
     : schema_(schema),
       lookups_(schema.star.joins.size()),
       dimensions_(schema.dimensions.size()),
-      argument_columns_(schema.states.size()) {
+      argument_columns_(schema.states.size()),
+      coarsest_steps_(schema.dimensions.size()) {
   for (size_t join = 0; join < lookups_.size(); ++join) {
     lookups_[join].parent = ParentOf(schema.star.joins[join]);
   }
@@ -70,11 +81,31 @@ StarEncoder::StarEncoder(const model::CubeSchema& schema, const StarSource& sour
 
   for (const DimensionId id : needed.dimensions) {
     dimensions_[Position(id)].column = IsStreamed(id) ? select.Add(schema[id].value) : 0;
+    const StarColumn* time = TimestampOf(schema[id].value);
+    coarsest_steps_[Position(id)] = time != nullptr ? catalog::TimeStep::kSecond : catalog::TimeStep::kAny;
+    if (time != nullptr) {
+      dimensions_[Position(id)].time_column =
+          select.Add(QuoteName(schema.star.fact.alias) + "." + QuoteName(time->name), {});
+    }
   }
   for (const StateId id : needed.states) {
     argument_columns_[Position(id)] = id == model::kRowsState ? std::vector<size_t>{0} : select.Add(schema[id]);
   }
   fact_select_ = select.Sql();
+}
+
+void StarEncoder::RefineSteps(std::span<const Column> columns, std::span<catalog::TimeStep> steps) const {
+  using catalog::TimeStep;
+  for (size_t dimension = 0; dimension < steps.size(); ++dimension) {
+    if (TimeStep& step = steps[dimension]; step == TimeStep::kSecond || step == TimeStep::kMillisecond) {
+      const auto& times = columns[dimensions_[dimension].time_column].values<int64_t>();
+      if (step == TimeStep::kMillisecond ||
+          std::ranges::any_of(times, [](int64_t time) { return time % 1'000'000 != 0; })) {
+        step = std::ranges::any_of(times, [](int64_t time) { return time % 1000 != 0; }) ? TimeStep::kAny
+                                                                                         : TimeStep::kMillisecond;
+      }
+    }
+  }
 }
 
 void StarEncoder::StreamLookup(size_t join) {

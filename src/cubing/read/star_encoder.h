@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/thread_pool.h"
+#include "catalog/pack.h"
 #include "cube/code_vector.h"
 #include "cubing/aggregate/code_space.h"
 #include "cubing/read/join_index.h"
@@ -56,6 +57,11 @@ class StarEncoder {
   /// `batch` borrows from `columns`.
   void Join(std::span<const Column> columns, size_t rows, JoinedBatch& batch) const;
 
+  /// By dimension, what is known before any row is read.
+  [[nodiscard]] const std::vector<catalog::TimeStep>& coarsest_steps() const { return coarsest_steps_; }
+  /// Makes the steps fit the times in the columns of the stream.
+  void RefineSteps(std::span<const Column> columns, std::span<catalog::TimeStep> steps) const;
+
   /// Of a dimension that is not streamed.
   void Codes(const JoinedBatch& batch, DimensionId dimension, uint32_t* codes) const;
   /// Of a streamed dimension.
@@ -77,7 +83,8 @@ class StarEncoder {
   struct DimensionSource {
     std::optional<size_t> join;
     cube::CodeVector code_of_row;
-    size_t column = 0;  // In the fact stream, without a join.
+    size_t column = 0;       // In the fact stream, without a join.
+    size_t time_column = 0;  // There too: the one timestamp that it is computed from, if it has such.
   };
 
   /// Returns false if it does not fit in `room`.
@@ -92,6 +99,7 @@ class StarEncoder {
   std::vector<Lookup> lookups_;
   std::vector<DimensionSource> dimensions_;
   std::vector<std::vector<size_t>> argument_columns_;  // By state.
+  std::vector<catalog::TimeStep> coarsest_steps_;
   std::string fact_select_;
   CodeSpace codes_;
 };

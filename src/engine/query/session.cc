@@ -69,6 +69,8 @@ class ProjectSession : public RestrictedSession {
 
   sql::QueryStats Explain(const std::string& sql) override { return sql_.Explain(sql); }
 
+  sql::QueryStats ExplainUnredacted(const std::string& sql) { return sql_.ExplainUnredacted(sql); }
+
   sql::QueryDescription Describe(const std::string& sql) override { return sql_.Describe(sql); }
 
   std::vector<sql::VisibleTable> Tables() override {
@@ -184,6 +186,14 @@ std::unique_ptr<RestrictedSession> OpenRestrictedSession(const Home& home, const
   auto session = std::make_unique<ProjectSession>(home, time_zone);
   session->Confine(access);
   return session;
+}
+
+sql::QueryStats ExplainUnder(const Home& home, const catalog::Access& access, dialect::Dialect dialect,
+                             const std::string& sql) {
+  ProjectSession session(home, "");
+  session.Confine(access);
+  session.SetDialect(dialect);
+  return session.ExplainUnredacted(sql);
 }
 
 }  // namespace kyanite::engine

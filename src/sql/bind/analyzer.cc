@@ -1,3 +1,4 @@
+#include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 
@@ -272,8 +273,12 @@ class DuckDbAnalyzer final : public model::SqlAnalyzer {
     };
     if (form == measure::CallForm::kRanked) {
       dd::FunctionExpression* sum = arguments.size() == 3 ? AsCall(*arguments[1], "sum") : nullptr;
+      if (dd::FunctionExpression* count = arguments.size() == 3 ? AsCall(*arguments[1], "count_star") : nullptr) {
+        count->children.push_back(dd::make_uniq<dd::ConstantExpression>(dd::Value::INTEGER(1)));
+        sum = count;
+      }
       if (sum == nullptr || sum->children.size() != 1 || sum->distinct || (sum->filter && call.filter)) {
-        throw Invalid(sql, "it must have the form top_n(column, sum(value), 100).");
+        throw Invalid(sql, "it must have the form top_n(column, sum(value), 100) or top_n(column, count(*), 100).");
       }
       result.parameter = NumberIn(*take_last(), sql);
       call.filter = std::move(call.filter ? call.filter : sum->filter);

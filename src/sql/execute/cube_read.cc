@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <utility>
 
 #include "measure/finish.h"
@@ -201,15 +202,18 @@ class LeaderCursor final : public BatchCursor {
   std::optional<ReadBatch> batch_;
 };
 
-/// Whether rolling its cells up would be of no use.
+/// Whether its cells are its groups, or DuckDB rolls them up anyway and they are nearly as few.
 bool Streams(const CubeRead& read, const ScanEnvironment& environment) {
   size_t segments = 0;
   for (const scan::ScanPart& part : read.plan.parts()) {
     segments += part.segments.size();
   }
-  return read.rows == CubeRead::Rows::kDetail ||
-         (environment.fast_paths.streaming && (read.rows == CubeRead::Rows::kPartial || segments <= 1) &&
-          scan::HasCellsAsGroups(read.plan));
+  if (read.rows == CubeRead::Rows::kDetail) {
+    return true;
+  }
+  const double cells = scan::MostCellsPerGroup(read.plan);
+  return environment.fast_paths.streaming && !read.plan.dimensions.empty() &&
+         (read.rows == CubeRead::Rows::kPartial ? cells <= 2 : cells <= 1 && segments <= 1);
 }
 
 /// Keeps what the cursors of a scan point into.
@@ -218,17 +222,41 @@ struct OpenRead {
   std::vector<scan::CandidateBlock> blocks;
 };
 
-/// A cursor that may outlive the parts that it is one of.
-class OwningCursor final : public CubeCursor {
+/// Groups are gathered once, and then threads take turns at them, so that what DuckDB does next is done by all.
+class SharedGroups {
  public:
-  OwningCursor(std::shared_ptr<const OpenRead> read, std::unique_ptr<CubeCursor> cursor)
-      : read_(std::move(read)), cursor_(std::move(cursor)) {}
+  SharedGroups(std::shared_ptr<const CubeRead> read, const scan::ScanContext& scan)
+      : read_(std::move(read)), scan_(scan) {}
 
-  void Next(dd::ClientContext& context, dd::DataChunk& chunk) override { cursor_->Next(context, chunk); }
+  void Next(dd::ClientContext& context, dd::DataChunk& chunk) {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(is_first_, false)) {
+      cursor_ = OpenGroups(*read_, std::nullopt, scan_);
+    }
+    if (std::unique_ptr<CubeCursor> cursor = std::move(cursor_)) {  // It is dropped at its end, and if it fails.
+      cursor->Next(context, chunk);
+      cursor_ = chunk.size() != 0 ? std::move(cursor) : nullptr;
+    }
+  }
 
  private:
-  std::shared_ptr<const OpenRead> read_;
+  std::shared_ptr<const CubeRead> read_;
+  const scan::ScanContext& scan_;
+  std::mutex mutex_;
+  bool is_first_ = true;
   std::unique_ptr<CubeCursor> cursor_;
+};
+
+/// Takes its rows from something that it may share with others.
+template <typename Rows>
+class SharingCursor final : public CubeCursor {
+ public:
+  explicit SharingCursor(std::shared_ptr<Rows> rows) : rows_(std::move(rows)) {}
+
+  void Next(dd::ClientContext& context, dd::DataChunk& chunk) override { rows_->Next(context, chunk); }
+
+ private:
+  std::shared_ptr<Rows> rows_;
 };
 
 std::shared_ptr<const CubeRead> WithKeys(std::shared_ptr<const CubeRead> read, std::span<const KeyFilter> filters) {
@@ -246,24 +274,23 @@ std::shared_ptr<const CubeRead> WithKeys(std::shared_ptr<const CubeRead> read, s
   return narrowed ? narrowed : std::move(read);
 }
 
-/// Each part of a read that streams has so many blocks.
-ScanParts Split(const std::shared_ptr<const CubeRead>& read, size_t most_blocks, const ScanEnvironment& environment) {
+/// Each part has so many blocks.
+ScanParts SplitCells(const std::shared_ptr<const CubeRead>& read, size_t most_blocks,
+                     const scan::ScanContext& context) {
   const auto open = std::make_shared<OpenRead>(read);
-  const bool streams = Streams(*read, environment);
-  for (size_t group = 0; streams && group < read->plan.groups.size(); ++group) {
-    std::ranges::move(scan::FindCandidates(read->plan.groups[group]), std::back_inserter(open->blocks));
+  for (const scan::ScanGroup& group : read->plan.groups) {
+    std::ranges::move(scan::FindCandidates(group), std::back_inserter(open->blocks));
   }
-  const auto open_part = [open, streams, most_blocks, &context = environment.context](size_t part) {
+  const auto open_part = [open, most_blocks, &context](size_t part) {
     auto blocks = std::span(open->blocks).subspan(part * most_blocks);
     blocks = blocks.first(std::min(blocks.size(), most_blocks));
-    std::unique_ptr<CubeCursor> cursor;
+    const auto own = std::make_shared<std::pair<std::shared_ptr<OpenRead>, std::unique_ptr<CubeCursor>>>(open, nullptr);
     if (open->read->rows == CubeRead::Rows::kDetail) {
-      cursor = std::make_unique<DetailCursor>(*open->read, blocks, context);
+      own->second = std::make_unique<DetailCursor>(*open->read, blocks, context);
     } else {
-      cursor = streams ? std::make_unique<CellCursor>(*open->read, blocks, context)
-                       : OpenGroups(*open->read, std::nullopt, context);
+      own->second = std::make_unique<CellCursor>(*open->read, blocks, context);
     }
-    return std::make_unique<OwningCursor>(open, std::move(cursor));
+    return std::make_unique<SharingCursor<CubeCursor>>(std::shared_ptr<CubeCursor>(own, own->second.get()));
   };
   return {open->blocks.empty() ? 1 : ((open->blocks.size() - 1) / most_blocks) + 1, open_part};
 }
@@ -385,12 +412,18 @@ ScanSource SourceOf(const std::shared_ptr<const CubeRead>& read, const ScanEnvir
     return source;
   }
   source.open = [read, &environment] {
-    return read->rows == CubeRead::Rows::kDetail ? Split(read, SIZE_MAX, environment).open(0)
+    return read->rows == CubeRead::Rows::kDetail ? SplitCells(read, SIZE_MAX, environment.context).open(0)
                                                  : OpenGroups(*read, std::nullopt, environment.context);
   };
-  source.most_parts = Streams(*read, environment) ? (source.rows_read / cube::Dictionary::kMaxSmallSize) + 1 : 1;
-  source.split = [read, &environment](std::span<const KeyFilter> filters) {
-    return Split(WithKeys(read, filters), 1, environment);
+  const bool streams = Streams(*read, environment);
+  source.most_parts = ((streams ? source.rows_read : source.estimated_rows) / cube::Dictionary::kMaxSmallSize) + 1;
+  source.split = [read, streams, threads = source.most_parts, &environment](std::span<const KeyFilter> filters) {
+    if (streams) {
+      return SplitCells(WithKeys(read, filters), 1, environment.context);
+    }
+    const auto groups = std::make_shared<SharedGroups>(WithKeys(read, filters), environment.context);
+    return ScanParts{threads,
+                     [groups](size_t /*part*/) { return std::make_unique<SharingCursor<SharedGroups>>(groups); }};
   };
   source.narrow = [read, &environment](dd::ClientContext& context, std::vector<ExpressionPointer>& predicates) {
     return SourceOf(Narrowed(context, *read, predicates), environment);

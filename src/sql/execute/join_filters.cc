@@ -1,7 +1,7 @@
 #include "sql/execute/join_filters.h"
 
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
-#include <duckdb/planner/operator/logical_projection.hpp>
+#include <duckdb/planner/operator/logical_set_operation.hpp>
 
 #include <algorithm>
 #include <mutex>
@@ -53,32 +53,34 @@ struct ScanColumn {
   size_t column;
 };
 
-/// The column of one of Kyanite's scans that a value of `node` is, if the scan is in `node`'s pipeline and each of its
-/// rows goes its own way.
-std::optional<ScanColumn> Trace(dd::LogicalOperator& node, const dd::Expression& value) {
-  if (const auto* cast = As<dd::BoundCastExpression>(value)) {
-    const bool keeps_held_value = IsWidening(cast->child->return_type, cast->return_type) &&
-                                  TypeOf(cast->child->return_type).storage() == TypeOf(cast->return_type).storage();
-    return keeps_held_value ? Trace(node, *cast->child) : std::nullopt;
+/// Finds the columns of Kyanite's scans that a value of `node` is, where the scan is in `node`'s pipeline and each of
+/// its rows goes its own way.
+void Trace(dd::LogicalOperator& node, const dd::Expression& value, std::vector<ScanColumn>& found) {
+  if (const auto* cast = As<dd::BoundCastExpression>(value);
+      cast != nullptr && IsWidening(cast->child->return_type, cast->return_type) &&
+      TypeOf(cast->child->return_type).storage() == TypeOf(cast->return_type).storage()) {
+    Trace(node, *cast->child, found);
   }
   const auto* column = As<ColumnReference>(value);
   if (column == nullptr) {
-    return std::nullopt;
+    return;
   }
   const auto [table, position] = column->binding;
-  if (SourceIn(node) != nullptr) {
-    return node.Cast<dd::LogicalGet>().table_index == table ? std::optional(ScanColumn{&node, position}) : std::nullopt;
-  }
-  if (node.type == Kind::LOGICAL_PROJECTION) {
-    return node.Cast<dd::LogicalProjection>().table_index == table
-               ? Trace(*node.children[0], *node.expressions[position])
-               : std::nullopt;
-  }
+  const bool is_own = node.GetTableIndex() == dd::vector<dd::idx_t>{table};
   const dd::LogicalComparisonJoin* join = AsHashJoin(node);
-  const bool passes_on =
-      node.type == Kind::LOGICAL_FILTER ||
-      (join != nullptr && IsAnyOf(join->join_type, {Join::INNER, Join::LEFT, Join::SEMI, Join::ANTI, Join::MARK}));
-  return passes_on ? Trace(*node.children[0], value) : std::nullopt;
+  if (is_own && SourceIn(node) != nullptr) {
+    found.push_back({&node, position});
+  } else if (is_own && node.type == Kind::LOGICAL_PROJECTION) {
+    Trace(*node.children[0], *node.expressions[position], found);
+  } else if (is_own && node.type == Kind::LOGICAL_UNION && node.Cast<dd::LogicalSetOperation>().setop_all) {
+    for (const OperatorPointer& branch : node.children) {
+      Trace(*branch, ColumnReference(value.return_type, branch->GetColumnBindings()[position]), found);
+    }
+  } else if (node.type == Kind::LOGICAL_FILTER ||
+             (join != nullptr &&
+              IsAnyOf(join->join_type, {Join::INNER, Join::LEFT, Join::SEMI, Join::ANTI, Join::MARK}))) {
+    Trace(*node.children[0], value, found);
+  }
 }
 
 /// The keys that a join has taken in. Threads may share it.
@@ -88,6 +90,7 @@ class KeySet {
 
   void Add(dd::Vector& keys, size_t rows) {
     const std::scoped_lock lock(mutex_);
+    KYANITE_CHECK(!is_taken_);  // A scan that started early would lose rows.
     if (!keys_ || rows > room_) {
       keys_.reset();
       return;
@@ -101,6 +104,7 @@ class KeySet {
   /// Null if there were too many.
   const cube::Interner* keys() {
     const std::scoped_lock lock(mutex_);
+    is_taken_ = true;
     return keys_.get();
   }
 
@@ -108,6 +112,7 @@ class KeySet {
   std::mutex mutex_;
   std::unique_ptr<cube::Interner> keys_;
   uint64_t room_;
+  bool is_taken_ = false;
   Column read_;
   std::vector<uint32_t> numbers_;
 };
@@ -136,12 +141,22 @@ void HandKeysToScans(dd::LogicalComparisonJoin& join) {
     const bool matches_null = condition.comparison == dd::ExpressionType::COMPARE_NOT_DISTINCT_FROM;
     const bool is_plain = (matches_null || condition.comparison == dd::ExpressionType::COMPARE_EQUAL) &&
                           type.ComparesAsHeld() && condition.left->return_type == condition.right->return_type;
-    if (const std::optional<ScanColumn> found = is_plain ? Trace(*join.children[0], *condition.left) : std::nullopt) {
-      const auto set = std::make_shared<KeySet>(
-          type.storage(), std::clamp(SourceIn(*found->scan)->rows_read / kRowsPerKey, kLeastKeys, kMostKeys));
-      if (OfferKeys(*found->scan, found->column, matches_null, [set] { return set->keys(); })) {
-        condition.right = Noting(std::move(condition.right), set);
-      }
+    std::vector<ScanColumn> columns;
+    if (is_plain) {
+      Trace(*join.children[0], *condition.left, columns);
+    }
+    if (columns.empty()) {
+      continue;
+    }
+    uint64_t rows = 0;
+    std::ranges::for_each(columns, [&rows](const ScanColumn& one) { rows += SourceIn(*one.scan)->rows_read; });
+    const auto set = std::make_shared<KeySet>(type.storage(), std::clamp(rows / kRowsPerKey, kLeastKeys, kMostKeys));
+    bool is_wanted = false;
+    for (const auto [scan, column] : columns) {
+      is_wanted = OfferKeys(*scan, column, matches_null, [set] { return set->keys(); }) || is_wanted;
+    }
+    if (is_wanted) {
+      condition.right = Noting(std::move(condition.right), set);
     }
   }
 }

@@ -315,6 +315,7 @@ dd::unique_ptr<dd::FunctionData> BindAndNote(dd::ClientContext& context, dd::Agg
   const ExpressionPointer fraction = arguments.size() == 2 ? arguments[1]->Copy() : MakeConstant(dd::Value(0.5));
   dd::unique_ptr<dd::FunctionData> data = note->bind(context, function, arguments);
   note->call.question.fractions = FractionsIn(ConstantsIn(context, *fraction, "")).value_or(std::vector<double>());
+  note->call.fraction = *Fold(context, *fraction);
   function.function_info = note;
   return data;
 }

@@ -14,6 +14,7 @@ namespace kyanite::sql {
 struct SketchCall {
   measure::Question question;
   bool is_exact = true;  ///< Else the query itself asks for an estimate.
+  dd::Value fraction;    ///< Of one of DuckDB's quantiles, as it was written.
 };
 
 /// Nothing for an aggregate that no sketch answers.

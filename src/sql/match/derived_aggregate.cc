@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sql/functions/merge_aggregates.h"
+#include "sql/functions/weighted_quantile.h"
 
 // A part is a cell's share of an aggregate: its rows' count, sum, minimum or maximum of a value. Exact sums are
 // unscaled HUGEINTs, whatever the value's type. A part is NULL where no row has a value; a count may then also be 0.
@@ -95,6 +96,16 @@ class AggregateDeriver {
     }
     SplitFilter filter = SplitByCells(cells_, *call.filter);
     return Merge(function, call, filter.own.get(), std::move(filter.over_cells));
+  }
+
+  /// Of a value that is the same in all of a cell's rows.
+  ExpressionPointer DeriveQuantile(const dd::BoundAggregateExpression& call) {
+    ExpressionPointer value = call.children.size() == 1 ? cells_.Rewritten(*call.children.front()) : nullptr;
+    SplitFilter filter = value && call.filter ? SplitByCells(cells_, *call.filter) : SplitFilter();
+    ExpressionPointer rows = value ? Rows(filter.own.get()) : nullptr;
+    return rows ? MakeWeightedQuantile(scope_.context, call, std::move(value), std::move(rows),
+                                       std::move(filter.over_cells))
+                : nullptr;
   }
 
  private:
@@ -410,7 +421,8 @@ ExpressionPointer DeriveAggregate(const MatchScope& scope, CellRewriter& cells,
   const bool counts_truths =
       (call.function.name == "count_if" || call.function.name == "countif") && !call.IsDistinct();
   const measure::MeasureFunction* function = counts_truths ? &measure::kSumFunction : FunctionOf(call);
-  return function ? AggregateDeriver(scope, cells, parts).Derive(function, call) : nullptr;
+  AggregateDeriver deriver(scope, cells, parts);
+  return function ? deriver.Derive(function, call) : deriver.DeriveQuantile(call);
 }
 
 }  // namespace kyanite::sql

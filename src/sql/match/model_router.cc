@@ -118,6 +118,28 @@ bool HoldsRowsOf(const ServedModel& model, const Piece& file, model::DayRange ra
   });
 }
 
+/// All periods of the segments that hold some of these.
+std::vector<model::Day> PeriodsRead(const ServedModel& model, std::span<const model::Day> periods) {
+  const auto is_read = [periods](const catalog::SegmentPointer& segment) {
+    const auto next = std::ranges::lower_bound(periods, segment->range.first);
+    return next != periods.end() && *next < segment->range.end;
+  };
+  std::vector<model::Day> all;
+  for (const auto& [period, bounds] : model.ledger->bounds) {
+    if (std::ranges::any_of(catalog::StackAt(model.segments, period), is_read)) {
+      all.push_back(period);
+    }
+  }
+  return all;
+}
+
+/// In microseconds, for a grain of a column. What was measured may be a column that is computed from that one.
+int64_t TimeStepOf(const TimeGrain& grain, const scan::Coverage& cube, const BoundSchema& bound) {
+  const size_t position = grain.base->Cast<ColumnReference>().binding.column_index;
+  const std::string& measured = cube.schema[grain.dimension].value.columns.front().name;
+  return SameName(measured, bound.tables.front()->columns[position].name) ? cube.TimeStepOf(grain.dimension) : 1;
+}
+
 route::Miss NoCandidate(const StarQuery& query, ProjectView& view) {
   const model::Table* first = nullptr;
   for (const StarQuery::Input& input : query.inputs) {
@@ -247,22 +269,25 @@ std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const 
   auto& star = std::get<StarMatch>(matched);
   std::optional<RangeEdges> edges =
       cut != nullptr ? FindRangeEdges(context, star.predicates, model.schema(), bound, *cut) : std::nullopt;
-  if (edges) {
-    star.predicates = std::move(edges->predicates);
-  }
-  const auto cube =
-      std::make_shared<scan::Coverage>(model, view_.FreshnessOf(model, star.joins),
-                                       PossiblePeriods(context, star.predicates, bound, *model.ledger), star.joins);
+  const ExpressionList& whole = edges ? edges->predicates : star.predicates;
+  const std::optional<std::vector<model::Day>> periods = PossiblePeriods(context, whole, bound, *model.ledger);
+  const auto cube = std::make_shared<scan::Coverage>(model, view_.FreshnessOf(model, star.joins), periods, star.joins);
   const bool has_nothing = cube->packs.empty() && cube->pending_cause;
-  if (cut != nullptr && (!edges || !ReadEdges(attempt, *edges, *cube))) {
-    return route::Miss();
-  }
   if (cut == nullptr && cube->freshness.has_dropped_rows && !ranks &&
       route::FindDroppedRows(modelled, cube->unmatched_rows, star.joins)) {
     cube->restoring = star.joins;
   }
   if (pending_rows) {
     cube->AddPending(pending_rows);
+  }
+  if (auto rounded =
+          edges ? RoundToBuckets(context, star.predicates, *cut, TimeStepOf(*cut, *cube, bound)) : std::nullopt) {
+    star.predicates = *std::move(rounded);
+    edges.reset();
+  } else if (edges && ReadEdges(attempt, *edges, *cube)) {
+    star.predicates = std::move(edges->predicates);
+  } else if (cut != nullptr) {
+    return route::Miss{"the range takes only part of a bucket of time"};
   }
   if (model.definition.on_stale == model::OnStale::kSource && !cube->obstacle) {
     cube->obstacle = FindArchivedRows(context, *bound.tables.front(), star.predicates, &model);
@@ -274,7 +299,14 @@ std::variant<Route, route::Miss> ModelRouter::Try(const Attempt& attempt, const 
   if (miss = miss ? miss : KeepMatchedRows(star, modelled, bound, cube->unmatched_rows); miss) {
     return *std::move(miss);
   }
-  auto found = SearchIndexes({context, Builder(modelled.time_zone), model, cube, bound, star, ranks}, detail);
+  const IndexSearch search{context, Builder(modelled.time_zone), model, cube, bound, star, ranks};
+  auto found = SearchIndexes(search, detail);
+  if (periods && std::holds_alternative<route::Miss>(found) && !cube->lacks_rows() &&
+      DropSettledPredicates(context, star.predicates, bound, *model.ledger, PeriodsRead(model, *periods))) {
+    if (auto again = SearchIndexes(search, detail); std::holds_alternative<Route>(again)) {
+      found = std::move(again);
+    }
+  }
   if (miss = route::FindDroppedRows(modelled, cube->unmatched_rows, star.joins); miss && cube->restoring.empty()) {
     miss->distance = std::holds_alternative<Route>(found) ? 1 : route::Miss::kFar / 2;
     return *std::move(miss);

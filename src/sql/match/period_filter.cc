@@ -10,7 +10,7 @@ namespace kyanite::sql {
 namespace {
 
 using Test = dd::ExpressionType;
-/// One for each period: whether a row of it may pass.
+/// One for each period: whether a row of it may pass, or for a filter that `seeks_failures`, may fail.
 using Verdicts = std::vector<bool>;
 
 Verdicts Combine(Verdicts left, const Verdicts& right, bool unites) {
@@ -20,14 +20,16 @@ Verdicts Combine(Verdicts left, const Verdicts& right, bool unites) {
   return left;
 }
 
-/// Each function gives nothing for a predicate that any period may pass.
+/// Each function gives nothing for a predicate that any period may pass or fail.
 class PeriodFilter {
  public:
-  PeriodFilter(dd::ClientContext& context, const BoundSchema& schema, const catalog::Ledger& ledger)
-      : context_(context), schema_(schema), ledger_(ledger) {}
+  PeriodFilter(dd::ClientContext& context, const BoundSchema& schema, const catalog::Ledger& ledger,
+               bool seeks_failures)
+      : context_(context), schema_(schema), ledger_(ledger), seeks_failures_(seeks_failures) {}
 
   template <typename List>
-  [[nodiscard]] std::optional<Verdicts> JudgeAll(const List& predicates, bool unites) {
+  [[nodiscard]] std::optional<Verdicts> JudgeAll(const List& predicates, bool is_or) {
+    const bool unites = is_or != seeks_failures_;
     std::optional<Verdicts> all;
     for (const ExpressionPointer& predicate : predicates) {
       if (std::optional<Verdicts> own = Judge(*predicate)) {
@@ -39,8 +41,7 @@ class PeriodFilter {
     return all;
   }
 
- private:
-  std::optional<Verdicts> Judge(const dd::Expression& predicate) {
+  [[nodiscard]] std::optional<Verdicts> Judge(const dd::Expression& predicate) {
     constexpr size_t kMaxListed = 100;
     const Test test = predicate.GetExpressionType();
     if (const auto* conjunction = As<dd::BoundConjunctionExpression>(predicate)) {
@@ -64,11 +65,13 @@ class PeriodFilter {
     }
     Verdicts verdicts;
     for (const auto& [period, bounds] : ledger_.bounds) {
-      verdicts.push_back(test == Test::OPERATOR_IS_NULL ? bounds.has_null : bounds.numbers || bounds.texts);
+      verdicts.push_back((test == Test::OPERATOR_IS_NULL) != seeks_failures_ ? bounds.has_null
+                                                                             : bounds.numbers || bounds.texts);
     }
     return verdicts;
   }
 
+ private:
   /// `value` with a bound in place of the partition column. Null unless it never falls as that column rises.
   [[nodiscard]] ExpressionPointer OverBound(const dd::Expression& value) const {
     if (schema_.Same(value, *schema_.partition)) {
@@ -113,13 +116,25 @@ class PeriodFilter {
       return std::nullopt;
     }
     if (IsNullConstant(context_, constant)) {
-      return Verdicts(ledger_.bounds.size());
+      return Verdicts(ledger_.bounds.size(), seeks_failures_);
     }
     if (test == Test::COMPARE_EQUAL) {
       return Combine(*Compare(value, Test::COMPARE_LESSTHANOREQUALTO, constant),
-                     *Compare(value, Test::COMPARE_GREATERTHANOREQUALTO, constant), false);
+                     *Compare(value, Test::COMPARE_GREATERTHANOREQUALTO, constant), seeks_failures_);
     }
-    return Evaluate(*MakeComparison(test, std::move(bound), constant.Copy()), Bounds(is_lower));
+    const Test sought = seeks_failures_ ? dd::NegateComparisonExpression(test) : test;
+    Verdicts verdicts =
+        Evaluate(*MakeComparison(sought, std::move(bound), constant.Copy()), Bounds(is_lower != seeks_failures_));
+    if (!seeks_failures_) {
+      return verdicts;
+    }
+    // NULL fails too, and so does what is computed from an infinite date at the other end.
+    Verdicts nulls = Evaluate(*MakeComparison(sought, OverBound(value), constant.Copy()), Bounds(is_lower));
+    for (size_t period = 0; const auto& [first, bounds] : ledger_.bounds) {
+      nulls[period] = nulls[period] || bounds.has_null;
+      ++period;
+    }
+    return Combine(std::move(verdicts), nulls, true);
   }
 
   /// The greatest or the least value of each period; NULL where it has none.
@@ -159,6 +174,7 @@ class PeriodFilter {
   dd::ClientContext& context_;
   const BoundSchema& schema_;
   const catalog::Ledger& ledger_;
+  bool seeks_failures_;
 };
 
 }  // namespace
@@ -167,7 +183,8 @@ std::optional<std::vector<model::Day>> PossiblePeriods(dd::ClientContext& contex
                                                        const BoundSchema& schema, const catalog::Ledger& ledger) {
   std::optional<Verdicts> verdicts;
   try {
-    verdicts = schema.partition ? PeriodFilter(context, schema, ledger).JudgeAll(predicates, false) : std::nullopt;
+    verdicts =
+        schema.partition ? PeriodFilter(context, schema, ledger, false).JudgeAll(predicates, false) : std::nullopt;
   } catch (const dd::Exception&) {
     return std::nullopt;  // The value that it failed on may be in no row that the query keeps.
   }
@@ -182,6 +199,22 @@ std::optional<std::vector<model::Day>> PossiblePeriods(dd::ClientContext& contex
     }
   }
   return periods;
+}
+
+bool DropSettledPredicates(dd::ClientContext& context, ExpressionList& predicates, const BoundSchema& schema,
+                           const catalog::Ledger& ledger, std::span<const model::Day> periods) {
+  const auto is_settled = [&](const ExpressionPointer& predicate) {
+    try {
+      const std::optional<Verdicts> failures = PeriodFilter(context, schema, ledger, true).Judge(*predicate);
+      size_t number = 0;
+      return failures && std::ranges::none_of(ledger.bounds, [&](const auto& entry) {
+               return (*failures)[number++] && std::ranges::binary_search(periods, entry.first);
+             });
+    } catch (const dd::Exception&) {
+      return false;
+    }
+  };
+  return std::erase_if(predicates, is_settled) != 0;
 }
 
 }  // namespace kyanite::sql

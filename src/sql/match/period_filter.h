@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "catalog/ledger.h"
@@ -14,5 +15,9 @@ namespace kyanite::sql {
                                                                      const ExpressionList& predicates,
                                                                      const BoundSchema& schema,
                                                                      const catalog::Ledger& ledger);
+
+/// Takes out the predicates that all values of the partition column in these periods pass, and says if there were any.
+bool DropSettledPredicates(dd::ClientContext& context, ExpressionList& predicates, const BoundSchema& schema,
+                           const catalog::Ledger& ledger, std::span<const model::Day> periods);
 
 }  // namespace kyanite::sql

@@ -115,4 +115,25 @@ std::optional<RangeEdges> FindRangeEdges(dd::ClientContext& context, const Expre
   return edges;
 }
 
+std::optional<ExpressionList> RoundToBuckets(dd::ClientContext& context, const ExpressionList& predicates,
+                                             const TimeGrain& grain, int64_t step) {
+  ExpressionList rounded = CopyAll(predicates);
+  for (ExpressionPointer& predicate : rounded) {
+    if (const std::optional<Bound> cut = AsBound(context, *predicate, *grain.base)) {
+      const bool ends_after = cut->test == Test::COMPARE_LESSTHANOREQUALTO || cut->test == Test::COMPARE_GREATERTHAN;
+      const int64_t ticks = cut->time.GetValueUnsafe<int64_t>() + (ends_after ? 1 : 0);
+      const int64_t edge = (ticks + step - 1) / step * step;
+      predicate = MakeComparison(cut->is_lower() ? Test::COMPARE_GREATERTHANOREQUALTO : Test::COMPARE_LESSTHAN,
+                                 grain.base->Copy(),
+                                 MakeConstant(grain.base->return_type.id() == Id::TIMESTAMP
+                                                  ? dd::Value::TIMESTAMP(dd::timestamp_t(edge))
+                                                  : dd::Value::TIMESTAMPTZ(dd::timestamp_tz_t(edge))));
+      if (UseTimeGrain(context, predicate, {&grain, 1}) == nullptr) {
+        return std::nullopt;
+      }
+    }
+  }
+  return rounded;
+}
+
 }  // namespace kyanite::sql

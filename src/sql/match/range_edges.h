@@ -20,4 +20,9 @@ struct RangeEdges {
                                                        const model::CubeSchema& schema, const BoundSchema& bound,
                                                        const TimeGrain& grain);
 
+/// The predicates with their ranges moved to the edges of buckets, if that passes no time that is a multiple of `step`
+/// microseconds. So `<= '23:59:59'` keeps whole days where all times are whole seconds.
+[[nodiscard]] std::optional<ExpressionList> RoundToBuckets(dd::ClientContext& context, const ExpressionList& predicates,
+                                                           const TimeGrain& grain, int64_t step);
+
 }  // namespace kyanite::sql

@@ -188,9 +188,16 @@ dd::unique_ptr<dd::BoundAggregateExpression> SketchThatWouldServe(const MatchSco
 std::vector<std::optional<StoredMeasure>> MatchTopList(const MatchScope& scope) {
   const ExpressionList& outputs = scope.star.outputs;
   const auto& sum = outputs.back()->Cast<dd::BoundAggregateExpression>();
-  if (FunctionOf(sum) != &measure::kSumFunction) {
+  // Under a filter, a count is 0 where a sum of ones is NULL.
+  const bool counts = FunctionOf(sum) == &measure::kCountFunction && sum.children.empty() && !sum.filter;
+  if (FunctionOf(sum) != &measure::kSumFunction && !counts) {
     return {};
   }
+  const auto sums = [&](const dd::Expression& stored) {
+    return counts
+               ? stored.return_type.IsIntegral() && Fold(scope.context, stored).value_or(dd::Value()).ToString() == "1"
+               : scope.bound.Same(Unwidened(*sum.children[0]), stored);
+  };
   const auto position_of = [&](const ExpressionPointer& key) {
     return std::ranges::find_if(outputs, [&](const auto& group) { return scope.bound.Same(*group, *key); }) -
            outputs.begin();
@@ -199,8 +206,7 @@ std::vector<std::optional<StoredMeasure>> MatchTopList(const MatchScope& scope) 
   const std::optional<StateId> state =
       FindState(scope, &measure::kTopListKind, sum.filter.get(),
                 [&](const BoundSchema::BoundState& stored, const measure::State& /*state*/) {
-                  return scope.bound.Same(Unwidened(*sum.children[0]), *stored.argument) &&
-                         std::ranges::all_of(stored.partners, is_grouped);
+                  return sums(*stored.argument) && std::ranges::all_of(stored.partners, is_grouped);
                 });
   std::vector<std::optional<StoredMeasure>> columns(state ? outputs.size() : 0);
   for (size_t field = 0; state && field < scope.cube.schema[*state].arity(); ++field) {

@@ -20,6 +20,7 @@
 #include "sql/bind/table_catalog.h"
 #include "sql/duckdb/expression_parts.h"
 #include "sql/duckdb/expressions.h"
+#include "sql/execute/cube_read.h"
 #include "sql/functions/merge_aggregates.h"
 #include "sql/match/measure_match.h"
 
@@ -420,6 +421,9 @@ class EarlyAggregator {
         groupings.push_back(
             GroupingOf(side, **branch, branches.size() == 1 ? side.table : binder_.GenerateTableIndex()));
         groupings.back()->children.front()->children.front()->AddChild(std::move(*branch));
+        if (judge_.on_grouping) {
+          judge_.on_grouping(groupings.back()->Cast<dd::LogicalProjection>().table_index);
+        }
       }
       const size_t width = groupings.front()->expressions.size();
       *side.place = branches.size() == 1 ? std::move(groupings.front())
@@ -459,6 +463,37 @@ Role RoleOf(const dd::LogicalOperator& node, const FactJudge& judge) {
                           [&](const OperatorPointer& child) { role = std::max(role, RoleOf(*child, judge)); });
   }
   return role;
+}
+
+void SkipNeedlessGrouping(dd::LogicalOperator& projection) {
+  constexpr uint64_t kManyCells = 100'000;
+  dd::LogicalOperator& below = *projection.children.front();
+  if (below.type != Kind::LOGICAL_AGGREGATE_AND_GROUP_BY) {
+    return;
+  }
+  const CubeRead* read = ReadOf(*below.children.front());
+  auto& grouping = below.Cast<dd::LogicalAggregate>();
+  const auto merges = [](const ExpressionPointer& expression) {
+    const auto& call = expression->Cast<dd::BoundAggregateExpression>();
+    return call.children.size() == 1 && !call.filter && !call.IsDistinct() &&
+           call.children[0]->return_type == call.return_type;
+  };
+  if (read == nullptr || read->rows != CubeRead::Rows::kPartial || read->EstimateRows() < kManyCells ||
+      !std::ranges::all_of(grouping.expressions, merges)) {
+    return;
+  }
+  for (ExpressionPointer& column : projection.expressions) {
+    if (const auto* reference = As<ColumnReference>(*column)) {
+      const auto [table, position] = reference->binding;
+      const auto* call =
+          table == grouping.group_index ? nullptr : As<dd::BoundAggregateExpression>(*grouping.expressions[position]);
+      column = (call != nullptr ? call->children.front() : grouping.groups[position])->Copy();
+      if (call != nullptr && call->function.name == "merge_counts") {
+        column = MakeCoalesce(std::move(column), MakeConstant(dd::Value::BIGINT(0)));
+      }
+    }
+  }
+  projection.children.front() = OperatorPointer(std::move(grouping.children.front()));
 }
 
 bool AggregateEarly(dd::Binder& binder, dd::LogicalOperator& root, bool ignores_repeats, const FactJudge& judge) {

@@ -19,6 +19,7 @@ struct FactJudge {
   };
   std::function<Role(const model::Table&)> role_of;
   std::function<bool(dd::LogicalOperator& aggregate)> has_route;
+  std::function<void(dd::idx_t table)> on_grouping;  ///< If set, it learns of the projection above each grouping.
 };
 
 /// The greatest of the tables whose rows reach `node` one by one.
@@ -27,5 +28,9 @@ struct FactJudge {
 /// Puts such groupings under `root`, an aggregate or a projection, if that leaves no fact table to be read row by row.
 /// Otherwise it changes nothing and returns false. `ignores_repeats` is as in RouteOptions.
 bool AggregateEarly(dd::Binder& binder, dd::LogicalOperator& root, bool ignores_repeats, const FactJudge& judge);
+
+/// Such a grouping need not be complete. Where it only merges the many cells of an index, this takes it out, which lets
+/// the joins' keys reach the scan.
+void SkipNeedlessGrouping(dd::LogicalOperator& projection);
 
 }  // namespace kyanite::sql

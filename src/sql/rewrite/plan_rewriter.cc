@@ -1,5 +1,7 @@
 #include "sql/rewrite/plan_rewriter.h"
 
+#include <duckdb/planner/operator/logical_projection.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -83,6 +85,7 @@ void PlanRewriter::Begin(RoutePolicy policy, bool runs) {
   policy_ = policy;
   stats_ = {};
   open_.clear();
+  early_groupings_.clear();
   reads_source_ = false;
   miss_.reset();
   unproven_.clear();
@@ -120,11 +123,10 @@ bool PlanRewriter::Visit(dd::Binder& binder, OperatorPointer& root, OperatorPoin
   if (node->type != Kind::LOGICAL_AGGREGATE_AND_GROUP_BY && node->type != Kind::LOGICAL_PROJECTION) {
     return VisitChildren(binder, root, *node, ignores_repeats);
   }
-  Choice choice{&node, ignores_repeats,
-                router_.Find(binder.context, *node,
-                             {.ignores_repeats = ignores_repeats,
-                              .takes_pending = takes_pending_,
-                              .takes_edges = policy_ != RoutePolicy::kCube})};
+  Choice choice{
+      &node, ignores_repeats,
+      router_.Find(binder.context, *node,
+                   {.ignores_repeats = ignores_repeats, .takes_pending = takes_pending_, .takes_edges = true})};
   if (choice.routing.complete) {
     open_.push_back(std::move(choice));
     return true;
@@ -182,7 +184,8 @@ void PlanRewriter::GroupFactsFirst(dd::Binder& binder, dd::LogicalOperator& node
     }
     return own == nullptr;
   };
-  if (AggregateEarly(binder, node, ignores_repeats, {role_of, has_route})) {
+  if (AggregateEarly(binder, node, ignores_repeats,
+                     {role_of, has_route, [this](dd::idx_t table) { early_groupings_.insert(table); }})) {
     miss = {};
   }
 }
@@ -239,15 +242,19 @@ std::variant<scan::ReaderPointer, UserError> PlanRewriter::ReadPending(const Rou
 
 void PlanRewriter::RouteRest(dd::Binder& binder, OperatorPointer& plan, bool bind) {
   if (policy_ != RoutePolicy::kSource) {
-    JoinShards(binder, plan, plan);
+    SimplifyJoins(binder, plan, plan);
     RouteToCopies(binder, plan);
   }
   RouteToSource(binder, plan, bind);
 }
 
-void PlanRewriter::JoinShards(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node) {
+void PlanRewriter::SimplifyJoins(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node) {
   for (OperatorPointer& child : node->children) {
-    JoinShards(binder, root, child);
+    SimplifyJoins(binder, root, child);
+  }
+  if (node->type == Kind::LOGICAL_PROJECTION &&
+      early_groupings_.contains(node->Cast<dd::LogicalProjection>().table_index)) {
+    SkipNeedlessGrouping(*node);
   }
   if (std::optional<std::string> note = JoinByShard(binder, environment_, root, node)) {
     stats_.notes.push_back(*std::move(note));
@@ -443,6 +450,7 @@ QueryStats PlanRewriter::Stats() const {
   stats.rows_scanned = environment_.context.counters.rows;
   stats.bytes_scanned = environment_.context.counters.bytes;
   if (reads_source_) {
+    stats.full_scan = false;
     stats.served_by = stats.indexes.empty() ? ServedBy::kSource : ServedBy::kMixed;
   }
   if (reads_source_ || stats.full_scan) {

@@ -57,7 +57,8 @@ class PlanRewriter {
   void GroupFactsFirst(dd::Binder& binder, dd::LogicalOperator& node, bool ignores_repeats, route::Miss& miss);
   /// Throws only if the query is to end. The query itself may not touch what else is at fault.
   [[nodiscard]] std::variant<scan::ReaderPointer, UserError> ReadPending(const Route& route);
-  void JoinShards(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node);
+  /// Takes out needless groupings before joins, and joins shard by shard where it can.
+  void SimplifyJoins(dd::Binder& binder, OperatorPointer& root, OperatorPointer& node);
   void RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool bind);
   /// Replaces the scans that are left, if snapshots and table indexes can stand in for them all.
   void RouteToCopies(dd::Binder& binder, OperatorPointer& plan);
@@ -79,6 +80,7 @@ class PlanRewriter {
   bool takes_pending_ = true;
   std::optional<Ranking> ranking_;  // The last one met on the way down.
   std::vector<Choice> open_;
+  std::set<dd::idx_t> early_groupings_;  // By the tables of their projections.
   QueryStats stats_;
   bool reads_source_ = false;
   std::vector<FileStamp> local_files_;

@@ -26,3 +26,21 @@ SELECT count(*) FROM views WHERE at_time > '2024-03-05 12:00:00' OR page = 'page
 
 -- expect: source
 SELECT hour(at_time), count(*) FROM views WHERE at_time > '2024-03-05 12:00:00' GROUP BY 1
+
+-- expect: cube
+SELECT page, count(*) FROM views WHERE at_time BETWEEN '2024-02-01' AND '2024-02-29 23:59:59' GROUP BY 1
+
+-- expect: cube
+SELECT count(*) FROM views WHERE at_time > '2024-01-31 23:59:59' AND at_time < '2024-02-29T23:59:59.999Z'::TIMESTAMPTZ
+
+-- expect: mixed
+SELECT count(*) FROM views WHERE at_time >= '2024-01-31 23:59:59'
+
+-- expect: cube
+SELECT count(*) FROM millis WHERE at_time <= '2024-02-29 23:59:59.999'
+
+-- expect: mixed
+SELECT count(*) FROM millis WHERE at_time <= '2024-02-29 23:59:59'
+
+-- expect: mixed
+SELECT count(*) FROM micros WHERE at_time <= '2024-02-29 23:59:59.999'

@@ -9,3 +9,4 @@ models:
       sellers: top_n(seller, sum(amount), 1)
       pairs: top_n((kind, seller), sum(amount::double), 1)
       kinds: top_n(kind, sum(amount) filter (where amount > 1000), 1)
+      busy: top_n(kind, count(*), 1)

@@ -40,3 +40,7 @@ SELECT seller, sum(amount) AS total, count(*) OVER () FROM deals GROUP BY seller
 
 -- expect: source
 SELECT seller, sum(amount) AS total FROM deals WHERE seller > 3 GROUP BY seller ORDER BY total DESC, seller LIMIT 1;
+
+-- expect: cube
+-- ordered
+SELECT kind, count(*) FROM deals WHERE market > 1 GROUP BY kind ORDER BY 2 DESC, 1 LIMIT 2;
