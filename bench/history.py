@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -85,7 +86,7 @@ def report_queries(settings: Settings, kyanite: Kyanite, peer: duckdb.DuckDBPyCo
 
 def land_until(site: Site, waiting: Iterator[Path], sales: Path, done: threading.Event) -> None:
     """Each file's build is asked for as it lands."""
-    jobs = []
+    jobs: list[dict[str, Any]] = []
     start = time.monotonic()
     while not done.wait(start + len(jobs) * LANDING_SECONDS - time.monotonic()):
         file = next(waiting)

@@ -116,7 +116,8 @@ class InitFromDataTest(FolderCase):
     def test_numbers_that_only_fit_are_no_join_and_a_rate_is_not_summed(self) -> None:
         self.table(
             "lines.parquet",
-            "SELECT 1 + i % 6 AS line_no, draw(1, 90) AS amount, 1 + draw(2, 9) / 10 AS exchange_rate FROM range(600) t(i)",
+            "SELECT 1 + i % 6 AS line_no, draw(1, 90) AS amount, 1 + draw(2, 9) / 10 AS exchange_rate "
+            "FROM range(600) t(i)",
         )
         self.table("warehouses.csv", "SELECT i AS warehouse_id, 'city ' || i AS city FROM range(1, 7) t(i)")
         (model,) = self.init(".")["models"]

@@ -116,7 +116,7 @@ def rebuilt(segment: Segment, source: Source, definition: Definition) -> Segment
 
 
 def readings(definition: Definition) -> tuple[bool, ...]:
-    """Whether a file that has grown is taken as appended to. A text file is, unless its new lines are unlike the old."""
+    """Whether a grown file is taken as appended to. A text file is, unless its new lines are unlike the old."""
     return (False,) if definition.format == "parquet" else (False, True)
 
 

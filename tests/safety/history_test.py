@@ -131,7 +131,8 @@ class FoldedTest(HistoryCase):
         self.apply(
             definition(
                 "path: sales, computed_columns: {odd: a % 2, low: b < 100, third: a % 3}",
-                f"dimensions: [day, a, b, odd, low, third], partition: {{column: day, every: month}}, indexes: [{indexes}, {{dimensions: [day, a]}}]",
+                "dimensions: [day, a, b, odd, low, third], partition: {column: day, every: month}, "
+                f"indexes: [{indexes}, {{dimensions: [day, a]}}]",
             )
         )
         self.queries = [
