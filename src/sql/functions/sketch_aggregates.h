@@ -13,8 +13,8 @@ namespace kyanite::sql {
 /// counting, conditions: a value counts if it occurs under each of them.
 struct SketchCall {
   measure::Question question;
-  bool is_exact = true;  ///< Else the query itself asks for an estimate.
-  dd::Value fraction;    ///< Of one of DuckDB's quantiles, as it was written.
+  bool is_exact = true;              ///< Else the query itself asks for an estimate.
+  dd::Value fraction = dd::Value();  ///< Of one of DuckDB's quantiles, as it was written.
 };
 
 /// Nothing for an aggregate that no sketch answers.
