@@ -82,7 +82,7 @@ TEST(Json, ReportsEveryStatistic) {
   EXPECT_THAT(Written(report::WriteJson, result),
               EndsWith(R"("rows":[],"stats":{"served_by":"cube","indexes":["retail/7f3a"],"rows_scanned":412,)"
                        R"("bytes_scanned":3296,"files_scanned":1,"files_total":7,"elapsed_ms":0.410,"reason":null,)"
-                       R"("stale":true,"approximate":false,"built_at":"2024-05-01T06:00:00Z"}})"
+                       R"("stale":true,"approximate":false,"built_at":"2024-05-01T06:00:00Z","full_scan":false}})"
                        "\n"));
 }
 

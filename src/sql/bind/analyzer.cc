@@ -1,4 +1,3 @@
-#include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 

@@ -95,9 +95,8 @@ WHERE 2 < qty AND customer_id = id AND nation_code = code AND tier = 'gold' GROU
 SELECT code, max(qty) FROM orders, customers, nations
 WHERE customer_id = id AND nation_code = code AND tier = 'gold' GROUP BY 1;
 
--- The join to nations dropped gold customers' orders.
--- expect: source
--- reason: dropped rows
+-- The join to nations dropped gold customers' orders, which are added.
+-- expect: cube
 SELECT max(qty), count(*) FROM orders JOIN customers ON customer_id = id WHERE tier = 'gold' AND qty > 2;
 
 -- expect: cube

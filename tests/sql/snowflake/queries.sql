@@ -23,12 +23,12 @@ FROM flights f JOIN airports a ON f.destination = a.code LEFT JOIN countries c O
 JOIN fares x ON x.cabin = f.cabin AND x.carrier = f.carrier
 GROUP BY c.name;
 
--- The omitted join to fares dropped rows, so the index is short of them.
--- expect: source
+-- The omitted join to fares dropped rows, which are added to the index's.
+-- expect: cube
 SELECT count(*), sum(seats) FROM flights;
 
 -- A left join needs the rows that the model's inner join dropped.
--- expect: source
+-- expect: cube
 SELECT tier, sum(seats) FROM flights LEFT JOIN fares USING (carrier, cabin) GROUP BY tier;
 
 -- Half of the key multiplies rows.

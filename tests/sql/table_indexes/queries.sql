@@ -35,7 +35,7 @@ SELECT shop_id, median(price), sum(price * shop_id), count(*), count(price), std
 -- expect: cube
 SELECT shop_id, count(*), count(DISTINCT price) FROM sales GROUP BY 1;
 
--- expect: source
+-- expect: cube
 SELECT day, sum(price) OVER (PARTITION BY day) FROM sales WHERE shop_id = 1;
 
 -- expect: cube

@@ -27,16 +27,16 @@ SELECT yearweek(wall_2), isoyear(wall_2), sum(n) FROM events WHERE wall_2 < '201
 -- expect: source
 SELECT month(wall_2), sum(n) FROM events GROUP BY ALL;
 
--- expect: source
+-- expect: mixed
 SELECT sum(n) FROM events WHERE wall_2 < '2019-01-01';
 
 -- expect: cube
 SELECT sum(n) FROM events WHERE wall BETWEEN '2018-11-02 03:00' AND '2018-11-05 23:59:59.999999';
 
--- expect: source
+-- expect: mixed
 SELECT sum(n) FROM events WHERE wall <= '2018-11-05';
 
--- expect: source
+-- expect: mixed
 SELECT sum(n) FROM events WHERE wall < '2018-11-05 23:59:59';
 
 -- expect: cube

@@ -13,6 +13,5 @@ SELECT city, sum(amount) FROM sales JOIN shops ON shop_id = id GROUP BY city;
 -- expect: cube
 SELECT city, sum(amount) FROM sales JOIN shops ON shop_id = id AND day BETWEEN since AND until GROUP BY city;
 
--- expect: source
--- reason: dropped rows
+-- expect: cube
 SELECT sum(amount) FROM later;
