@@ -46,7 +46,7 @@ class Stamps {
 
   void Convert(Json& stamps) {
     std::ranges::for_each(stamps, [this](Json& stamp) { stamp = PieceOf(stamp); });
-    std::sort(stamps.begin(), stamps.end());
+    std::ranges::sort(stamps.get_ref<Json::array_t&>(), std::less());
   }
 
  private:

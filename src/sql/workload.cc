@@ -14,6 +14,7 @@
 #include "sql/dialects/translation.h"
 #include "sql/duckdb/expression_parts.h"
 #include "sql/match/column_match.h"
+#include "sql/rewrite/cte_copies.h"
 #include "sql/rewrite/early_aggregation.h"
 #include "sql/rewrite/plan_analysis.h"
 #include "sql/workload_columns.h"

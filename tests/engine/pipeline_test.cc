@@ -77,6 +77,17 @@ TEST_F(Pipeline, AFaultThatDuckDbWouldNotReachIsNone) {
               ElementsAre());
 }
 
+TEST_F(Pipeline, TheUsesOfAWithQueryThatMissTheCubeReadTheSourceOnce) {
+  const std::string sql =
+      "WITH some_facts AS (FROM facts WHERE kind > 0) SELECT sum(amount) FROM some_facts "
+      "UNION ALL SELECT max(amount) FROM some_facts UNION ALL SELECT min(-amount) FROM some_facts";
+  EXPECT_THAT(Rows(sql), testing::UnorderedElementsAre("20", "1", "-1"));
+  const std::string plan = Rows("EXPLAIN " + sql).front();
+  EXPECT_THAT(plan, testing::HasSubstr("all/"));
+  ASSERT_THAT(plan, testing::HasSubstr("Function:"));
+  EXPECT_EQ(plan.find("Function:"), plan.rfind("Function:")) << plan;
+}
+
 TEST_F(Pipeline, AStatementHasOneNow) {
   EXPECT_THAT(Rows("SELECT count(DISTINCT t) FROM (SELECT now() AS t UNION ALL SELECT now() FROM facts)"),
               ElementsAre("1"));

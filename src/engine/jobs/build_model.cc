@@ -192,7 +192,7 @@ class Ingester {
 
   /// New rows make a level of their own above one that is large, has other values of a lookup, or lacks indexes.
   [[nodiscard]] catalog::SegmentPointer ChooseBase(model::DayRange range, uint64_t cells) {
-    const catalog::SegmentPointer top = TopOf(range);
+    catalog::SegmentPointer top = TopOf(range);
     if (!top || !draft_.IsCurrent(top->lookups) || !draft_.gaps().Missing(*top).empty() ||
         !IsWorthMerging(top->CountCells(), cells)) {
       return nullptr;

@@ -89,16 +89,19 @@ class DamageFinder {
              std::ranges::any_of(index.shape.dimensions,
                                  [&](DimensionId id) { return manifest.dictionaries[Position(id)].path.empty(); });
     });
-    return intact = lost == 0 ? pack : std::make_shared<catalog::Pack>(pack->schema(), std::move(manifest));
+    if (lost == 0) {
+      return intact = pack;
+    }
+    return intact = std::make_shared<catalog::Pack>(pack->schema(), std::move(manifest));
   }
 
   catalog::LookupsPointer WithoutDamage(const catalog::LookupsPointer& lookups) {
     catalog::LookupsPointer& intact = lookups_[lookups];
     if (!intact) {
-      auto edited = std::make_shared<catalog::Lookups>(*lookups);
+      const auto edited = std::make_shared<catalog::Lookups>(*lookups);
       const size_t lost =
           std::erase_if(edited->snapshots, [this](const catalog::DataFile& file) { return IsDamaged(file); });
-      intact = lost == 0 ? lookups : std::move(edited);
+      intact = lost == 0 ? lookups : edited;
     }
     return intact;
   }

@@ -184,7 +184,9 @@ std::shared_ptr<Assessment> LiveModel::Assess(Home& home, std::vector<TableState
   }
   // All queries are alike to a lookup that has not changed.
   std::vector<bool> is_seen = std::ranges::count(has_changed_, true) == 0 ? has_changed_ : SeenJoins(star, joins);
-  std::transform(is_seen.begin(), is_seen.end(), has_changed_.begin(), is_seen.begin(), std::logical_and());
+  for (size_t join = 0; join < is_seen.size(); ++join) {
+    is_seen[join] = is_seen[join] && has_changed_[join];
+  }
   std::shared_ptr<Assessment>& assessment = assessments_[is_seen];
   return assessment = assessment ? assessment : std::make_shared<Assessment>(home, *this, std::move(tables), is_seen);
 }

@@ -62,12 +62,15 @@ LiveSnapshot Advance(Home& home, const LiveSnapshot& last, const catalog::Snapsh
     }
   }
   for (const auto& [key, table] : stored.tables) {
-    auto own = std::make_shared<LiveTable>(table, std::move(users[key]), stored.time_zone);
+    const auto own = std::make_shared<LiveTable>(table, std::move(users[key]), stored.time_zone);
     outline.table_names.push_back(own->name());
     const auto known = last.tables.find(key);
-    next.tables[key] = known != last.tables.end() && known->second->IsOf(*own) ? known->second : std::move(own);
+    next.tables[key] = known != last.tables.end() && known->second->IsOf(*own) ? known->second : own;
   }
-  next.outline = outline == *last.outline ? last.outline : std::make_shared<LiveSnapshot::Outline>(std::move(outline));
+  next.outline = last.outline;
+  if (outline != *last.outline) {
+    next.outline = std::make_shared<LiveSnapshot::Outline>(std::move(outline));
+  }
   return next;
 }
 

@@ -308,6 +308,9 @@ bool RejectsNulls(const dd::Expression& predicate, const ColumnTest& is_null) {
 }
 
 bool IsWidening(const dd::LogicalType& from, const dd::LogicalType& to) {
+  if (from.id() == dd::LogicalTypeId::DECIMAL || to.id() == dd::LogicalTypeId::DECIMAL) {  // Slow to name.
+    return false;
+  }
   const ValueType narrow = TypeOf(from);
   const ValueType wide = TypeOf(to);
   const bool integers =

@@ -47,8 +47,10 @@ class Searcher {
     constexpr size_t kMaxAttempts = 512;
     Attempt({});
     TryEachIndex();
-    for (size_t attempts = 1; !waiting_.empty() && attempts < kMaxAttempts; ++attempts, waiting_.pop_front()) {
-      Attempt(waiting_.front());
+    for (size_t attempts = 1; !waiting_.empty() && attempts < kMaxAttempts; ++attempts) {
+      const Withheld next = std::move(waiting_.front());
+      waiting_.pop_front();
+      Attempt(next);
     }
     return std::move(best_);
   }
@@ -104,6 +106,8 @@ class Searcher {
     if (match == nullptr) {
       if (is_first) {
         miss_ = std::get<ColumnMiss>(std::move(matched));
+      } else if (withheld.dimensions.size() + withheld.states.size() == 1) {
+        Require(withheld);
       }
       return;
     }
@@ -136,6 +140,19 @@ class Searcher {
     }
   }
 
+  /// The query cannot be matched without this one dimension or state, so only an index that has it can answer.
+  void Require(const Withheld& one) {
+    required_.dimensions.insert(one.dimensions.begin(), one.dimensions.end());
+    required_.states.insert(one.states.begin(), one.states.end());
+    const model::IndexShape least{{required_.dimensions.begin(), required_.dimensions.end()},
+                                  {required_.states.begin(), required_.states.end()}};
+    const bool is_hopeless = std::holds_alternative<const catalog::Segment*>(cube_.ChooseIndexes({least, detail_}));
+    std::erase_if(waiting_, [&](const Withheld& other) {
+      return is_hopeless || (std::ranges::includes(other.dimensions, one.dimensions) &&
+                             std::ranges::includes(other.states, one.states));
+    });
+  }
+
   /// One of two grains of a time may do alone, and have a smaller index.
   void TryWithoutRivalGrains(const Withheld& withheld, const model::IndexShape& shape) {
     const auto is_used = [&shape](const TimeGrain& grain) {
@@ -154,7 +171,7 @@ class Searcher {
   template <typename Id>
   void TryWithout(Withheld withheld, std::set<Id> Withheld::* list, Id id) {
     (withheld.*list).insert(id);
-    if (seen_.insert(withheld).second) {
+    if (!(required_.*list).contains(id) && seen_.insert(withheld).second) {
       waiting_.push_back(std::move(withheld));
     }
   }
@@ -165,6 +182,7 @@ class Searcher {
   bool detail_;
   std::deque<Withheld> waiting_;
   std::set<Withheld> seen_;
+  Withheld required_;
   std::optional<model::IndexShape> plainest_;
   std::optional<Route> best_;
   ColumnMiss miss_;

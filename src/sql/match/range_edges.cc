@@ -108,7 +108,7 @@ std::optional<RangeEdges> FindRangeEdges(dd::ClientContext& context, const Expre
     return std::nullopt;
   }
   edges.in_edges = CopyAll(edges.predicates);
-  edges.in_edges.push_back(std::move(in_any));
+  edges.in_edges.emplace_back(std::move(in_any));
   edges.inside = AllOf(std::move(others));
   edges.sql = fmt::format("{} AND ({}) AND ({})", fmt::join(range_sql, " AND "), fmt::join(near_sql, " OR "),
                           fmt::join(bucket_sql, " OR "));

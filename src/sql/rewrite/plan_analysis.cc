@@ -2,19 +2,15 @@
 
 #include <duckdb/function/aggregate/distributive_functions.hpp>
 #include <duckdb/function/function_binder.hpp>
-#include <duckdb/optimizer/cte_inlining.hpp>
-#include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/planner/column_binding_map.hpp>
 #include <duckdb/planner/logical_operator_visitor.hpp>
 #include <duckdb/planner/operator/logical_aggregate.hpp>
 #include <duckdb/planner/operator/logical_any_join.hpp>
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
 #include <duckdb/planner/operator/logical_cross_product.hpp>
-#include <duckdb/planner/operator/logical_cteref.hpp>
 #include <duckdb/planner/operator/logical_distinct.hpp>
 #include <duckdb/planner/operator/logical_filter.hpp>
 #include <duckdb/planner/operator/logical_limit.hpp>
-#include <duckdb/planner/operator/logical_materialized_cte.hpp>
 #include <duckdb/planner/operator/logical_order.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 #include <duckdb/planner/operator/logical_set_operation.hpp>
@@ -75,24 +71,9 @@ bool CountsOneRow(const dd::LogicalOperator& node) {
   return node.Cast<dd::LogicalAggregate>().groups.empty() && call.children.empty() && !call.filter;
 }
 
-/// Copies scans, filters, projections and plain joins, under new table numbers.
 class RowsCopier {
  public:
   explicit RowsCopier(dd::Binder& binder) : binder_(binder) {}
-
-  /// The number of operators; or more than any limit, if they cannot be copied.
-  static size_t Size(dd::LogicalOperator& node) {
-    constexpr size_t kUncopyable = 1 << 20;
-    const bool is_plain_join = IsJoin(node) && node.type != Kind::LOGICAL_DELIM_JOIN && !TestsForMatches(node);
-    const bool is_table = node.type == Kind::LOGICAL_GET && ScannedTable(node.Cast<dd::LogicalGet>()) != nullptr;
-    const bool can_copy = is_table || is_plain_join || node.type == Kind::LOGICAL_PROJECTION ||
-                          node.type == Kind::LOGICAL_FILTER || node.type == Kind::LOGICAL_CROSS_PRODUCT;
-    size_t size = can_copy && !HasVolatile(node) ? 1 : kUncopyable;
-    for (size_t child = 0; child < node.children.size() && size < kUncopyable; ++child) {
-      size += Size(*node.children[child]);
-    }
-    return size;
-  }
 
   OperatorPointer Copy(const dd::LogicalOperator& node) {
     dd::vector<OperatorPointer> children(node.children.size());
@@ -153,36 +134,6 @@ class RowsCopier {
   std::map<dd::idx_t, dd::idx_t> numbers_;
 };
 
-void CopyToReferences(dd::Binder& binder, const dd::LogicalMaterializedCTE& cte, OperatorPointer& node) {
-  for (OperatorPointer& child : node->children) {
-    CopyToReferences(binder, cte, child);
-  }
-  if (node->type != Kind::LOGICAL_CTE_REF || node->Cast<dd::LogicalCTERef>().cte_index != cte.table_index) {
-    return;
-  }
-  const auto& reference = node->Cast<dd::LogicalCTERef>();
-  OperatorPointer rows = RowsCopier(binder).Copy(*cte.children[0]);
-  dd::vector<ExpressionPointer> columns;
-  for (const auto [table, column] : rows->GetColumnBindings()) {
-    columns.push_back(MakeColumn(reference.chunk_types[columns.size()], table, column));
-  }
-  node = dd::make_uniq<dd::LogicalProjection>(reference.table_index, std::move(columns));
-  node->AddChild(std::move(rows));
-}
-
-/// Returns whether it met any common table expression.
-bool CopyCtesOfRows(dd::Binder& binder, dd::LogicalOperator& node) {
-  constexpr size_t kMaxOperators = 64;  // Each level of nesting may double a definition.
-  bool found = node.type == Kind::LOGICAL_MATERIALIZED_CTE;
-  if (found && RowsCopier::Size(*node.children[0]) <= kMaxOperators) {
-    CopyToReferences(binder, node.Cast<dd::LogicalMaterializedCTE>(), node.children[1]);
-  }
-  for (const OperatorPointer& child : node.children) {
-    found = CopyCtesOfRows(binder, *child) || found;
-  }
-  return found;
-}
-
 /// `read` has the columns that the operators above refer to. With `all_read` they also take the rest, by position.
 void BlankUnread(dd::ClientContext& context, dd::LogicalOperator& node, bool all_read, dd::column_binding_set_t& read) {
   const bool projects = node.type == Kind::LOGICAL_PROJECTION;
@@ -225,11 +176,21 @@ void DropSorts(OperatorPointer& node) {
 
 }  // namespace
 
-void InlineCtes(dd::Binder& binder, OperatorPointer& plan) {
-  if (CopyCtesOfRows(binder, *plan)) {  // DuckDB does the rest: those with one reference, or none.
-    dd::Optimizer optimizer(binder, binder.context);
-    plan = dd::CTEInlining(optimizer).Optimize(std::move(plan));
+size_t CopySize(dd::LogicalOperator& node) {
+  constexpr size_t kUncopyable = 1 << 20;
+  const bool is_plain_join = IsJoin(node) && node.type != Kind::LOGICAL_DELIM_JOIN && !TestsForMatches(node);
+  const bool is_table = node.type == Kind::LOGICAL_GET && ScannedTable(node.Cast<dd::LogicalGet>()) != nullptr;
+  const bool can_copy = is_table || is_plain_join || node.type == Kind::LOGICAL_PROJECTION ||
+                        node.type == Kind::LOGICAL_FILTER || node.type == Kind::LOGICAL_CROSS_PRODUCT;
+  size_t size = can_copy && !HasVolatile(node) ? 1 : kUncopyable;
+  for (size_t child = 0; child < node.children.size() && size < kUncopyable; ++child) {
+    size += CopySize(*node.children[child]);
   }
+  return size;
+}
+
+OperatorPointer CopyRows(dd::Binder& binder, const dd::LogicalOperator& node) {
+  return RowsCopier(binder).Copy(node);
 }
 
 bool IgnoresRepeatsOf(dd::LogicalOperator& node, size_t child, bool ignores_own) {
@@ -298,7 +259,7 @@ std::set<size_t> ColumnsRead(dd::LogicalOperator& plan, const dd::LogicalGet& sc
 
 OperatorPointer ProjectColumnsRead(dd::Binder& binder, dd::LogicalOperator& plan, const dd::LogicalGet& scan) {
   const std::set<size_t> read = ColumnsRead(plan, scan);
-  OperatorPointer copy = RowsCopier(binder).Copy(scan);
+  OperatorPointer copy = CopyRows(binder, scan);
   dd::vector<ExpressionPointer> columns;
   for (const dd::ColumnIndex& id : scan.GetColumnIds()) {
     const dd::LogicalType& type = scan.GetColumnType(id);

@@ -12,9 +12,10 @@
 
 namespace kyanite::sql {
 
-/// Puts the definitions of common table expressions in place of their references, where that shows an aggregate its
-/// tables.
-void InlineCtes(dd::Binder& binder, OperatorPointer& plan);
+/// The number of operators; or more than any limit, if they cannot be copied.
+[[nodiscard]] size_t CopySize(dd::LogicalOperator& node);
+/// Copies scans of tables, filters, projections and plain joins, under new table numbers.
+[[nodiscard]] OperatorPointer CopyRows(dd::Binder& binder, const dd::LogicalOperator& node);
 
 /// Whether it makes no difference how often one of `node`'s children gives each of its rows, given whether it makes
 /// none for `node` itself.

@@ -85,6 +85,7 @@ void PlanRewriter::Begin(RoutePolicy policy, bool runs) {
   policy_ = policy;
   stats_ = {};
   open_.clear();
+  copied_ctes_.clear();
   early_groupings_.clear();
   reads_source_ = false;
   miss_.reset();
@@ -98,7 +99,7 @@ void PlanRewriter::RouteToCube(dd::Binder& binder, OperatorPointer& plan) {
     miss_ = route::Miss{"the source was asked for"};
     return;
   }
-  InlineCtes(binder, plan);
+  copied_ctes_ = InlineCtes(binder, plan);
   DropNeedlessSorts(*plan);
   BlankUnusedOutputs(binder.context, *plan);
   ranking_.reset();
@@ -403,6 +404,11 @@ void PlanRewriter::RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool
   }
   std::vector<dd::LogicalOperator*> above;
   RefuseArchivedRows(binder.context, *plan, above);
+  for (CopiedCte& cte : std::exchange(copied_ctes_, {})) {
+    ShareCopies(binder, std::move(cte), plan);
+  }
+  scans.clear();
+  FindSourceScans(plan, scans);
   for (OperatorPointer* place : scans) {
     const auto& scan = (*place)->Cast<dd::LogicalGet>();
     if (const model::Table* table = ScannedTable(scan)) {

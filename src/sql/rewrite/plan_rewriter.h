@@ -8,6 +8,7 @@
 #include "sql/admission.h"
 #include "sql/execute/cube_read.h"
 #include "sql/match/model_router.h"
+#include "sql/rewrite/cte_copies.h"
 #include "sql/rewrite/plan_analysis.h"
 
 namespace kyanite::sql {
@@ -80,6 +81,7 @@ class PlanRewriter {
   bool takes_pending_ = true;
   std::optional<Ranking> ranking_;  // The last one met on the way down.
   std::vector<Choice> open_;
+  std::vector<CopiedCte> copied_ctes_;
   std::set<dd::idx_t> early_groupings_;  // By the tables of their projections.
   QueryStats stats_;
   bool reads_source_ = false;

@@ -118,6 +118,18 @@ SELECT sum(n) FROM totals WHERE size = 1 UNION ALL SELECT sum(n) FROM totals WHE
 WITH web AS NOT MATERIALIZED (SELECT * FROM sales WHERE channel = 'web')
 SELECT max(qty) FROM web UNION ALL SELECT min(qty) FROM web;
 
+-- The uses that miss share one read, whichever columns and rows each takes.
+-- expect: mixed
+WITH web AS (SELECT * FROM sales WHERE channel = 'web'), small AS (SELECT qty, size, region FROM web WHERE size < 5)
+SELECT region, sum(qty), (SELECT max(qty) FROM web w WHERE w.region = web.region), (SELECT min(qty * size) FROM web),
+       (SELECT max(qty) FROM small), (SELECT min(qty) FROM small WHERE region = 'north')
+FROM web GROUP BY 1;
+
+-- expect: source
+-- ordered
+WITH web AS (SELECT * FROM sales WHERE channel = 'web')
+SELECT a.qty, max(b.qty - b.size) FROM web a JOIN web b ON a.qty = b.qty + 1 GROUP BY 1 ORDER BY 1 DESC LIMIT 3;
+
 -- Rows that are used twice.
 -- expect: cube
 WITH web AS (SELECT * FROM sales WHERE channel = 'web')
