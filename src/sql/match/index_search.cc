@@ -37,20 +37,31 @@ std::string Setting(const dd::ClientContext& context, const std::string& name) {
   return context.TryGetCurrentSetting(name, value) ? value.ToString() : "";
 }
 
-/// Matches again and again, each time without one more dimension or state, fewest first.
+/// The first `count` ids, but for those that are `held`.
+template <typename Id>
+std::set<Id> AllBut(size_t count, const std::vector<Id>& held) {
+  std::set<Id> others;
+  for (size_t position = 0; position < count; ++position) {
+    others.insert(others.end(), IdAt<Id>(position));
+  }
+  std::ranges::for_each(held, [&others](Id id) { others.erase(id); });
+  return others;
+}
+
+/// Matches again and again, each time without some of the dimensions and states.
 class Searcher {
  public:
   Searcher(const IndexSearch& search, bool detail)
       : search_(search), cube_(*search.cube), lacking_(&cube_.example->segment()), detail_(detail) {}
 
   std::optional<Route> Search() {
-    constexpr size_t kMaxAttempts = 512;
     Attempt({});
-    TryEachIndex();
-    for (size_t attempts = 1; !waiting_.empty() && attempts < kMaxAttempts; ++attempts) {
-      const Withheld next = std::move(waiting_.front());
-      waiting_.pop_front();
-      Attempt(next);
+    TrySmallerIndexes();
+    for (; !waiting_.empty(); waiting_.pop_front()) {
+      Attempt(waiting_.front());
+    }
+    if (plainest_ && !best_) {
+      TryIndexesWithTheRequired();
     }
     return std::move(best_);
   }
@@ -68,7 +79,7 @@ class Searcher {
 
  private:
   /// An index that lacks some of the plainest way's dimensions may give them through keys or grains, and be smaller.
-  void TryEachIndex() {
+  void TrySmallerIndexes() {
     constexpr uint64_t kRowsPerAttempt = 100'000;  // What the scan reads in the time of one.
     constexpr size_t kMostAttempts = 16;
     if (!plainest_ || (best_ && best_->Cost() < kRowsPerAttempt)) {
@@ -84,17 +95,32 @@ class Searcher {
       if ((detail_ && !index.is_table) || !std::ranges::includes(index.shape.states, plainest_->states)) {
         continue;
       }
-      Withheld others;
-      for (size_t dimension = 0; dimension < cube_.schema.dimensions.size(); ++dimension) {
-        others.dimensions.insert(others.dimensions.end(), IdAt<DimensionId>(dimension));
-      }
-      std::ranges::for_each(index.shape.dimensions, [&others](DimensionId id) { others.dimensions.erase(id); });
-      if (!others.dimensions.empty()) {
+      if (const Withheld others{AllBut(cube_.schema.dimensions.size(), index.shape.dimensions), {}};
+          !others.dimensions.empty()) {
         Attempt(others);
       }
       if (--attempts == 0 || (best_ && best_->Cost() < before)) {
         return;
       }
+    }
+  }
+
+  /// Matches with nothing but what one index holds, from the smallest index on.
+  void TryIndexesWithTheRequired() {
+    constexpr size_t kMostAttempts = 512;
+    const model::IndexShape required{{required_.dimensions.begin(), required_.dimensions.end()},
+                                     {required_.states.begin(), required_.states.end()}};
+    std::vector<const catalog::StoredIndex*> indexes;
+    for (const catalog::StoredIndex& index : lacking_->manifest().indexes) {
+      if ((index.is_table || !detail_) && index.shape.Covers(required)) {
+        indexes.push_back(&index);
+      }
+    }
+    std::ranges::stable_sort(indexes, {}, &catalog::StoredIndex::rows);
+    for (size_t position = 0; !best_ && position < std::min(indexes.size(), kMostAttempts); ++position) {
+      const model::IndexShape& shape = indexes[position]->shape;
+      Attempt(
+          {AllBut(cube_.schema.dimensions.size(), shape.dimensions), AllBut(cube_.schema.states.size(), shape.states)});
     }
   }
 
@@ -107,7 +133,8 @@ class Searcher {
       if (is_first) {
         miss_ = std::get<ColumnMiss>(std::move(matched));
       } else if (withheld.dimensions.size() + withheld.states.size() == 1) {
-        Require(withheld);
+        required_.dimensions.insert(withheld.dimensions.begin(), withheld.dimensions.end());
+        required_.states.insert(withheld.states.begin(), withheld.states.end());
       }
       return;
     }
@@ -127,30 +154,18 @@ class Searcher {
       }
       return;
     }
-    if (is_first) {
-      lacking_ = setting ? lacking_ : std::get<const catalog::Segment*>(chosen);
-      setting_ = std::move(setting);
-      miss_.needs = {shape, detail_};
+    if (!is_first) {
+      return;
     }
-    for (size_t position = 0; !best_ && position < shape.dimensions.size(); ++position) {
-      TryWithout(withheld, &Withheld::dimensions, shape.dimensions[position]);
+    lacking_ = setting ? lacking_ : std::get<const catalog::Segment*>(chosen);
+    setting_ = std::move(setting);
+    miss_.needs = {shape, detail_};
+    for (const DimensionId dimension : shape.dimensions) {
+      waiting_.push_back({{dimension}, {}});
     }
-    for (size_t position = 1; !best_ && position < shape.states.size(); ++position) {
-      TryWithout(withheld, &Withheld::states, shape.states[position]);
+    for (size_t position = 1; position < shape.states.size(); ++position) {
+      waiting_.push_back({{}, {shape.states[position]}});
     }
-  }
-
-  /// The query cannot be matched without this one dimension or state, so only an index that has it can answer.
-  void Require(const Withheld& one) {
-    required_.dimensions.insert(one.dimensions.begin(), one.dimensions.end());
-    required_.states.insert(one.states.begin(), one.states.end());
-    const model::IndexShape least{{required_.dimensions.begin(), required_.dimensions.end()},
-                                  {required_.states.begin(), required_.states.end()}};
-    const bool is_hopeless = std::holds_alternative<const catalog::Segment*>(cube_.ChooseIndexes({least, detail_}));
-    std::erase_if(waiting_, [&](const Withheld& other) {
-      return is_hopeless || (std::ranges::includes(other.dimensions, one.dimensions) &&
-                             std::ranges::includes(other.states, one.states));
-    });
   }
 
   /// One of two grains of a time may do alone, and have a smaller index.
@@ -163,16 +178,12 @@ class Searcher {
         return &other != &grain && is_used(other) && other.base->Equals(*grain.base);
       };
       if (is_used(grain) && std::ranges::any_of(search_.bound.grains, is_rival)) {
-        TryWithout(withheld, &Withheld::dimensions, grain.dimension);
+        Withheld more = withheld;
+        more.dimensions.insert(grain.dimension);
+        if (seen_.insert(more).second) {
+          waiting_.push_back(std::move(more));
+        }
       }
-    }
-  }
-
-  template <typename Id>
-  void TryWithout(Withheld withheld, std::set<Id> Withheld::* list, Id id) {
-    (withheld.*list).insert(id);
-    if (!(required_.*list).contains(id) && seen_.insert(withheld).second) {
-      waiting_.push_back(std::move(withheld));
     }
   }
 
@@ -182,7 +193,7 @@ class Searcher {
   bool detail_;
   std::deque<Withheld> waiting_;
   std::set<Withheld> seen_;
-  Withheld required_;
+  Withheld required_;  // Each is in every match.
   std::optional<model::IndexShape> plainest_;
   std::optional<Route> best_;
   ColumnMiss miss_;

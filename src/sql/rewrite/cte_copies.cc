@@ -96,6 +96,10 @@ void ShareCopies(dd::Binder& binder, CopiedCte cte, OperatorPointer& plan) {
     *copy = dd::make_uniq<dd::LogicalCTERef>((*copy)->Cast<dd::LogicalProjection>().table_index, cte_index, cte.types,
                                              cte.columns);
   }
+  // With fewer references than the query had, DuckDB may choose to run the joins again for each.
+  if (copies.size() < cte.projections.size() && cte.materialize == dd::CTEMaterialize::CTE_MATERIALIZE_DEFAULT) {
+    cte.materialize = dd::CTEMaterialize::CTE_MATERIALIZE_ALWAYS;
+  }
   OperatorPointer& query = QueryOf(plan);
   query = dd::make_uniq<dd::LogicalMaterializedCTE>(std::move(cte.name), cte_index, cte.types.size(),
                                                     std::move(cte.definition), std::move(query), cte.materialize);
