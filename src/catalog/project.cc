@@ -88,8 +88,8 @@ bool RenamePieces(ProjectModel& model, const PieceRenamer& rename) {
   for (SegmentPointer& segment : model.segments) {
     LookupsPointer& lookups = renamed[segment->lookups.get()];
     if (!lookups) {
-      auto edited = std::make_shared<Lookups>(*segment->lookups);
-      lookups = RenameIn(edited->versions, rename) ? std::move(edited) : segment->lookups;
+      const auto edited = std::make_shared<Lookups>(*segment->lookups);
+      lookups = RenameIn(edited->versions, rename) ? edited : segment->lookups;
     }
     if (std::vector<Piece> files = segment->fact_files;
         RenameIn(files, facts, rename, std::identity()) || lookups != segment->lookups) {

@@ -113,7 +113,7 @@ std::vector<Piece> FollowedPieces(const ProjectTable& table) {
   const Moves moves = MovesOf(table);
   std::vector<Piece> pieces = table.table && !moves.empty() ? table.table->files : std::vector<Piece>();
   std::ranges::for_each(pieces, [&moves](Piece& piece) { Follow(moves, piece); });
-  std::sort(pieces.begin(), pieces.end());
+  std::ranges::sort(pieces);
   return pieces;
 }
 

@@ -220,7 +220,7 @@ class Recogniser {
       auto edited = std::make_shared<catalog::Segment>(*level);
       if (std::erase_if(edited->fact_files, is_old) != 0) {
         edited->fact_files.insert(edited->fact_files.end(), news.begin(), news.end());
-        std::sort(edited->fact_files.begin(), edited->fact_files.end());
+        std::ranges::sort(edited->fact_files);
         level = std::move(edited);
       }
     }

@@ -30,7 +30,8 @@ void RefuseChanges(std::span<const Piece> pieces, std::string_view reader) {
     const std::string file(FileOf(piece.path));
     const std::optional<FileStamp> now = storage::StampOf(file);
     // Rows that are appended meanwhile lie beyond a range.
-    if (!now || !(WasSeenAs(piece, *now) || (RangeOf(piece.path) && FateOf(piece) == Fate::kSame))) {
+    const bool is_same = now && (WasSeenAs(piece, *now) || (RangeOf(piece.path) && FateOf(piece) == Fate::kSame));
+    if (!is_same) {
       throw UserError(ErrorCode::kConflict, "The source changed during the {}: {} {}. {} again.", reader, file,
                       now ? "has changed" : "is gone", reader == "build" ? "Build" : "Ask");
     }

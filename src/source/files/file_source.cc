@@ -84,8 +84,8 @@ class Identifier {
       }
       std::ranges::move(found[file], std::back_inserter(contents.pieces));
     }
-    if (!std::is_sorted(contents.pieces.begin(), contents.pieces.end())) {
-      std::sort(contents.pieces.begin(), contents.pieces.end());
+    if (!std::ranges::is_sorted(contents.pieces)) {
+      std::ranges::sort(contents.pieces);
     }
     return contents;
   }
@@ -98,8 +98,8 @@ class Identifier {
 
   /// Whether the pieces will do for the file, whose stamp is theirs.
   [[nodiscard]] bool Serve(KnownPieces known, const FileStamp& file) const {
-    return IsAsSeen(known, file) && !(inquiry_.is_thorough && known.front().version == StampVersion(file)) &&
-           !(inquiry_.doubt == Doubt::kAppended && known.size() > 1 && !IsAsSeen(Stored(file), file));
+    return IsAsSeen(known, file) && (!inquiry_.is_thorough || known.front().version != StampVersion(file)) &&
+           (inquiry_.doubt != Doubt::kAppended || known.size() <= 1 || IsAsSeen(Stored(file), file));
   }
 
   [[nodiscard]] KnownPieces FindAsSeen(const FileStamp& file) const {
