@@ -132,6 +132,10 @@ ExpressionPointer MakeWeightedQuantile(dd::ClientContext& context, const dd::Bou
       !call.return_type.IsNumeric()) {
     return nullptr;
   }
+  constexpr uint8_t kMostDigits = 18;  // Its product with any count has to fit 128 bits.
+  if (TypeOf(asked->fraction.type()).scale > kMostDigits) {
+    return nullptr;
+  }
   dd::vector<ExpressionPointer> arguments;
   arguments.push_back(dd::BoundCastExpression::AddCastToType(context, std::move(value), call.return_type));
   arguments.push_back(std::move(weight));

@@ -1,5 +1,6 @@
 #include "sql/rewrite/early_aggregation.h"
 
+#include <duckdb/function/cast_rules.hpp>
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/column_binding_map.hpp>
 #include <duckdb/planner/logical_operator_visitor.hpp>
@@ -60,6 +61,18 @@ bool MayFail(const dd::Expression& value) {
   return call != nullptr && call->function.name == "date_trunc" && call->children.front()->IsFoldable()
              ? MayFail(*call->children.back())
              : value.CanThrow();
+}
+
+/// Whether the function or cast itself refuses some values, as a root does. Overflows aside, arithmetic takes all.
+bool IsPartial(const dd::Expression& part) {
+  const auto* cast = As<dd::BoundCastExpression>(part);
+  const auto* call = As<dd::BoundFunctionExpression>(part);
+  const bool refuses = cast != nullptr
+                           ? dd::CastRules::ImplicitCast(cast->child->return_type, part.return_type) < 0
+                           : call != nullptr &&
+                                 call->function.GetErrorMode() == dd::FunctionErrors::CAN_THROW_RUNTIME_ERROR &&
+                                 call->function.name.find_first_not_of("+-*/%") != std::string::npos;
+  return refuses && !part.IsFoldable() && MayFail(part);
 }
 
 /// An expression of the plan, as it is and as it will be.
@@ -243,6 +256,9 @@ class EarlyAggregator {
 
   /// The side in whose rows the value may as well be worked out. Null if there is none.
   Side* HomeOf(const dd::Expression& value) {
+    if (AnyPart(value, IsPartial)) {
+      return nullptr;
+    }
     const auto side = std::ranges::find_if(sides_, [&value](const Side& one) { return one.IsAllThatIsRead(value); });
     const bool stays_null = side != sides_.end() &&
                             (!side->may_lack || IsNullWith(value, [](const ColumnReference& /*any*/) { return true; }));
@@ -250,7 +266,9 @@ class EarlyAggregator {
   }
 
   void Lift(ExpressionPointer& node) {
-    if (Side* side = MayFail(*node) ? nullptr : HomeOf(*node)) {
+    const bool may_group =
+        As<ColumnReference>(*node) != nullptr || (!MayFail(*node) && TypeOf(node->return_type).ComparesAsHeld());
+    if (Side* side = may_group ? HomeOf(*node) : nullptr) {
       node = side->Give(std::move(node));
     } else {
       dd::ExpressionIterator::EnumerateChildren(*node, [this](ExpressionPointer& child) { Lift(child); });

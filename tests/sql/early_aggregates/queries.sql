@@ -100,3 +100,8 @@ SELECT floor(epoch(placed_at) / 3600), sum(units) FROM orders GROUP BY 1
 
 -- expect: cube
 SELECT month(placed_at::TIMESTAMPTZ AT TIME ZONE 'UTC'), sum(units) FROM orders GROUP BY 1
+
+-- The join drops the orders of store -1, which has no root and is no unsigned number.
+-- expect: cube
+SELECT s.town, sum(o.store_id::UTINYINT), sum(o.units * o.store_id::UTINYINT), max(sqrt(o.store_id))
+FROM stores s LEFT JOIN orders o ON o.store_id = s.id GROUP BY 1;

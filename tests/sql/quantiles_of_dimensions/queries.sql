@@ -23,3 +23,7 @@ SELECT quantile_cont(rank, [0.1, 0.5]) FROM orders
 
 -- expect: source
 SELECT median(price) FROM orders
+
+-- The fraction's digits times the count overflow.
+-- expect: error
+SELECT quantile_disc(size, 0.3333333333333333333333333333333333333) FROM orders
