@@ -43,6 +43,11 @@ def _may_stop_build(segment: Segment, cube: Cube, source: Source) -> bool:
     return lacks_index and cannot_get_it and bool(comparison.late)
 
 
+def _undisputed_readings(segment: Segment, definition: Definition, source: Source) -> list[bool]:
+    """Lines appended to a frozen segment's file are late rows. No build accepts another change to its rows."""
+    return [one for one in readings(definition) if not (segment.frozen and compare(segment, source, one).disputed)]
+
+
 def _build_choices(cube: Cube, source: Source, months: range | None, force: bool) -> list[tuple[set[Segment], ...]]:
     """For each segment: what it may be if the build has not come to it, and if it has."""
     definition = cube.definition
@@ -51,7 +56,7 @@ def _build_choices(cube: Cube, source: Source, months: range | None, force: bool
         before = {segment}
         after = {
             one
-            for appends in readings(definition)
+            for appends in _undisputed_readings(segment, definition, source) or readings(definition)
             for one in caught_up(segment, source, definition, cube.is_retyped, appends)
         }
         if months and not set(months) & set(segment.months):
@@ -97,7 +102,7 @@ def build(cube: Cube, source: Source, months: range | None, force: bool) -> Effe
     """Of the segments that overlap `months`, or of all. With `force` it is a refresh."""
     may_refuse = any(_may_stop_build(segment, cube, source) for segment in cube.segments)
     refused = unfinished_build(cube, source, months, force) if may_refuse else set()
-    if not months and any(segment.frozen and compare(segment, source).disputed for segment in cube.segments):
+    if not months and not all(_undisputed_readings(segment, cube.definition, source) for segment in cube.segments):
         return Effect(set(), refused)
     done = cube if months else replace(cube, is_fresh=True, is_retyped=False)
     succeeded = {
