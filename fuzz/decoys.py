@@ -3,16 +3,13 @@
 import random
 import re
 
-CONDITION = re.compile(r"\bWHERE\b.*?(?=\bGROUP BY\b|\bORDER BY\b|\bLIMIT\b|$)", re.DOTALL | re.IGNORECASE)
+CONDITION = re.compile(r"\bWHERE\b.*?(?=\bGROUP BY\b|\bORDER BY\b|\bLIMIT\b|\bSELECT\b|$)", re.DOTALL | re.IGNORECASE)
 # Quoted names are matched only to be passed over.
 LITERAL = re.compile(r""""(?:[^"]|"")*"|'(?:[^']|'')*'|(?<![\w.])\d+(?![\w.])""")
 
 
 def decoy_of(sql: str) -> str | None:
-    """None unless the query is a single SELECT with such constants."""
-    condition = CONDITION.search(sql)
-    if not condition or sql.upper().count("SELECT") != 1:
-        return None
+    """None unless the query has such constants."""
     dice = random.Random(sql)
 
     def vary(match: re.Match[str]) -> str:
@@ -25,5 +22,5 @@ def decoy_of(sql: str) -> str | None:
             return f"'{int(year[1]) + 4:04}{text[5:]}"
         return dice.choice(["''", "'1'", "'it''s'", text[:-1] + "1'"])
 
-    decoy = sql[: condition.start()] + LITERAL.sub(vary, condition[0]) + sql[condition.end() :]
+    decoy = CONDITION.sub(lambda condition: LITERAL.sub(vary, condition[0]), sql)
     return None if decoy == sql else decoy

@@ -103,4 +103,8 @@ def facts_united(scope: Scope) -> Relation:
     conditions = [spell(scalars.condition(dice, _local_dimensions(scope))) for _ in range(dice.randint(2, 3))]
     branches = (f"SELECT * FROM {name} AS {FACT} WHERE {condition}" for condition in conditions)
     block.sources[FACT] = f"({' UNION ALL '.join(branches)})"
+    if dice.chance(0.4):
+        table = scope.schema.fact.table
+        columns = dice.shuffled([*(column.name for column in table.columns), *table.computed])
+        block.sources[FACT] = f"(SELECT {', '.join(columns)} FROM {block.sources[FACT]})"
     return block.relation()

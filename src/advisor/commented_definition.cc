@@ -110,6 +110,10 @@ void WriteTable(const DiscoveredTable& table, Page& page) {
   }
 }
 
+void WriteSize(const SizedIndex& index, Page& page) {
+  page.Comment(6, fmt::format("About {}, {}", Rows(std::llround(index.rows)), FormatBytes(std::llround(index.bytes))));
+}
+
 void WriteModel(const ModelDesign& design, std::span<const ProfiledTable> profiles, Page& page) {
   const model::ModelDefinition& model = design.definition;
   page.Comment(2, fmt::format("About {} once built, of a budget of {}.", FormatBytes(design.expected_bytes),
@@ -148,10 +152,16 @@ void WriteModel(const ModelDesign& design, std::span<const ProfiledTable> profil
                           : "Likely combinations. `kyanite recommend` fits them to the queries that are asked.");
       page.Line("    indexes:");
     }
-    const SizedIndex& index = design.indexes[number];
-    page.Comment(6,
-                 fmt::format("About {}, {}", Rows(std::llround(index.rows)), FormatBytes(std::llround(index.bytes))));
+    WriteSize(design.indexes[number], page);
     page.Yaml(4, model::WriteModelKeys({.indexes = {model.indexes[number]}}), 1);
+  }
+  for (size_t number = 0; number < model.table_indexes.size(); ++number) {
+    if (number == 0) {
+      page.Comment(4, "The rows themselves, for the queries that no smaller index serves.");
+      page.Line("    table_indexes:");
+    }
+    WriteSize(design.indexes[model.indexes.size() + number], page);
+    page.Yaml(4, model::WriteModelKeys({.table_indexes = {model.table_indexes[number]}}), 1);
   }
 }
 

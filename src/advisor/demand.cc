@@ -1,6 +1,7 @@
 #include "advisor/demand.h"
 
 #include <random>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -114,10 +115,11 @@ class DemandSet {
 
  private:
   using Key = std::tuple<std::vector<DimensionId>, std::vector<StateId>, std::vector<sql::DimensionTest>,
-                         decltype(Demand::stand_ins)>;
+                         decltype(Demand::stand_ins), decltype(Demand::columns), bool>;
 
   static Key KeyOf(const Demand& demand) {
-    return {demand.shape.dimensions, demand.shape.states, demand.tests, demand.stand_ins};
+    return {demand.shape.dimensions, demand.shape.states, demand.tests,
+            demand.stand_ins,        demand.columns,      demand.needs_rows};
   }
 
   std::vector<Demand>& demands_;
@@ -200,6 +202,7 @@ WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sighting
                      const Resolver& resolve, const cubing::StarSource& source, const statistics::Sampler& sampler)
     : definition_(WithoutIndexes(cube.definition)) {
   definition_.recommended.indexes = cube.definition.recommended.indexes;
+  definition_.recommended.table_indexes = cube.definition.recommended.table_indexes;
   definition_.recommended.indexes.emplace_back();
   model_ = resolve(definition_);
   const auto match = [&] { return workload.Match({definition_, model_.schema, cube.unmatched_rows, cube.magnitudes}); };
@@ -219,6 +222,7 @@ WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sighting
       found = match();
     }
   }
+  Widen(Round::kFactColumns, found, sightings, resolve);  // The matches stay those that aggregate indexes suit.
 
   // An index of each measure alone shows its states.
   model::ModelDefinition apart = WithoutIndexes(definition_);
@@ -236,7 +240,7 @@ WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sighting
   for (size_t number = 0; number < found.size(); ++number) {
     const uint64_t count = sightings[number].count;
     const sql::AggregationNeeds& one = found[number];
-    if (count != 0 && one.is_met()) {
+    if (count != 0 && (one.is_met() || ColumnsOf(one))) {
       demands.Add(DemandOf(one, sightings[number]));
     } else if (count != 0 && one.reads_fact) {
       obstacles_[number] = one.obstacle.empty()
@@ -265,9 +269,41 @@ std::vector<DimensionId> WideModel::HostsOf(DimensionId id) const {
   return common.value_or(std::vector<DimensionId>());
 }
 
+std::optional<DimensionId> WideModel::FindFactColumn(const std::string& name) const {
+  const std::vector<model::Dimension>& all = model_.schema.dimensions;
+  const auto found = std::ranges::find_if(all, [&name](const model::Dimension& one) {
+    return one.value.is_column && one.value.tables.front() == 0 && one.value.columns.front().name == name;
+  });
+  return found != all.end() ? std::optional(IdAt<DimensionId>(found - all.begin())) : std::nullopt;
+}
+
+std::optional<std::vector<DimensionId>> WideModel::ColumnsOf(const sql::AggregationNeeds& found) const {
+  if (!found.fact_columns) {
+    return std::nullopt;
+  }
+  std::vector<DimensionId> columns;
+  for (const std::string& name : std::views::keys(*found.fact_columns)) {
+    const std::optional<DimensionId> id = FindFactColumn(name);
+    if (!id) {
+      return std::nullopt;
+    }
+    columns = United(columns, {*id});
+  }
+  return columns;
+}
+
 Demand WideModel::DemandOf(const sql::AggregationNeeds& found, const Sighting& sighting) const {
   Demand demand{Completed(found.needs.shape),        found.tests,    found.groups,
                 static_cast<double>(sighting.count), sighting.count, sighting.served_by};
+  demand.columns = ColumnsOf(found);
+  if (!found.is_met()) {
+    demand.needs_rows = true;
+    demand.shape = {*demand.columns, {model::kRowsState}};
+    for (const auto& [name, values] : *found.fact_columns) {
+      demand.tests = values ? United(demand.tests, {{*FindFactColumn(name), *values}}) : demand.tests;
+    }
+    return demand;
+  }
   for (const DimensionId id : demand.shape.dimensions) {
     std::vector<DimensionId> others = HostsOf(id);
     for (const model::NamedSql& column : definition_.recommended.computed_columns) {
@@ -298,7 +334,14 @@ void WideModel::Widen(Round round, std::span<const sql::AggregationNeeds> found,
   for (size_t number = 0; number < found.size(); ++number) {
     const route::Needs& needs = found[number].needs;
     const uint64_t count = sightings[number].count;
-    if (count == 0 || !found[number].obstacle.empty() || round == Round::kKeys) {
+    if (count != 0 && round == Round::kFactColumns && found[number].fact_columns) {
+      for (const std::string& column : std::views::keys(*found[number].fact_columns)) {
+        if (const std::string name = model_.schema.star.fact.alias + "." + column; !FindFactColumn(column)) {
+          wanted.Note(Lack::kColumn, {name, {name}}, count);
+        }
+      }
+    }
+    if (count == 0 || !found[number].obstacle.empty() || round == Round::kKeys || round == Round::kFactColumns) {
       continue;
     }
     if (round == Round::kGrains) {
@@ -402,18 +445,31 @@ model::IndexDefinition WideModel::EntryOf(const model::IndexShape& shape, const 
   for (std::string& measure : MeasuresOf(shape.states)) {
     entry.measures->push_back({std::move(measure)});
   }
-  std::ranges::transform(layout.sort_by, std::back_inserter(entry.layout.sort_by), name_of);
-  if (layout.shard_by) {
-    entry.layout.shard_by = {name_of(*layout.shard_by)};
-  }
+  entry.layout = LayoutOf(layout);
   return entry;
+}
+
+model::TableIndexDefinition WideModel::TableEntryOf(const model::IndexShape& shape,
+                                                    const model::IndexLayout& layout) const {
+  return {LayoutOf({.sort_by = shape.dimensions}).sort_by, LayoutOf(layout)};
+}
+
+model::LayoutDefinition WideModel::LayoutOf(const model::IndexLayout& layout) const {
+  const auto name_of = [this](DimensionId id) { return model::Located{model_.schema[id].name}; };
+  model::LayoutDefinition named;
+  std::ranges::transform(layout.sort_by, std::back_inserter(named.sort_by), name_of);
+  if (layout.shard_by) {
+    named.shard_by = {name_of(*layout.shard_by)};
+  }
+  return named;
 }
 
 void AddForeseenDemands(std::vector<Demand>& demands) {
   constexpr uint64_t kLeastQueries = 20;
   constexpr size_t kPerSingleton = 10;
   constexpr size_t kMostForeseen = 2000;
-  const std::vector<Demand> seen = demands;
+  std::vector<Demand> seen;
+  std::ranges::remove_copy_if(demands, std::back_inserter(seen), &Demand::needs_rows);
   uint64_t queries = 0;
   std::vector<const Demand*> singletons;
   for (const Demand& demand : seen) {

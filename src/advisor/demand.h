@@ -25,6 +25,9 @@ struct Demand {
   /// For a dimension, the others that would each do in its place: the keys that lead to its lookup, nearest first, and
   /// then perhaps a grain of it.
   std::map<DimensionId, std::vector<DimensionId>> stand_ins;
+  /// Of the fact table. A table index that has them all will do. Absent where none would, or that is not known.
+  std::optional<std::vector<DimensionId>> columns;
+  bool needs_rows = false;  ///< Only a table index will do.
 
   /// The one of `held`, which ascend, that gives the dimension.
   [[nodiscard]] std::optional<DimensionId> Giver(DimensionId id, const std::vector<DimensionId>& held) const;
@@ -54,18 +57,24 @@ class WideModel {
 
   /// The index as a definition spells it.
   [[nodiscard]] model::IndexDefinition EntryOf(const model::IndexShape& shape, const model::IndexLayout& layout) const;
+  [[nodiscard]] model::TableIndexDefinition TableEntryOf(const model::IndexShape& shape,
+                                                         const model::IndexLayout& layout) const;
   [[nodiscard]] const std::vector<StateId>& StatesOf(const std::string& measure) const;
   /// With all the states of the measures that hold these, and with each extended column beside its host.
   [[nodiscard]] model::IndexShape Completed(const model::IndexShape& shape) const;
 
  private:
-  enum class Round : uint8_t { kCoarserGroups, kPlainMeasures, kTheRest, kKeys, kGrains };
+  enum class Round : uint8_t { kCoarserGroups, kPlainMeasures, kTheRest, kKeys, kGrains, kFactColumns };
 
   void Widen(Round round, std::span<const sql::AggregationNeeds> found, std::span<const Sighting> sightings,
              const Resolver& resolve);
   /// The dimensions that are keys from which the dimension follows, nearest first.
   [[nodiscard]] std::vector<DimensionId> HostsOf(DimensionId id) const;
+  [[nodiscard]] std::optional<DimensionId> FindFactColumn(const std::string& name) const;
+  /// Nothing if the model cannot hold them all.
+  [[nodiscard]] std::optional<std::vector<DimensionId>> ColumnsOf(const sql::AggregationNeeds& found) const;
   [[nodiscard]] Demand DemandOf(const sql::AggregationNeeds& found, const Sighting& sighting) const;
+  [[nodiscard]] model::LayoutDefinition LayoutOf(const model::IndexLayout& layout) const;
   [[nodiscard]] std::vector<std::string> MeasuresOf(const std::vector<StateId>& states) const;
 
   model::ModelDefinition definition_;

@@ -201,6 +201,9 @@ model::IndexShape WithStandIns(std::span<const Demand> demands) {
   for (const Demand& demand : demands) {
     std::ranges::for_each(demand.stand_ins,
                           [&](const auto& one) { dimensions.insert(one.second.begin(), one.second.end()); });
+    if (demand.columns) {
+      dimensions.insert(demand.columns->begin(), demand.columns->end());
+    }
   }
   all.dimensions.assign(dimensions.begin(), dimensions.end());
   return all;
@@ -223,18 +226,24 @@ std::vector<DimensionId> WidestOf(std::span<const Demand> demands, statistics::S
   return sizes.Bytes({keys}, {}) < sizes.Bytes({widest}, {}) ? keys : widest;
 }
 
-std::vector<model::IndexShape> SharedIndexes(std::span<const Demand> demands, double budget,
-                                             statistics::SizeModel& sizes) {
+std::vector<const Demand*> DemandsForLargeIndexes(std::span<const Demand> demands, statistics::SizeModel& sizes) {
   constexpr double kLeastShareOfFacts = 0.2;
-  constexpr double kStepOfBudget = 0.1;
   const CandidateFinder finder(demands, sizes);
-  std::vector<const Demand*> unmet;
+  std::vector<const Demand*> large;
   for (const Demand& demand : demands) {
-    if (demand.queries != 0 &&
+    if (demand.queries != 0 && !demand.needs_rows &&
         sizes.Rows(finder.Plainest(demand)) > std::max(kLargeRows, kLeastShareOfFacts * sizes.fact_rows())) {
-      unmet.push_back(&demand);
+      large.push_back(&demand);
     }
   }
+  return large;
+}
+
+std::vector<model::IndexShape> SharedIndexes(std::span<const Demand> demands, double budget,
+                                             statistics::SizeModel& sizes) {
+  constexpr double kStepOfBudget = 0.1;
+  const CandidateFinder finder(demands, sizes);
+  std::vector<const Demand*> unmet = DemandsForLargeIndexes(demands, sizes);
   model::IndexShape shape{.states = {model::kRowsState}};
   const auto widened = [&](const Demand* demand) {
     const Dimensions keys = Replaced(*demand, [&](DimensionId id) {
@@ -247,7 +256,7 @@ std::vector<model::IndexShape> SharedIndexes(std::span<const Demand> demands, do
   const auto rough_bytes = [&sizes](const model::IndexShape& one) {
     double bytes = 0;
     for (const DimensionId id : one.dimensions) {
-      bytes += sizes.fact_rows() * std::log2(sizes.Cardinality(id)) / (IsFine(id, sizes) ? 4 : 8);
+      bytes += sizes.fact_rows() * std::log2(sizes.Cardinality(id)) / 8;
     }
     std::ranges::for_each(one.states, [&](StateId id) { bytes += sizes.StateBytes(id, sizes.fact_rows()); });
     return bytes;

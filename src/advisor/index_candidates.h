@@ -14,10 +14,14 @@ inline constexpr double kLargeRows = 50'000;
 /// The smallest shape that covers them all.
 [[nodiscard]] model::IndexShape UnionOf(std::span<const Demand> demands);
 
-/// The same with the dimensions that may stand in for theirs.
+/// The same with the dimensions that may stand in for theirs, and their columns.
 [[nodiscard]] model::IndexShape WithStandIns(std::span<const Demand> demands);
 /// The dimensions of one index for them all. It has a key in place of a lookup's columns of many values.
 [[nodiscard]] std::vector<DimensionId> WidestOf(std::span<const Demand> demands, statistics::SizeModel& sizes);
+
+/// Those that were seen and that aggregate indexes can serve, but only ones with a good part of the fact table's rows.
+[[nodiscard]] std::vector<const Demand*> DemandsForLargeIndexes(std::span<const Demand> demands,
+                                                                statistics::SizeModel& sizes);
 
 /// Indexes of keys that serve more and more of the demands that no small index can, cheapest first. Each has about as
 /// many rows as the fact table, so its queries may as well share them. The last is the widest within the budget.

@@ -6,12 +6,23 @@
 #include <utility>
 
 #include "advisor/index_candidates.h"
+#include "advisor/table_indexes.h"
 #include "cube/dictionary.h"
 
 namespace kyanite::advisor {
 namespace {
 
 using Indexes = std::vector<SizedIndex>;
+
+constexpr double kMargin = 1.1;
+
+bool IsNewAggregate(const SizedIndex& index) {
+  return index.is_new() && !index.is_table;
+}
+
+bool IsDeclaredTable(const SizedIndex& index) {
+  return index.is_table && !index.is_recommended;
+}
 
 double TotalCharge(const Indexes& indexes) {
   double bytes = 0;
@@ -22,16 +33,20 @@ double TotalCharge(const Indexes& indexes) {
 class Selector {
  public:
   Selector(const SelectionTask& task, statistics::SizeModel& sizes)
-      : task_(task), sizes_(sizes), all_(UnionOf(task.demands)), shapes_(CandidateIndexes(task.demands, sizes)) {
+      : task_(task), sizes_(sizes), tables_(TableIndexes(task.demands, task.budget / kMargin, task.settings, sizes)) {
     for (const Demand& demand : task.demands) {
       costs_.emplace_back(demand, sizes);
       total_weight_ += demand.weight;
       queries_ += demand.queries;
     }
+    std::vector<Demand> aggregates;
+    std::ranges::remove_copy_if(task.demands, std::back_inserter(aggregates), &Demand::needs_rows);
+    all_ = UnionOf(aggregates);
+    shapes_ = CandidateIndexes(aggregates, sizes);
     for (const std::vector<StateId>& states : {all_.states, WithoutSketches(all_.states, sizes.schema())}) {
-      catch_alls_.push_back(shapes_.emplace_back(WidestOf(task.demands, sizes), states));
+      catch_alls_.push_back(shapes_.emplace_back(WidestOf(aggregates, sizes), states));
     }
-    for (const model::IndexShape& shape : SharedIndexes(task.demands, task.budget, sizes)) {
+    for (const model::IndexShape& shape : SharedIndexes(aggregates, task.budget, sizes)) {
       catch_alls_.push_back(shapes_.emplace_back(shape));
     }
   }
@@ -56,7 +71,7 @@ class Selector {
       sizes_.CountRows(std::vector(uncounted.begin(), uncounted.end()));
       const double before = TotalCharge(chosen);
       for (SizedIndex& index : chosen) {
-        index = index.is_new() ? Sized(index.shape, {}, sizes_) : index;
+        index = index.is_new() ? Sized(index.shape, index.layout, sizes_, index.is_table) : index;
       }
       if (TotalCharge(chosen) <= before * kTolerance) {
         break;
@@ -87,6 +102,9 @@ class Selector {
       if ((!only_counted || sizes_.IsCounted(shape.dimensions)) && !Exists(shape)) {
         add(Sized(shape, {}, sizes_));
       }
+    }
+    for (SizedIndex& table : tables_) {
+      add(table = Sized(table.shape, table.layout, sizes_, true));
     }
   }
 
@@ -175,7 +193,7 @@ class Selector {
 
   /// A large index keeps only the columns that its demands read.
   void Trim(SizedIndex& index, std::span<const Demand* const> demands) const {
-    if (!index.is_new() || index.rows <= kLargeRows || demands.empty()) {
+    if (!index.is_new() || index.is_table || index.rows <= kLargeRows || demands.empty()) {
       return;
     }
     model::IndexShape read;
@@ -196,7 +214,7 @@ class Selector {
     Indexes merged;
     for (const SizedIndex& index : chosen) {
       const auto same = std::ranges::find_if(merged, [&index](const SizedIndex& other) {
-        return index.is_new() && other.is_new() && other.shape.dimensions == index.shape.dimensions;
+        return IsNewAggregate(index) && IsNewAggregate(other) && other.shape.dimensions == index.shape.dimensions;
       });
       if (same == merged.end()) {
         merged.push_back(index);
@@ -206,6 +224,12 @@ class Selector {
     }
     for (SizedIndex& index : merged) {
       Trim(index, DemandsOf(index, merged, task_.demands));
+    }
+    for (const SizedIndex& wide : chosen) {  // It has the same rows, so a narrower one saves nothing.
+      std::erase_if(merged, [&wide](const SizedIndex& other) {
+        return wide.is_table && other.is_table && other.is_new() && wide.shape.Covers(other.shape) &&
+               !other.shape.Covers(wide.shape);
+      });
     }
     const std::vector<bool> used = FindUsed(merged);
     chosen.clear();
@@ -225,7 +249,7 @@ class Selector {
     }
     std::vector<bool> stays = FindUsed(existing);
     for (size_t position = 0; position < existing.size(); ++position) {
-      stays[position] = stays[position] || existing[position].is_table;
+      stays[position] = stays[position] || IsDeclaredTable(existing[position]);
     }
     Indexes kept;
     for (size_t position = 0; position < existing.size(); ++position) {
@@ -248,7 +272,7 @@ class Selector {
     constexpr double kForReplacing = 1.5;
     Indexes best = WithoutUnused();
     if (task_.may_remove && TotalCharge(best) > task_.budget) {
-      std::erase_if(best, [](const SizedIndex& index) { return !index.is_table; });
+      std::erase_if(best, std::not_fn(IsDeclaredTable));
     }
     const Indexes kept = best;
     double best_time = std::numeric_limits<double>::infinity();
@@ -280,6 +304,11 @@ class Selector {
         weigh(start, kForReplacing);
       }
     }
+    for (const SizedIndex& table : tables_) {
+      Indexes start = kept;
+      start.push_back(table);
+      weigh(start, kForAWideIndex);
+    }
     Indexes declared = kept;  // Earlier advice may hold the budget for queries that have since become rare.
     if (task_.may_remove &&
         std::erase_if(declared, [](const SizedIndex& index) { return index.is_recommended; }) != 0) {
@@ -303,7 +332,7 @@ class Selector {
     };
     const std::vector<StateId> plain = WithoutSketches(all_.states, sizes_.schema());
     for (SizedIndex& index : chosen) {
-      if (index.is_new()) {
+      if (IsNewAggregate(index)) {
         replace(index, Sized(United(index.shape, {.states = plain}), {}, sizes_),
                 std::min(task_.budget * kSmallShareOfBudget, sizes_.fact_rows() / 10 + 10'000));
       }
@@ -311,7 +340,7 @@ class Selector {
     Tidy(chosen);
     for (SizedIndex& index : chosen) {
       const std::optional<model::IndexLayout> layout =
-          index.is_new()
+          IsNewAggregate(index)
               ? BetterLayout(index, DemandsOf(index, chosen, task_.demands), kLeastLayoutGain, task_.settings, sizes_)
               : std::nullopt;
       if (layout) {
@@ -319,7 +348,7 @@ class Selector {
       }
       // A build sees only the first rows, in which a key that the table is sorted by has few values.
       if (const size_t next = index.layout.sort_by.size();
-          index.is_new() && next + 1 < index.order.size() &&
+          IsNewAggregate(index) && next + 1 < index.order.size() &&
           sizes_.Cardinality(index.order[next]) > cube::Dictionary::kMaxSmallSize) {
         index.layout.sort_by.push_back(index.order[next]);
       }
@@ -329,7 +358,8 @@ class Selector {
 
   const SelectionTask& task_;
   statistics::SizeModel& sizes_;
-  model::IndexShape all_;
+  Indexes tables_;
+  model::IndexShape all_;  // Of the demands that aggregate indexes can serve.
   std::vector<model::IndexShape> shapes_;
   std::vector<model::IndexShape> catch_alls_;
   std::vector<QueryCost> costs_;  // By demand.
@@ -356,7 +386,6 @@ std::vector<const Demand*> DemandsOf(const SizedIndex& index, std::span<const Si
 }
 
 double ChargeOf(const SizedIndex& index) {
-  constexpr double kMargin = 1.1;
   return index.is_built ? index.bytes : index.bytes * kMargin;
 }
 

@@ -90,8 +90,8 @@ class Inferrer {
       std::ranges::for_each(
           star.joins, [&](const auto& join) { roles[profiles_[join.reference.to].table->name].is_lookup = true; });
     }
-    for (const sql::QueriedScan& scan : workload_->Scans()) {
-      roles[scan.table].is_fact |= !roles[scan.table].is_lookup;
+    for (const std::string& table : workload_->ScannedTables()) {
+      roles[table].is_fact |= !roles[table].is_lookup;
     }
     warnings_.resize(earlier_warnings);
     ReadQueries(roles);

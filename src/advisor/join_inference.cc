@@ -224,8 +224,8 @@ std::vector<InferredStar> StarsOfQueries(std::span<const ProfiledTable> tables,
     std::optional<std::tuple<size_t, uint64_t, size_t>> best;
     for (size_t input = 0; input < query.inputs.size(); ++input) {
       const size_t table = table_of_input[input];
-      if (Draft trial{{.fact = table}};
-          table < tables.size() && !query.inputs[input].is_left && fact.value_or(table) == table) {
+      if (Draft trial{{.fact = table}}; table < tables.size() && !query.inputs[input].is_left &&
+                                        fact.value_or(table) == table && query.fact.value_or(input) == input) {
         best = std::max(
             best, std::optional(std::tuple(AddJoinsOf(query, input, table_of_input, checker, trial.star, trial.uses),
                                            tables[table].statistics.rows, input)));

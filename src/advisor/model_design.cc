@@ -160,11 +160,12 @@ std::vector<SizedIndex> DesignGroup(const model::IndexShape& all, std::span<cons
   return kept;
 }
 
-/// A model needs an index, whatever the budget. That of no dimensions is the smallest.
+/// A model needs an aggregate index, whatever the budget. That of no dimensions is the smallest. Table indexes go last.
 void EnsureIndex(std::vector<SizedIndex>& indexes, const std::vector<StateId>& states, statistics::SizeModel& sizes) {
-  if (indexes.empty()) {
+  if (std::ranges::all_of(indexes, &SizedIndex::is_table)) {
     indexes.push_back(Sized({.states = states}, {}, sizes));
   }
+  std::ranges::stable_partition(indexes, std::not_fn(&SizedIndex::is_table));
 }
 
 /// Each segment repeats the indexes that lack the date. That matters where they are large, and most queries read them.
@@ -179,7 +180,7 @@ bool IsWorthItsRepeats(const model::CubeSchema& schema, std::span<const Demand> 
 }
 
 /// Makes the recommended columns and measures of `wide` the declared ones of the design.
-void Declare(const WideModel& wide, const model::IndexShape& held, const Draft& draft, ModelDesign& design) {
+void Declare(const WideModel& wide, const Draft& draft, ModelDesign& design) {
   const model::CubeSchema& schema = wide.model().schema;
   const model::RecommendedDefinition& part = wide.definition().recommended;
   const auto shorten = [&](std::vector<model::Located>& names) {
@@ -192,6 +193,10 @@ void Declare(const WideModel& wide, const model::IndexShape& held, const Draft& 
     }
   };
   model::ModelDefinition& model = design.definition;
+  model::IndexShape held;
+  for (const SizedIndex& index : design.indexes) {
+    held = index.is_table ? held : United(held, index.shape);
+  }
   const model::IndexDefinition whole = wide.EntryOf(held, {});
   const auto is_among = [](const std::vector<model::Located>& names) {
     return [&names](const model::NamedSql& one) {
@@ -202,6 +207,13 @@ void Declare(const WideModel& wide, const model::IndexShape& held, const Draft& 
   shorten(model.dimensions = whole.dimensions);
   std::vector<model::Located> measures;
   for (const SizedIndex& index : design.indexes) {
+    if (index.is_table) {
+      auto& [columns, layout] = model.table_indexes.emplace_back(wide.TableEntryOf(index.shape, index.layout));
+      for (std::vector<model::Located>* names : {&columns, &layout.sort_by, &layout.shard_by}) {
+        shorten(*names);
+      }
+      continue;
+    }
     model::IndexDefinition& entry = model.indexes.emplace_back(wide.EntryOf(index.shape, index.layout));
     for (std::vector<model::Located>* names : {&entry.dimensions, &entry.layout.sort_by, &entry.layout.shard_by}) {
       shorten(*names);
@@ -296,7 +308,7 @@ ModelDesign DesignFromQueries(const DesignTask& task, sql::Workload& workload, s
     design.served += RouteOf(demand, design.indexes) != nullptr ? demand.queries : 0;
   }
   design.expected_bytes = static_cast<uint64_t>(draft.BytesBeside(held.dimensions, sizes) + BytesOf(design.indexes));
-  Declare(wide, held, draft, design);
+  Declare(wide, draft, design);
   return std::move(design);
 }
 

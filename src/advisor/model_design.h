@@ -23,7 +23,7 @@ struct DesignTask {
 struct ModelDesign {
   model::ModelDefinition definition;
   InferredStar star;
-  std::vector<SizedIndex> indexes;  ///< One for each of the definition's single indexes.
+  std::vector<SizedIndex> indexes;  ///< One for each of the definition's single indexes, and then its table indexes.
   uint64_t budget_bytes = 0;
   uint64_t expected_bytes = 0;
   uint64_t queries = 0;  ///< Aggregations that it was fitted to, and those of them that it serves.

@@ -22,6 +22,13 @@ std::string ListOf(const std::vector<model::Located>& names) {
   return fmt::format("[{}]", fmt::join(texts, ", "));
 }
 
+std::string Describe(const std::vector<model::Located>& columns, const model::LayoutDefinition& layout,
+                     const SizedIndex& index) {
+  return fmt::format("{}{}{}, about {} rows", ListOf(columns),
+                     layout.sort_by.empty() ? "" : ", sorted by " + ListOf(layout.sort_by),
+                     layout.shard_by.empty() ? "" : " and sharded by the first", FormatCount(std::llround(index.rows)));
+}
+
 class Proposer {
  public:
   explicit Proposer(const IndexChange& change) : change_(change), part_(change.wide.definition().recommended) {
@@ -32,7 +39,7 @@ class Proposer {
           {&demand, then, cost.On(RouteOf(demand, change.before), change.sizes), cost.On(then, change.sizes)});
     }
     for (const SizedIndex& index : change.after) {
-      added_ = index.is_new() ? United(added_, index.shape) : added_;
+      added_ = index.is_new() && !index.is_table ? United(added_, index.shape) : added_;
     }
     for (const SizedIndex& index : change.before) {
       held_ = United(held_, index.shape);
@@ -54,7 +61,7 @@ class Proposer {
     for (const SizedIndex& index : change_.after) {
       const auto old = std::ranges::find(change_.before, index.id, &SizedIndex::id);
       if (index.is_new()) {
-        ProposeIndex(index);
+        index.is_table ? ProposeTableIndex(index) : ProposeIndex(index);
       } else if (old->layout.sort_by != index.layout.sort_by || old->layout.shard_by != index.layout.shard_by) {
         ProposeLayout(*old, index);
       }
@@ -116,7 +123,8 @@ class Proposer {
   /// Of a dimension or a measure.
   Recommendation& AddPart(Kind kind, const std::string& subject, const model::IndexShape& shape) {
     const auto is_helped = [&shape](const Effect& effect) {
-      return effect.index != nullptr && effect.index->is_new() && effect.demand->shape.Covers(shape);
+      return effect.index != nullptr && effect.index->is_new() && !effect.index->is_table &&
+             effect.demand->shape.Covers(shape);
     };
     Recommendation& added = Add(kind, subject, is_helped);
     for (const SizedIndex& index : change_.after) {
@@ -154,13 +162,20 @@ class Proposer {
     const model::IndexDefinition entry = EntryOf(index);
     Recommendation& added = Add(Kind::kIndex, ListOf(entry.dimensions) + ListOf(*entry.measures),
                                 [&index](const Effect& effect) { return effect.index == &index; });
-    added.description = fmt::format("Add an index of {}{}{}, about {} rows", ListOf(entry.dimensions),
-                                    entry.layout.sort_by.empty() ? "" : ", sorted by " + ListOf(entry.layout.sort_by),
-                                    entry.layout.shard_by.empty() ? "" : " and sharded by the first",
-                                    FormatCount(std::llround(index.rows)));
+    added.description = fmt::format("Add an index of {}", Describe(entry.dimensions, entry.layout, index));
     added.yaml = model::WriteModelKeys({.indexes = {entry}});
     added.expected_bytes = std::llround(index.bytes);
     Include(index, added.change);
+  }
+
+  void ProposeTableIndex(const SizedIndex& index) {
+    const model::TableIndexDefinition entry = change_.wide.TableEntryOf(index.shape, index.layout);
+    Recommendation& added =
+        Add(Kind::kIndex, ListOf(entry.columns), [&index](const Effect& effect) { return effect.index == &index; });
+    added.description = fmt::format("Add a table index of {}", Describe(entry.columns, entry.layout, index));
+    added.yaml = model::WriteModelKeys({.table_indexes = {entry}});
+    added.expected_bytes = std::llround(index.bytes);
+    added.change.table_indexes = {entry};
   }
 
   void ProposeLayout(const SizedIndex& old, const SizedIndex& index) {

@@ -13,7 +13,10 @@ constexpr double kRowGroup = cube::Dictionary::kMaxSmallSize;
 
 double PassingShare(const sql::DimensionTest& test, const statistics::SizeModel& sizes) {
   constexpr double kShareInRange = 0.3;
-  return test.values == 0 ? kShareInRange : std::min(1.0, test.values / sizes.Cardinality(test.dimension));
+  constexpr double kShareInPeriod = 0.1;
+  const bool is_date = sizes.schema()[test.dimension].value.type.kind == TypeKind::kDate;
+  return test.values == 0 ? (is_date ? kShareInPeriod : kShareInRange)
+                          : std::min(1.0, test.values / sizes.Cardinality(test.dimension));
 }
 
 /// The share of each of an index's dimensions that passes the demand's tests.
@@ -48,8 +51,13 @@ double ShareRead(const std::map<DimensionId, double>& shares, std::span<const Di
 
 }  // namespace
 
-SizedIndex Sized(model::IndexShape shape, model::IndexLayout layout, statistics::SizeModel& sizes) {
-  SizedIndex index{std::move(shape), std::move(layout)};
+bool SizedIndex::Answers(const Demand& demand) const {
+  return (demand.IsMetBy(shape) && (is_table || !demand.needs_rows)) || (!is_new() && id == demand.served_by) ||
+         (is_table && demand.columns && std::ranges::includes(shape.dimensions, *demand.columns));
+}
+
+SizedIndex Sized(model::IndexShape shape, model::IndexLayout layout, statistics::SizeModel& sizes, bool is_table) {
+  SizedIndex index{.shape = std::move(shape), .layout = std::move(layout), .is_table = is_table};
   index.order = sizes.OrderOf(index.shape, index.layout);
   index.rows = sizes.Rows(index.shape.dimensions);
   index.bytes = sizes.Bytes(index.shape, index.layout);
@@ -107,13 +115,15 @@ double QueryCost::OnRows(double rows, double share) const {
 }
 
 double QueryCost::Deriving(const SizedIndex& index, const statistics::SizeModel& sizes) const {
-  constexpr double kNanosecondsPerKey = 4;
+  constexpr double kNanosecondsPerKey = 1;
+  constexpr double kNanosecondsPerValue = 2;
   double keys = 0;
   for (const sql::DimensionTest& test : demand_->tests) {
     const DimensionId giver = demand_->Giver(test.dimension, index.shape.dimensions).value_or(test.dimension);
     keys += giver != test.dimension ? sizes.Cardinality(giver) : 0;
   }
-  return keys * kNanosecondsPerKey / kMillisecond;
+  const double values = index.is_table ? index.rows * passing_ * demand_->shape.states.size() : 0;
+  return ((keys * kNanosecondsPerKey) + (values * kNanosecondsPerValue)) / kMillisecond;
 }
 
 double QueryCost::OnUnsorted(const SizedIndex& index, const statistics::SizeModel& sizes) const {

@@ -22,12 +22,11 @@ struct SizedIndex {
   bool is_table = false;
 
   [[nodiscard]] bool is_new() const { return id.empty(); }
-  [[nodiscard]] bool Answers(const Demand& demand) const {
-    return demand.IsMetBy(shape) || (!is_new() && id == demand.served_by);
-  }
+  [[nodiscard]] bool Answers(const Demand& demand) const;
 };
 
-[[nodiscard]] SizedIndex Sized(model::IndexShape shape, model::IndexLayout layout, statistics::SizeModel& sizes);
+[[nodiscard]] SizedIndex Sized(model::IndexShape shape, model::IndexLayout layout, statistics::SizeModel& sizes,
+                               bool is_table = false);
 [[nodiscard]] double BytesOf(std::span<const SizedIndex> indexes);
 
 /// The index that the router would choose; null for the source.
@@ -47,6 +46,7 @@ class QueryCost {
   [[nodiscard]] double On(const SizedIndex* index, statistics::SizeModel& sizes) const;
 
  private:
+  /// What it takes beyond a stored sum: a pass over the keys for each test, and the values of a table index.
   [[nodiscard]] double Deriving(const SizedIndex& index, const statistics::SizeModel& sizes) const;
 
   const Demand* demand_;

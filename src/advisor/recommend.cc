@@ -144,7 +144,7 @@ void NoteObstacles(const WideModel& wide, std::span<const Sighting> sightings, A
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<std::string, uint64_t>::second);
   ranked.resize(std::min(ranked.size(), kMostNotes));
   for (const auto& [obstacle, count] : ranked) {
-    advice.notes.push_back(fmt::format("No aggregate index would serve {} of the queries: {}.", count, obstacle));
+    advice.notes.push_back(fmt::format("No index would serve {} of the queries: {}.", count, obstacle));
   }
 }
 
@@ -265,6 +265,7 @@ model::RecommendedDefinition ChangesOf(const Advice& advice, const std::optional
     if (!ids || std::ranges::find(*ids, one.id) != ids->end()) {
       std::ranges::copy(one.change.computed_columns, std::back_inserter(all.computed_columns));
       std::ranges::copy(one.change.measures, std::back_inserter(all.measures));
+      std::ranges::copy(one.change.table_indexes, std::back_inserter(all.table_indexes));
       std::ranges::copy(one.change.removed, std::back_inserter(all.removed));
       if (ids || (one.kind != RecommendationKind::kDimension && one.kind != RecommendationKind::kMeasure)) {
         std::ranges::copy(one.change.indexes, std::back_inserter(all.indexes));

@@ -40,6 +40,15 @@ std::string IdOf(const model::ModelDefinition& model, const model::IndexDefiniti
   return resolve(alone).indexes.back().id;
 }
 
+std::string IdOf(const model::ModelDefinition& model, const model::TableIndexDefinition& entry,
+                 const Resolver& resolve) {
+  model::ModelDefinition alone = WithoutIndexes(model);
+  alone.table_indexes.clear();
+  alone.layout = {};
+  alone.recommended = {.table_indexes = {entry}};
+  return resolve(alone).indexes.back().id;
+}
+
 std::string DeclaredText(model::ModelDefinition model) {
   model.recommended = {};
   return model::WriteDefinition({.models = {std::move(model)}});
@@ -51,6 +60,7 @@ model::ModelDefinition WithoutIndexes(model::ModelDefinition model) {
   model.aggregate_groups.clear();
   model.indexes = {{.measures = std::vector<model::Located>()}};
   model.recommended.indexes.clear();
+  model.recommended.table_indexes.clear();
   model.recommended.removed.clear();
   return model;
 }
@@ -65,19 +75,23 @@ void MergeRecommended(model::ModelDefinition& model, const model::RecommendedDef
       }
     }
   }
-  std::vector<model::IndexDefinition> entries = part.indexes;
-  entries.insert(entries.end(), change.indexes.begin(), change.indexes.end());
   std::vector<model::Located> ids;
-  part.indexes.clear();
-  for (model::IndexDefinition& entry : entries) {
-    std::string id = IdOf(model, entry, resolve);
-    if (const auto same = std::ranges::find(ids, id, &model::Located::text); same != ids.end()) {
-      part.indexes[same - ids.begin()] = std::move(entry);
-    } else if (!Names(change.removed, id)) {
-      ids.push_back({std::move(id)});
-      part.indexes.push_back(std::move(entry));
+  const auto merge = [&](auto& list, const auto& added) {
+    auto entries = std::exchange(list, {});
+    entries.insert(entries.end(), added.begin(), added.end());
+    const size_t first = ids.size();
+    for (auto& entry : entries) {
+      std::string id = IdOf(model, entry, resolve);
+      if (const auto same = std::ranges::find(ids, id, &model::Located::text); same != ids.end()) {
+        list[same - ids.begin() - first] = std::move(entry);
+      } else if (!Names(change.removed, id)) {
+        ids.push_back({std::move(id)});
+        list.push_back(std::move(entry));
+      }
     }
-  }
+  };
+  merge(part.indexes, change.indexes);
+  merge(part.table_indexes, change.table_indexes);
   DropUnused(part);
 
   model::ModelDefinition declared = model;
@@ -115,8 +129,9 @@ size_t DropBrokenRecommended(model::ModelDefinition& model, const Resolver& reso
     return 0;
   }
   const model::ModelDefinition whole = model;
-  const size_t dropped = std::erase_if(model.recommended.indexes,
-                                       [&](const auto& entry) { return fails([&] { IdOf(whole, entry, resolve); }); });
+  const auto is_broken = [&](const auto& entry) { return fails([&] { IdOf(whole, entry, resolve); }); };
+  const size_t dropped =
+      std::erase_if(model.recommended.indexes, is_broken) + std::erase_if(model.recommended.table_indexes, is_broken);
   DropUnused(model.recommended);
   model.recommended.removed.clear();  // What stood in for them may be among the dropped.
   return dropped;

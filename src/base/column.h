@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -56,6 +57,9 @@ class Column {
   /// A copy of `text` that lives as long as the column.
   [[nodiscard]] std::string_view Keep(std::string_view text);
 
+  /// Keeps a column alive whose text this one borrows.
+  void Hold(std::shared_ptr<const Column> lender) { lenders_.push_back(std::move(lender)); }
+
   /// Appends NULLs or zeros up to `rows`.
   void Pad(size_t rows, bool null);
   /// Copies rows of `from`. A column of 64-bit integers and one of 128-bit integers may be mixed: this one widens.
@@ -73,6 +77,7 @@ class Column {
   std::vector<uint8_t> nulls_;
   std::unique_ptr<std::pmr::monotonic_buffer_resource> text_;
   size_t text_bytes_ = 0;
+  std::vector<std::shared_ptr<const Column>> lenders_;
 };
 
 [[nodiscard]] size_t BytesOf(std::span<const Column> columns);

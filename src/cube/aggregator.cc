@@ -141,8 +141,11 @@ void Aggregator::Codes(size_t field, measure::Slots slots, std::span<uint32_t> c
                            [divisor, radix = radixes_[field]](uint32_t slot) { return slot / divisor % radix; });
     return;
   }
-  for (size_t row = 0; row < slots.size(); ++row) {
-    layout_.Unpack(field, &map_.keys()[slots[row] * layout_.words()], codes.subspan(row, 1));
+  for (size_t row = 0, end = 0; row < slots.size(); row = end) {
+    for (end = row + 1; end < slots.size() && slots[end] == slots[end - 1] + 1;) {
+      ++end;
+    }
+    layout_.Unpack(field, &map_.keys()[slots[row] * layout_.words()], codes.subspan(row, end - row));
   }
 }
 

@@ -1,8 +1,7 @@
 #include "cube/code_block.h"
 
 #include <algorithm>
-
-#include "base/error.h"
+#include <functional>
 
 namespace kyanite::cube {
 namespace {
@@ -64,12 +63,12 @@ std::vector<RowRange> CodeBlock::Search(const CodeSet& set, std::span<const RowR
         return std::lower_bound(codes.begin() + from, codes.begin() + end, code) - codes.begin();
       };
       while (row < end) {
-        const auto wanted = set.RangeFrom(codes[row]);
-        if (wanted == set.ranges().end()) {
+        const CodeRange wanted = set.FirstIn({codes[row], codes[end - 1] + 1U});
+        if (wanted.empty()) {
           break;
         }
-        const uint32_t first = first_from(row, wanted->first);
-        row = first_from(first, wanted->end);
+        const uint32_t first = first_from(row, wanted.first);
+        row = first_from(first, wanted.end);
         Extend(found, {first, row});
       }
     }
@@ -77,9 +76,16 @@ std::vector<RowRange> CodeBlock::Search(const CodeSet& set, std::span<const RowR
   return found;
 }
 
-void CodeBlock::Filter(const CodeFilter& filter, RowRange range, std::span<uint64_t> selected) const {
-  KYANITE_CHECK(!has_runs());
-  filter.Apply(codes_, range.first, range.end - range.first, selected);
+void CodeBlock::Filter(const CodeSet& set, RowRange range, std::span<uint64_t> selected) const {
+  if (!has_runs()) {
+    FilterCodes(set, codes_, range.first, range.end - range.first, selected);
+    return;
+  }
+  std::vector<uint64_t> passing(selected.size());
+  for (const auto [first, end] : Search(set, {&range, 1})) {
+    SetBits(passing, first - range.first, end - range.first);
+  }
+  std::ranges::transform(selected, passing, selected.begin(), std::bit_and());
 }
 
 }  // namespace kyanite::cube

@@ -33,8 +33,8 @@ class CodeBlock {
   /// codes must ascend within each range.
   [[nodiscard]] std::vector<RowRange> Search(const CodeSet& set, std::span<const RowRange> ranges) const;
 
-  /// CodeFilter::Apply on the rows of `range`, in a block without runs.
-  void Filter(const CodeFilter& filter, RowRange range, std::span<uint64_t> selected) const;
+  /// FilterCodes on the rows of `range`.
+  void Filter(const CodeSet& set, RowRange range, std::span<uint64_t> selected) const;
 
  private:
   CodeVector codes_;  // One for each run, or for each row.

@@ -43,9 +43,45 @@ void KeepInRanges(const T* codes, std::span<const CodeRange> ranges, std::span<u
   }
 }
 
-void KeepWholeWords(const CodeVector& codes, size_t first, std::span<const CodeRange> ranges,
-                    std::span<uint64_t> selected) {
-  codes.Visit([&](const auto& held) { KeepInRanges(held.data() + first, ranges, selected); });
+/// The same for a set that has a bit for each code.
+template <typename T>
+void KeepMembers(const T* codes, const uint64_t* members, std::span<uint64_t> selected) {
+  constexpr int kFewRows = 16;
+  const hn::CappedTag<uint32_t, 64> tag;
+  const hn::Rebind<T, decltype(tag)> code_tag;
+  const size_t lanes = hn::Lanes(tag);
+  for (uint64_t& word : selected) {
+    uint64_t kept = 0;
+    if (hwy::PopCount(word) <= kFewRows) {
+      for (uint64_t left = word; left != 0; left &= left - 1) {
+        const T code = codes[std::countr_zero(left)];
+        kept |= ((members[code / 64] >> (code % 64)) & 1) << std::countr_zero(left);
+      }
+    }
+    for (size_t lane = 0; hwy::PopCount(word) > kFewRows && lane < 64; lane += lanes) {
+      hn::Vec<decltype(tag)> wide;
+      if constexpr (sizeof(T) == sizeof(uint32_t)) {
+        wide = hn::LoadU(tag, codes + lane);
+      } else {
+        wide = hn::PromoteTo(tag, hn::LoadU(code_tag, codes + lane));
+      }
+      const auto places = hn::BitCast(hn::RebindToSigned<decltype(tag)>(), hn::ShiftRight<5>(wide));
+      const auto halves = hn::GatherIndex(tag, reinterpret_cast<const uint32_t*>(members), places);
+      std::array<uint8_t, 8> bits{};
+      hn::StoreMaskBits(tag, hn::TestBit(hn::Shr(halves, hn::And(wide, hn::Set(tag, 31))), hn::Set(tag, 1)),
+                        bits.data());
+      kept |= std::bit_cast<uint64_t>(bits) << lane;
+    }
+    word &= kept;
+    codes += 64;
+  }
+}
+
+void KeepWholeWords(const CodeVector& codes, size_t first, const CodeSet& set, std::span<uint64_t> selected) {
+  codes.Visit([&](const auto& held) {
+    set.bits() != nullptr ? KeepMembers(held.data() + first, set.bits(), selected)
+                          : KeepInRanges(held.data() + first, set.few_ranges(), selected);
+  });
 }
 
 }  // namespace
@@ -58,40 +94,18 @@ namespace {
 
 HWY_EXPORT(KeepWholeWords);
 
-constexpr size_t kMaxComparedRanges = 8;
-
 }  // namespace
 
-CodeFilter::CodeFilter(CodeSet set) : set_(std::move(set)) {
-  if (set_.ranges().size() > kMaxComparedRanges) {
-    members_.resize(set_.cardinality());
-    for (const auto [first, end] : set_.ranges()) {
-      std::fill(members_.begin() + first, members_.begin() + end, 1);
-    }
-  }
-}
-
-void CodeFilter::Apply(const CodeVector& codes, size_t first, size_t rows, std::span<uint64_t> selected) const {
+void FilterCodes(const CodeSet& set, const CodeVector& codes, size_t first, size_t rows, std::span<uint64_t> selected) {
   const size_t whole_words = rows / 64;
-  if (members_.empty()) {
-    HWY_DYNAMIC_DISPATCH(KeepWholeWords)(codes, first, set_.ranges(), selected.first(whole_words));
-  } else {
-    codes.Visit([&](const auto& held) {
-      for (size_t word = 0; word < whole_words; ++word) {
-        uint64_t kept = 0;
-        for (size_t bit = 0; selected[word] != 0 && bit < 64; ++bit) {
-          kept |= uint64_t{members_[held[first + (word * 64) + bit]]} << bit;
-        }
-        selected[word] &= kept;
-      }
-    });
-  }
-  ApplyPlainly(codes, first + (whole_words * 64), rows % 64, selected.subspan(whole_words));
+  HWY_DYNAMIC_DISPATCH(KeepWholeWords)(codes, first, set, selected.first(whole_words));
+  FilterCodesPlainly(set, codes, first + (whole_words * 64), rows % 64, selected.subspan(whole_words));
 }
 
-void CodeFilter::ApplyPlainly(const CodeVector& codes, size_t first, size_t rows, std::span<uint64_t> selected) const {
+void FilterCodesPlainly(const CodeSet& set, const CodeVector& codes, size_t first, size_t rows,
+                        std::span<uint64_t> selected) {
   for (size_t row = 0; row < rows; ++row) {
-    if (!set_.Contains(codes[first + row])) {
+    if (!set.Contains(codes[first + row])) {
       selected[row / 64] &= ~(uint64_t{1} << (row % 64));
     }
   }

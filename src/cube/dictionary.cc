@@ -1,6 +1,7 @@
 #include "cube/dictionary.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <ranges>
 
@@ -49,9 +50,43 @@ Dictionary::Sorting Dictionary::Sort(const Column& distinct) {
 }
 
 Column Dictionary::Decode(std::span<const uint32_t> codes) const {
-  if (page_count() == 1) {
-    return page(0)->Take(codes);
+  constexpr size_t kMostHeldPages = 128;
+  if (page_count() > kMostHeldPages) {
+    return DecodePageByPage(codes);
   }
+  Column decoded(shape_.storage);
+  std::vector<Page> pages(page_count());
+  if (pages.size() == 1) {
+    decoded.Gather(*(pages[0] = page(0)), codes);
+  } else {
+    decoded.Visit([&](auto& values) {
+      using Value = ElementOf<decltype(values)>;
+      std::array<const Value*, kMostHeldPages> starts{};
+      values.resize(codes.size());
+      std::ranges::transform(codes, values.begin(), [&, size = page_size_](uint32_t code) {
+        const uint32_t number = code / size;
+        if (starts[number] == nullptr) {
+          starts[number] = (pages[number] = page(number))->template values<Value>().data();
+        }
+        return starts[number][code % size];
+      });
+    });
+    if (std::ranges::any_of(pages, [](const Page& held) { return held && !held->nulls().empty(); })) {
+      decoded.nulls().resize(codes.size());
+      std::ranges::transform(codes, decoded.nulls().begin(), [&pages, size = page_size_](uint32_t code) {
+        return pages[code / size]->IsNull(code % size);
+      });
+    }
+  }
+  for (Page& held : pages) {
+    if (held && shape_.storage == Storage::kText) {
+      decoded.Hold(std::move(held));
+    }
+  }
+  return decoded;
+}
+
+Column Dictionary::DecodePageByPage(std::span<const uint32_t> codes) const {
   std::vector<uint64_t> sorted(codes.begin(), codes.end());
   const std::vector<uint32_t> positions = SortKeys(sorted, 1);
   Column by_code(shape_.storage);

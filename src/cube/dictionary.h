@@ -59,6 +59,9 @@ class Dictionary {
   [[nodiscard]] bool Encode(const Column& rows, std::span<uint32_t> codes) const;
 
  private:
+  /// Holds one page at a time.
+  [[nodiscard]] Column DecodePageByPage(std::span<const uint32_t> codes) const;
+
   Shape shape_;
   uint32_t page_size_;
   std::function<Page(size_t)> fetch_;

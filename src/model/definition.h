@@ -129,10 +129,11 @@ struct RecommendedDefinition {
   std::vector<NamedSql> computed_columns;
   std::vector<NamedSql> measures;
   std::vector<IndexDefinition> indexes;  ///< Over any columns. One that the model has already takes this layout.
-  std::vector<Located> removed;          ///< The ids of indexes that the model yields, and that are not to be built.
+  std::vector<TableIndexDefinition> table_indexes;
+  std::vector<Located> removed;  ///< The ids of indexes that the model yields, and that are not to be built.
 
   [[nodiscard]] bool empty() const {
-    return computed_columns.empty() && measures.empty() && indexes.empty() && removed.empty();
+    return computed_columns.empty() && measures.empty() && indexes.empty() && table_indexes.empty() && removed.empty();
   }
 };
 

@@ -358,12 +358,16 @@ void ReadSettings(const YamlValue& map, bool has_base_index, ModelDefinition& mo
 }
 
 RecommendedDefinition ReadRecommended(const YamlValue& map, DistinctNames& columns, DistinctNames& measures) {
-  const YamlFields fields = ReadFields(map, "'recommended'", {"computed_columns", "measures", "indexes", "removed"});
+  const YamlFields fields =
+      ReadFields(map, "'recommended'", {"computed_columns", "measures", "indexes", "table_indexes", "removed"});
   RecommendedDefinition recommended{.computed_columns = ReadNamedSql(fields, "computed_columns", columns),
                                     .measures = ReadNamedSql(fields, "measures", measures),
                                     .removed = OptionalTexts(fields, "removed")};
   for (const YamlValue& index : fields.Items("indexes")) {
     recommended.indexes.push_back(ReadIndex(index));
+  }
+  for (const YamlValue& index : fields.Items("table_indexes")) {
+    recommended.table_indexes.push_back(ReadTableIndex(index));
   }
   return recommended;
 }

@@ -276,6 +276,7 @@ Block WriteRecommended(const RecommendedDefinition& recommended) {
   block.Named("computed_columns", recommended.computed_columns);
   block.Named("measures", recommended.measures);
   block.Maps("indexes", recommended.indexes, WriteIndex);
+  block.Maps("table_indexes", recommended.table_indexes, WriteTableIndex);
   block.Texts("removed", recommended.removed);
   return block;
 }

@@ -261,20 +261,27 @@ class ModelResolver {
     }
   }
 
-  /// Their columns become dimensions of the schema, after the declared ones.
+  /// Its columns become dimensions of the schema, after the declared ones.
+  [[nodiscard]] Index TableIndex(const TableIndexDefinition& entry) {
+    if (entry.columns.empty()) {
+      throw ErrorAt(definition_.name.place, ErrorCode::kInvalidDefinition, "A table index needs columns.");
+    }
+    std::set<DimensionId> columns;
+    for (const Located& name : entry.columns) {
+      columns.insert(AddDimension(name));
+    }
+    IndexShape shape{{columns.begin(), columns.end()}, {kRowsState}};
+    return {.id = IdOf(shape, true), .shape = std::move(shape), .is_table = true};
+  }
+
   void ResolveTableIndexes() {
-    for (const TableIndexDefinition& index : definition_.table_indexes) {
-      std::set<DimensionId> columns;
-      for (const Located& name : index.columns) {
-        columns.insert(AddDimension(name));
+    for (const TableIndexDefinition& entry : definition_.table_indexes) {
+      Index index = TableIndex(entry);
+      if (std::ranges::find(model_.indexes, index.id, &Index::id) != model_.indexes.end()) {
+        throw ErrorAt(entry.columns.front().place, ErrorCode::kInvalidDefinition,
+                      "A table index needs columns, and not the same ones as another.");
       }
-      IndexShape shape{{columns.begin(), columns.end()}, {kRowsState}};
-      std::string id = IdOf(shape, true);
-      if (columns.empty() || std::ranges::find(model_.indexes, id, &Index::id) != model_.indexes.end()) {
-        throw ErrorAt(columns.empty() ? definition_.name.place : index.columns.front().place,
-                      ErrorCode::kInvalidDefinition, "A table index needs columns, and not the same ones as another.");
-      }
-      model_.indexes.push_back({.id = std::move(id), .shape = std::move(shape), .is_table = true});
+      model_.indexes.push_back(std::move(index));
     }
   }
 
@@ -352,7 +359,7 @@ class ModelResolver {
   }
 
   [[nodiscard]] Index RecommendedIndex(const IndexDefinition& entry, const std::vector<NamedSql>& measures) {
-    Index index{.is_recommended = true};
+    Index index;
     std::set<DimensionId> dimensions;
     for (const Located& name : entry.dimensions) {
       dimensions.insert(AddDimension(name));
@@ -388,11 +395,17 @@ class ModelResolver {
       }
     }
     const std::vector<NamedSql> measures = Both(definition_.measures, recommended.measures);
-    for (const IndexDefinition& entry : recommended.indexes) {
-      Index added = RecommendedIndex(entry, measures);
+    const auto add = [this](Index added, const LayoutDefinition& layout) {
       const auto same = std::ranges::find(model_.indexes, added.id, &Index::id);
+      added.is_recommended = true;
       ApplyLayout(definition_.layout, false, added);
-      ApplyLayout(entry.layout, true, same != model_.indexes.end() ? *same : model_.indexes.emplace_back(added));
+      ApplyLayout(layout, true, same != model_.indexes.end() ? *same : model_.indexes.emplace_back(added));
+    };
+    for (const IndexDefinition& entry : recommended.indexes) {
+      add(RecommendedIndex(entry, measures), entry.layout);
+    }
+    for (const TableIndexDefinition& entry : recommended.table_indexes) {
+      add(TableIndex(entry), entry.layout);
     }
     if (model_.indexes.empty()) {
       throw ErrorAt(definition_.name.place, ErrorCode::kInvalidDefinition,

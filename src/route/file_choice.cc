@@ -8,9 +8,7 @@ namespace kyanite::route {
 namespace {
 
 bool MayPass(const DimensionFilter& filter, catalog::CodeBounds bounds) {
-  const cube::CodeSet& set = filter.codes.set();
-  const auto range = set.RangeFrom(bounds.min);
-  return range != set.ranges().end() && range->first <= bounds.max;
+  return !filter.codes.FirstIn({bounds.min, bounds.max + 1}).empty();
 }
 
 bool MayHoldRows(const catalog::StoredFile& file, const catalog::StoredCopy& copy,
@@ -32,11 +30,7 @@ double RowsToRead(const catalog::StoredFile& file, const catalog::StoredCopy& co
     const auto [min, max] = file.bounds[column];
     const double codes = max - min + 1;
     const DimensionFilter* filter = FindFilter(filters, copy.order[column]);
-    const double passing = filter == nullptr
-                               ? codes
-                               : filter->codes.set()
-                                     .Intersection(cube::CodeSet({{min, max + 1}}, filter->codes.set().cardinality()))
-                                     .size();
+    const double passing = filter == nullptr ? codes : filter->codes.CountIn({min, max + 1});
     stretch /= codes;
     rows *= sorted || stretch >= kLongRun ? passing / codes : 1;
     sorted = sorted && (passing <= 1 || stretch >= kRowGroup);

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "catalog/segment.h"
-#include "cube/code_filter.h"
+#include "cube/code_set.h"
 
 namespace kyanite::route {
 
 /// Keeps the rows whose code in one dimension passes. A query has at most one for each dimension.
 struct DimensionFilter {
   DimensionId dimension;
-  cube::CodeFilter codes;
+  cube::CodeSet codes;
 };
 
 struct FileChoice {

@@ -48,12 +48,12 @@ Footprint::Footprint(const catalog::Segment& segment)
   const model::CubeSchema& schema = segment.schema();
   std::ranges::transform(schema.dimensions, std::back_inserter(dimensions_),
                          [&](const model::Dimension& dimension) { return ColumnsOf(schema.star, dimension.value); });
-  std::vector<ColumnSet> states(schema.states.size());
-  for (size_t state = 0; state < states.size(); ++state) {
-    states[state] = ColumnsOf(schema.star, schema.states[state].argument);
-    states[state].Add(ColumnsOf(schema.star, schema.states[state].filter));
+  states_.resize(schema.states.size());
+  for (size_t state = 0; state < states_.size(); ++state) {
+    states_[state] = ColumnsOf(schema.star, schema.states[state].argument);
+    states_[state].Add(ColumnsOf(schema.star, schema.states[state].filter));
     for (const Expression& partner : schema.states[state].partners) {
-      states[state].Add(ColumnsOf(schema.star, partner));
+      states_[state].Add(ColumnsOf(schema.star, partner));
     }
   }
   std::vector<JoinColumns> joins(schema.star.joins.size());
@@ -71,16 +71,17 @@ Footprint::Footprint(const catalog::Segment& segment)
       }
     }
     for (const StateId id : index.shape.states) {
-      columns.Add(states[Position(id)]);
+      columns.Add(states_[Position(id)]);
     }
     all_.Add(columns);
   }
   std::ranges::sort(indexes_, {}, &Entry::rows);
 }
 
-std::vector<size_t> Footprint::MightGive(std::span<const DimensionId> dimensions, uint64_t below_rows) const {
+std::vector<size_t> Footprint::MightGive(const model::IndexShape& shape, uint64_t below_rows) const {
   ColumnSet columns;
-  std::ranges::for_each(dimensions, [&](DimensionId id) { columns.Add(dimensions_[Position(id)]); });
+  std::ranges::for_each(shape.dimensions, [&](DimensionId id) { columns.Add(dimensions_[Position(id)]); });
+  std::ranges::for_each(shape.states, [&](StateId id) { columns.Add(states_[Position(id)]); });
   std::vector<size_t> positions;
   for (auto index = indexes_.begin(); index != indexes_.end() && index->rows < below_rows; ++index) {
     if (index->columns.Holds(columns)) {

@@ -2,7 +2,6 @@
 
 #include <bitset>
 #include <cstdint>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -30,8 +29,8 @@ class Footprint {
 
   /// The rows of the smallest index that might answer a query over these columns; UINT64_MAX if none seems to.
   [[nodiscard]] uint64_t LeastRows(const ColumnSet& columns) const;
-  /// The positions in the manifest of the indexes that might give these dimensions in some way, smallest first.
-  [[nodiscard]] std::vector<size_t> MightGive(std::span<const DimensionId> dimensions, uint64_t below_rows) const;
+  /// The positions in the manifest of the indexes that might give these columns in some way, smallest first.
+  [[nodiscard]] std::vector<size_t> MightGive(const model::IndexShape& shape, uint64_t below_rows) const;
 
  private:
   struct Entry {
@@ -43,6 +42,7 @@ class Footprint {
   ColumnSet required_;
   ColumnSet all_;
   std::vector<ColumnSet> dimensions_;
+  std::vector<ColumnSet> states_;
   std::vector<Entry> indexes_;  // Smallest first.
 };
 

@@ -8,14 +8,17 @@
 
 namespace kyanite::route {
 
+bool CanServe(const catalog::StoredIndex& index, const CubeRequest& request) {
+  return (index.is_table || !request.detail) && index.shape.Covers(request.shape);
+}
+
 const catalog::StoredIndex* ChooseIndex(const catalog::Segment& segment, const CubeRequest& request) {
   const auto cost = [](const catalog::StoredIndex& index) {
     return std::pair(index.rows, index.shape.dimensions.size());
   };
   const catalog::StoredIndex* best = nullptr;
   for (const catalog::StoredIndex& index : segment.manifest().indexes) {
-    if ((index.is_table || !request.detail) && (best == nullptr || cost(index) < cost(*best)) &&
-        index.shape.Covers(request.shape)) {
+    if ((best == nullptr || cost(index) < cost(*best)) && CanServe(index, request)) {
       best = &index;
     }
   }

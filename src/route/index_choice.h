@@ -20,6 +20,8 @@ struct CubeRequest {
   bool detail = false;  ///< It needs the rows themselves, not aggregates.
 };
 
+[[nodiscard]] bool CanServe(const catalog::StoredIndex& index, const CubeRequest& request);
+
 /// The index with the fewest rows that holds all the columns that the request needs; ties go to the narrowest. Null if
 /// there is none.
 [[nodiscard]] const catalog::StoredIndex* ChooseIndex(const catalog::Segment& segment, const CubeRequest& request);

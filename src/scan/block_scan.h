@@ -40,14 +40,26 @@ class BlockScan {
   void Enter(const CandidateBlock& block);
   /// Fills rows_ with the rows that pass, and returns how many it looked at.
   uint64_t Select(const CandidateBlock& block);
-  [[nodiscard]] std::shared_ptr<const cube::CodeBlock> Codes(const CandidateBlock& block, size_t column);
+  /// Clears the bits of the rows of `range` that pass none of the alternatives.
+  void Choose(const CandidateBlock& block, std::span<const Condition> alternatives, cube::RowRange range,
+              std::span<uint64_t> selected);
+  [[nodiscard]] const cube::CodeBlock& Codes(const CandidateBlock& block, size_t column);
+  /// Of a stored or a derived dimension.
+  void GatherCodes(const CandidateBlock& block, DimensionId id, std::span<const uint32_t> rows,
+                   std::span<uint32_t> codes);
+  [[nodiscard]] Column Evaluate(const CandidateBlock& block, const CellValue& value,
+                                const CellValue::Evaluator& evaluate, std::span<const uint32_t> rows);
+  /// Drops those of rows_ that fail one of the plan's tests.
+  void TestRows(const CandidateBlock& block);
 
   const ScanPlan& plan_;
   const ScanContext& context_;
   const ScanGroup* group_ = nullptr;
   const catalog::StoredCopy* copy_ = nullptr;
-  std::vector<const cube::CodeFilter*> filters_;  // By column, or null.
-  std::vector<size_t> columns_;                   // Of the plan's dimensions, or of their hosts.
+  std::vector<const cube::CodeSet*> filters_;                        // By column, or null.
+  std::vector<std::shared_ptr<const cube::CodeBlock>> code_blocks_;  // By column, once the block has needed them.
+  std::vector<CellValue::Evaluator> summed_;
+  std::vector<CellValue::Evaluator> tests_;
   uint64_t block_bytes_ = 0;
   std::vector<uint32_t> rows_;
   std::vector<uint64_t> selected_;

@@ -12,9 +12,9 @@ double MostCellsPerGroup(const ScanPlan& plan) {
     for (const ScanPart& part : group.parts) {
       double cells = 1;
       for (const DimensionId id : part.index->shape.dimensions) {
-        const route::DimensionFilter* filter = route::FindFilter(group.filters, id);
+        const route::DimensionFilter* filter = route::FindFilter(group.condition.filters, id);
         cells *= std::ranges::count(plan.dimensions, id) != 0 ? 1
-                 : filter != nullptr ? filter->codes.set().size()
+                 : filter != nullptr ? filter->codes.size()
                                      : part.reader->segment().manifest().dictionaries[Position(id)].size;
       }
       most = std::max(most, cells);
@@ -24,20 +24,29 @@ double MostCellsPerGroup(const ScanPlan& plan) {
 }
 
 void CellScan::Read(const CandidateBlock& block, const GroupChooser& choose) {
-  const cube::StateList states = cube::ListStates(plan_.schema(), plan_.states);
+  const cube::StateList states = plan_.ListStates();
   scan_.Scan(block, [&](cube::FieldCodes codes, std::span<const Column* const> stored, size_t count) {
     std::vector<uint32_t> rows(count);
     std::iota(rows.begin(), rows.end(), 0U);
-    // With a cell for each row, it gives the states the form that groups have.
-    cube::Aggregator cells({static_cast<uint32_t>(count)}, states, {.expected_rows = count});
-    cells.Merge(std::array<const uint32_t*, 1>{rows.data()}, stored, count);
-    GroupBatch batch{.states = cells.States(rows)};
+    std::optional<cube::CellTable> cells;  // With a cell for each row, it gives the states the form that groups have.
+    if (states.size() > 1) {
+      cells.emplace(states).Reserve(count);
+      cells->Merge(stored, 0, rows);
+    }
+    const auto states_of_rows = [&] {
+      std::vector<Column> own = cells ? cells->Encode(rows) : std::vector<Column>();
+      if (!cells) {
+        own.push_back(stored.front()->Take(rows));
+      }
+      return own;
+    };
+    GroupBatch batch{.states = states_of_rows()};
     if (choose) {
       rows = choose(batch.states);
       if (rows.empty()) {
         return;
       }
-      batch.states = cells.States(rows);
+      batch.states = states_of_rows();
     }
     batch.dimensions = plan_.Decode(*block.group, [&](size_t field) {
       std::vector<uint32_t> own(rows.size());

@@ -20,6 +20,15 @@ struct CodeMap {
   [[nodiscard]] size_t bytes() const { return std::span(codes).size_bytes(); }
 };
 
+/// What is found once about a column.
+template <typename Value>
+struct Finding {
+  Value value;
+  size_t held_bytes = 0;
+
+  [[nodiscard]] size_t bytes() const { return sizeof(*this) + held_bytes; }
+};
+
 size_t RowGroupsOf(const catalog::StoredSnapshot& snapshot) {
   return (snapshot.rows + kRowGroupRows - 1) / kRowGroupRows;
 }
@@ -33,17 +42,31 @@ Column OneNull(Storage storage) {
 /// Finds the rows of a snapshot by their keys. What finds none gets the row after the last.
 class KeyIndex {
  public:
-  KeyIndex(const storage::SegmentReader& reader, const LookupStep& step)
-      : keys_(cube::Interner::For(step.snapshot->columns[step.key].type.storage())), none_(step.snapshot->rows) {
-    std::vector<uint32_t> numbers;
-    for (size_t row_group = 0; row_group < RowGroupsOf(*step.snapshot); ++row_group) {
+  KeyIndex(const storage::SegmentReader& reader, const LookupStep& step) : none_(step.snapshot->rows) {
+    std::vector<std::shared_ptr<const Column>> pages(RowGroupsOf(*step.snapshot));
+    for (size_t row_group = 0; row_group < pages.size(); ++row_group) {
       CheckStopped();
-      const std::shared_ptr<const Column> values = reader.Values(*step.snapshot, row_group, step.key);
+      pages[row_group] = reader.Values(*step.snapshot, row_group, step.key);
+    }
+    if (const Storage storage = step.snapshot->columns[step.key].type.storage();
+        storage != Storage::kInt64 || !Span(pages)) {
+      keys_ = cube::Interner::For(storage);
+    }
+    std::vector<uint32_t> numbers;
+    for (uint32_t row = 0; const std::shared_ptr<const Column>& values : pages) {
+      CheckStopped();
       numbers.resize(values->size());
-      keys_->Insert(*values, numbers);
-      rows_.resize(keys_->size());
-      for (size_t row = 0; row < numbers.size(); ++row) {
-        rows_[numbers[row]] = (row_group * kRowGroupRows) + row;
+      if (keys_) {
+        keys_->Insert(*values, numbers);
+        rows_.resize(keys_->size());
+      } else {
+        Find(*values, numbers);
+      }
+      for (const uint32_t number : numbers) {
+        if (number != cube::kAbsent) {
+          rows_[number] = row;
+        }
+        ++row;
       }
     }
   }
@@ -51,14 +74,44 @@ class KeyIndex {
   void AppendRows(const Column& values, std::vector<uint32_t>& rows) const {
     rows.resize(rows.size() + values.size());
     const std::span<uint32_t> added = std::span(rows).last(values.size());
-    keys_->Find(values, added);
+    Find(values, added);
     for (uint32_t& number : added) {
       number = number == cube::kAbsent ? none_ : rows_[number];
     }
   }
 
  private:
-  std::unique_ptr<cube::Interner> keys_;
+  /// Numbers integers by their distance from the least, if that leaves few numbers unused.
+  bool Span(std::span<const std::shared_ptr<const Column>> pages) {
+    constexpr uint64_t kMostNumbersPerKey = 8;
+    int64_t greatest = INT64_MIN;
+    for (const std::shared_ptr<const Column>& values : pages) {
+      const auto [low, high] = std::ranges::minmax(values->values<int64_t>());
+      least_ = std::min(least_, low);
+      greatest = std::max(greatest, high);
+    }
+    const uint64_t range = static_cast<uint64_t>(greatest) - static_cast<uint64_t>(least_);
+    if (range >= std::min<uint64_t>(none_ * kMostNumbersPerKey, cube::kAbsent)) {
+      return false;
+    }
+    rows_.assign(range + 1, none_);
+    return true;
+  }
+
+  void Find(const Column& values, std::span<uint32_t> numbers) const {
+    if (keys_) {
+      keys_->Find(values, numbers);
+      return;
+    }
+    for (size_t row = 0; const int64_t value : values.values<int64_t>()) {
+      const uint64_t number = static_cast<uint64_t>(value) - static_cast<uint64_t>(least_);
+      numbers[row] = number < rows_.size() && !values.IsNull(row) ? number : cube::kAbsent;
+      ++row;
+    }
+  }
+
+  std::unique_ptr<cube::Interner> keys_;  // Null for integers that are numbered from `least_`.
+  int64_t least_ = INT64_MAX;
   std::vector<uint32_t> rows_;  // By key number.
   uint32_t none_;
 };
@@ -115,6 +168,47 @@ cube::Dictionary RowsAsDictionary(const std::shared_ptr<const storage::SegmentRe
   return {{storage, static_cast<uint32_t>(step.snapshot->rows + 1), true}, kRowGroupRows, fetch};
 }
 
+/// `name` stands for the map and the dictionary.
+cube::CodeSet HostsWithValue(const storage::SegmentReader& reader, const std::string& name,
+                             const cube::Dictionary& dictionary, const std::vector<uint32_t>& code_of_host) {
+  return reader
+      .Remember<Finding<cube::CodeSet>>(
+          name + " not null",
+          [&] {
+            std::vector<uint8_t> is_null;
+            for (size_t number = 0; number < dictionary.page_count(); ++number) {
+              const cube::Dictionary::Page page = dictionary.page(number);
+              is_null.resize(is_null.size() + page->size());
+              std::ranges::copy(page->nulls(), is_null.end() - std::ssize(*page));
+            }
+            const auto has_value = [&](size_t host) { return is_null[code_of_host[host]] == 0; };
+            return std::make_shared<Finding<cube::CodeSet>>(cube::CodeSet::Where(code_of_host.size(), has_value),
+                                                            code_of_host.size() / 8);
+          })
+      ->value;
+}
+
+bool IsUnique(const storage::SegmentReader& reader, const LookupStep& step) {
+  const auto find = [&] {
+    const auto distinct = cube::Interner::For(step.snapshot->columns[step.column].type.storage());
+    std::vector<uint32_t> numbers;
+    for (size_t row_group = 0; row_group < RowGroupsOf(*step.snapshot); ++row_group) {
+      CheckStopped();
+      const std::shared_ptr<const Column> values = reader.Values(*step.snapshot, row_group, step.column);
+      numbers.resize(values->size());
+      distinct->Insert(*values, numbers);
+      if (distinct->size() != (row_group * kRowGroupRows) + values->size()) {
+        return false;
+      }
+    }
+    return std::ranges::count(distinct->values().nulls(), 1) == 0;
+  };
+  return reader
+      .Remember<Finding<bool>>(fmt::format("{}\nunique {}", step.snapshot->path, step.column),
+                               [&] { return std::make_shared<Finding<bool>>(find()); })
+      ->value;
+}
+
 }  // namespace
 
 std::shared_ptr<const CodedColumn> CodeColumn(const storage::SegmentReader& reader,
@@ -143,24 +237,10 @@ std::shared_ptr<const CodedColumn> CodeColumn(const storage::SegmentReader& read
 
 cube::CodeSet DerivedDimension::HostCodes(const cube::CodeSet& own) const {
   std::vector<uint8_t> passes(own.cardinality());
-  for (const auto [first, end] : own.ranges()) {
-    std::fill(passes.begin() + first, passes.begin() + end, 1);
-  }
-  // The codes at which passing starts and ends, found without a branch that could be mispredicted.
-  const auto hosts = static_cast<uint32_t>(code_of_host->size());
-  const auto edges = std::make_unique_for_overwrite<uint32_t[]>(hosts + 1);  // NOLINT(*-avoid-c-arrays)
-  size_t count = 0;
-  uint8_t before = 0;
-  for (uint32_t code = 0; const uint32_t mapped : *code_of_host) {
-    edges[count] = code++;
-    count += std::exchange(before, passes[mapped]) ^ passes[mapped];
-  }
-  edges[count] = hosts;
-  std::vector<cube::CodeRange> ranges((count + 1) / 2);
-  for (size_t range = 0; range < ranges.size(); ++range) {
-    ranges[range] = {edges[2 * range], edges[(2 * range) + 1]};
-  }
-  return {std::move(ranges), hosts};
+  std::ranges::for_each(own.Codes(), [&passes](uint32_t code) { passes[code] = 1; });
+  return cube::CodeSet::Where(code_of_host->size(), [test = passes.data(), map = code_of_host->data()](size_t code) {
+    return test[map[code]];
+  });
 }
 
 DerivedDimension Derive(const std::shared_ptr<const storage::SegmentReader>& reader, DimensionId host,
@@ -173,10 +253,16 @@ DerivedDimension Derive(const std::shared_ptr<const storage::SegmentReader>& rea
     coded->codes.Gather(rows->codes, codes->codes.data());
     return codes;
   };
+  const std::string name = fmt::format("{} to {}", NameOf(*reader, host, steps), last.column);
   const std::shared_ptr<const CodeMap> map =
-      coded ? reader->Remember<CodeMap>(fmt::format("{} to {}", NameOf(*reader, host, steps), last.column), compose)
-            : RowsOf(*reader, host, steps);
-  return {host, coded ? coded->dictionary : RowsAsDictionary(reader, last), coded != nullptr, {map, &map->codes}};
+      coded ? reader->Remember<CodeMap>(name, compose) : RowsOf(*reader, host, steps);
+  const cube::Dictionary dictionary = coded ? coded->dictionary : RowsAsDictionary(reader, last);
+  return {host,
+          dictionary,
+          coded != nullptr,
+          {map, &map->codes},
+          [reader, name, dictionary, map] { return HostsWithValue(*reader, name, dictionary, map->codes); },
+          [reader, last] { return IsUnique(*reader, last); }};
 }
 
 }  // namespace kyanite::scan

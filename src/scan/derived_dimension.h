@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -39,6 +40,9 @@ struct DerivedDimension {
   /// False for a column of many values. Its dictionary is then the snapshot's rows, unsorted and with repeats.
   bool is_distinct;
   std::shared_ptr<const std::vector<uint32_t>> code_of_host;
+  // These two take a pass over the column when they are first asked.
+  std::function<cube::CodeSet()> hosts_with_value;  ///< The host's codes that lead to no NULL.
+  std::function<bool()> is_unique;                  ///< Each row of the snapshot has its own value, which is not NULL.
 
   /// The host's codes that lead to these.
   [[nodiscard]] cube::CodeSet HostCodes(const cube::CodeSet& own) const;

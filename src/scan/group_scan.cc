@@ -11,7 +11,7 @@ namespace {
 /// Below this, waking another thread takes longer than the scan.
 constexpr uint64_t kMinParallelRows = 400'000;
 constexpr uint64_t kMinParallelSketchRows = 1000;
-constexpr size_t kBatchGroups = 1 << 14;
+constexpr size_t kBatchGroups = 1 << 12;
 
 struct Worker {
   BlockScan scan;
@@ -73,8 +73,7 @@ void GroupScan::Gather(uint32_t level, const std::function<void(GroupSpill&)>& f
     std::move(spill).MoveTo(waiting_);
   }
   if (!groups_) {
-    groups_.emplace(std::vector<uint32_t>(plan_.dimensions.size()), cube::ListStates(plan_.schema(), plan_.states),
-                    cube::AggregatorLimits());
+    groups_.emplace(std::vector<uint32_t>(plan_.dimensions.size()), plan_.ListStates(), cube::AggregatorLimits());
   }
   // Without dimensions the cells are an array of one, whose state of no rows is the answer to an empty input.
   slots_ = plan_.dimensions.empty() ? std::vector<uint32_t>{0} : groups_->UsedSlots();
@@ -107,7 +106,7 @@ std::optional<cube::Aggregator> GroupScan::Aggregate(std::span<const CandidateBl
   for (size_t field = 0; field < cardinalities.size(); ++field) {
     cardinalities[field] = plan_.HostField(field) ? 1 : group.dictionary(plan_.dimensions[field]).size();
   }
-  const cube::StateList states = cube::ListStates(plan_.schema(), plan_.states);
+  const cube::StateList states = plan_.ListStates();
   const bool has_sketch =
       std::ranges::any_of(states, [](const measure::State* state) { return state->kind->is_sketch(); });
   const bool is_large =
@@ -116,7 +115,7 @@ std::optional<cube::Aggregator> GroupScan::Aggregate(std::span<const CandidateBl
   std::vector<std::optional<Worker>> workers(is_large ? context_.pool.threads() : 1);
   const uint64_t held = share_.held();
   const uint64_t room = share_.room() - std::min(share_.room(), held);
-  const cube::AggregatorLimits limits{.expected_rows = group.filters.empty() ? rows / workers.size() : 0,
+  const cube::AggregatorLimits limits{.expected_rows = group.is_filtered() ? 0 : rows / workers.size(),
                                       .max_array_bytes = room / 2 / workers.size()};
   const auto spill_all = [&](std::optional<Worker>& worker) {
     ForEachBatch(worker->groups, &group, [&spill](const GroupBatch& groups) { spill.Add(groups); });
@@ -165,7 +164,7 @@ void GroupScan::Absorb(const GroupBatch& groups, GroupSpill& spill) {
     for (const DimensionId id : plan_.dimensions) {
       values_.push_back(cube::Interner::For(plan_.TypeOf(id).storage()));
     }
-    groups_.emplace(std::vector<uint32_t>(values_.size()), cube::ListStates(plan_.schema(), plan_.states),
+    groups_.emplace(std::vector<uint32_t>(values_.size()), plan_.ListStates(),
                     cube::AggregatorLimits{.max_array_bytes = share_.room() / 4});
   }
   std::vector<std::vector<uint32_t>> numbers(values_.size(), std::vector<uint32_t>(groups.rows()));
@@ -231,9 +230,17 @@ void GroupScan::Keep(std::span<const uint32_t> groups) {
 }
 
 std::optional<GroupBatch> GroupScan::Next(const GroupChooser& choose) {
-  for (MergeWaiting(); next_ != slots_.size(); MergeWaiting()) {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    MergeWaiting();
+    if (next_ == slots_.size()) {
+      return std::nullopt;
+    }
     measure::Slots slots = measure::Slots(slots_).subspan(next_, std::min(kBatchGroups, slots_.size() - next_));
     next_ += slots.size();
+    if (waiting_.empty()) {  // The groups that it holds are then the last.
+      lock.unlock();
+    }
     std::vector<uint32_t> chosen;
     if (choose) {
       chosen = choose(groups_->States(slots));
@@ -244,7 +251,6 @@ std::optional<GroupBatch> GroupScan::Next(const GroupChooser& choose) {
       return Decode(*groups_, coded_by_, slots);
     }
   }
-  return std::nullopt;
 }
 
 }  // namespace kyanite::scan

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -18,7 +19,7 @@ namespace kyanite::scan {
 
 /// The passing rows of an index, rolled up to the plan's dimensions and handed out in batches. Without dimensions there
 /// is always one group, even of no rows. Groups that do not fit in memory are spilled, and then merged one partition at
-/// a time. For one thread; it uses the pool itself.
+/// a time. It uses the pool itself.
 class GroupScan {
  public:
   /// With `shard`, reads only that shard's files. `plan` and `context` must outlive the scan.
@@ -33,7 +34,7 @@ class GroupScan {
   /// Before Next: drops all groups but those at these positions, which ascend.
   void Keep(std::span<const uint32_t> groups);
 
-  /// At least one group; nothing at the end.
+  /// At least one group; nothing at the end. Threads may call it at once.
   [[nodiscard]] std::optional<GroupBatch> Next(const GroupChooser& choose = {});
 
  private:
@@ -87,6 +88,7 @@ class GroupScan {
   std::optional<cube::Aggregator> groups_;
   std::vector<uint32_t> slots_;
   size_t next_ = 0;
+  std::mutex mutex_;  // For Next.
 };
 
 }  // namespace kyanite::scan

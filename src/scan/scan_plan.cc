@@ -1,10 +1,26 @@
 #include "scan/scan_plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cube/shard.h"
 
 namespace kyanite::scan {
+namespace {
+
+cube::CodeRange CodesWithinBounds(std::span<const ScanPart> parts, DimensionId id) {
+  cube::CodeRange used{UINT32_MAX, 0};
+  for (const ScanPart& part : parts) {
+    const catalog::StoredCopy& copy = part.index->copies.front();
+    const size_t column = std::ranges::find(copy.order, id) - copy.order.begin();
+    for (const catalog::StoredFile& file : copy.files) {
+      used = {std::min(used.first, file.bounds[column].min), std::max(used.end, file.bounds[column].max + 1)};
+    }
+  }
+  return used;
+}
+
+}  // namespace
 
 uint64_t ScanPart::RowsToRead() const {
   uint64_t total = 0;
@@ -15,6 +31,39 @@ uint64_t ScanPart::RowsToRead() const {
     }
   }
   return total;
+}
+
+void Condition::Narrow(DimensionId id, const cube::CodeSet& codes) {
+  if (const auto earlier = std::ranges::find(filters, id, &route::DimensionFilter::dimension);
+      earlier != filters.end()) {
+    earlier->codes = earlier->codes.Intersection(codes);
+  } else {
+    filters.push_back({id, codes});
+  }
+}
+
+void Condition::Narrow(Condition other) {
+  std::ranges::for_each(other.filters, [this](const auto& filter) { Narrow(filter.dimension, filter.codes); });
+  std::ranges::move(other.choices, std::back_inserter(choices));
+}
+
+Condition Condition::AnyOf(std::vector<Condition> alternatives) {
+  Condition any;
+  for (const route::DimensionFilter& first : alternatives.front().filters) {
+    std::optional<cube::CodeSet> codes = first.codes;
+    for (size_t number = 1; number < alternatives.size() && codes; ++number) {
+      const route::DimensionFilter* own = route::FindFilter(alternatives[number].filters, first.dimension);
+      codes = own != nullptr ? std::optional(codes->Union(own->codes)) : std::nullopt;
+    }
+    if (codes) {
+      any.filters.push_back({first.dimension, *std::move(codes)});
+    }
+  }
+  const auto is_one_filter = [](const Condition& one) { return one.filters.size() == 1 && one.choices.empty(); };
+  if (any.filters.empty() || !std::ranges::all_of(alternatives, is_one_filter)) {
+    any.choices.push_back(std::move(alternatives));
+  }
+  return any;
 }
 
 const DerivedDimension* ScanGroup::FindDerived(DimensionId id) const {
@@ -31,52 +80,40 @@ bool ScanGroup::IsDistinct(DimensionId id) const {
   return FindDerived(id) == nullptr || FindDerived(id)->is_distinct;
 }
 
-void ScanGroup::Narrow(DimensionId id, const cube::CodeSet& codes) {
-  if (const DerivedDimension* own = FindDerived(id)) {
-    Narrow(own->host, own->HostCodes(codes));
-  } else if (const auto earlier = std::ranges::find(filters, id, &route::DimensionFilter::dimension);
-             earlier != filters.end()) {
-    earlier->codes = cube::CodeFilter(earlier->codes.set().Intersection(codes));
-  } else {
-    filters.push_back({id, cube::CodeFilter(codes)});
-  }
+Condition ScanGroup::Having(DimensionId id, const cube::CodeSet& codes) const {
+  const DerivedDimension* own = FindDerived(id);
+  return {
+      {own != nullptr ? route::DimensionFilter{own->host, own->HostCodes(codes)} : route::DimensionFilter{id, codes}}};
 }
 
 std::pair<double, double> ScanGroup::CountCodes(DimensionId id) const {
-  cube::CodeRange used{UINT32_MAX, 0};
-  for (const ScanPart& part : parts) {
-    const catalog::StoredCopy& copy = part.index->copies.front();
-    const size_t column = std::ranges::find(copy.order, id) - copy.order.begin();
-    for (const catalog::StoredFile& file : copy.files) {
-      used = {std::min(used.first, file.bounds[column].min), std::max(used.end, file.bounds[column].max + 1)};
-    }
+  const cube::CodeRange used = CodesWithinBounds(parts, id);
+  const route::DimensionFilter* filter = route::FindFilter(condition.filters, id);
+  const double all = used.empty() ? 0 : used.end - used.first;
+  return {filter != nullptr ? filter->codes.CountIn(used) : all, std::max(all, 1.0)};
+}
+
+double ScanGroup::PassingShare() const {
+  double share = 1;
+  double trust = 1;  // Filters often go together, so each further one counts for less.
+  for (const route::DimensionFilter& filter : condition.filters) {
+    const auto [passing, all] = CountCodes(filter.dimension);
+    share *= std::pow(passing / all, std::exchange(trust, trust * 0.75));
   }
-  const route::DimensionFilter* filter = route::FindFilter(filters, id);
-  const double all = used.end - std::min(used.first, used.end);
-  double passing = filter == nullptr ? all : 0;
-  for (const auto [first, end] :
-       filter == nullptr ? std::span<const cube::CodeRange>() : filter->codes.set().ranges()) {
-    passing += std::max(0.0, 1.0 * std::min(end, used.end) - std::max(first, used.first));
-  }
-  return {passing, std::max(all, 1.0)};
+  return share * std::pow(0.5, condition.choices.size());
 }
 
 void ScanGroup::ChooseFiles() {
   // This many values for each shard leave next to no shard unread.
   constexpr uint32_t kMaxValuesPerShard = 16;
+  const std::vector<route::DimensionFilter>& filters = condition.filters;
   for (ScanPart& part : parts) {
     const catalog::StoredCopy& copy = part.index->copies.front();
     const route::DimensionFilter* filter =
         copy.shard_by && copy.shards > 1 ? route::FindFilter(filters, *copy.shard_by) : nullptr;
     std::optional<std::vector<uint64_t>> hashes;
-    if (filter != nullptr && filter->codes.set().size() / copy.shards <= kMaxValuesPerShard) {
-      std::vector<uint32_t> codes;
-      for (auto [code, end] : filter->codes.set().ranges()) {
-        for (; code < end; ++code) {
-          codes.push_back(code);
-        }
-      }
-      hashes = cube::ShardHashes(dictionary(filter->dimension).Decode(codes));
+    if (filter != nullptr && filter->codes.size() / copy.shards <= kMaxValuesPerShard) {
+      hashes = cube::ShardHashes(dictionary(filter->dimension).Decode(filter->codes.Codes()));
     }
     part.files = route::ChooseFiles(*part.index, filters, hashes);
     if (const catalog::Manifest& manifest = part.reader->segment().manifest(); manifest.parts > 1) {
@@ -84,6 +121,15 @@ void ScanGroup::ChooseFiles() {
       part.files.files.resize(part.segments.empty() ? 0 : part.files.files.size());
     }
   }
+}
+
+cube::StateList ScanPlan::ListStates() const {
+  cube::StateList list(states.size());
+  std::ranges::transform(states, list.begin(), [this, stored = schema().states.size()](StateId id) {
+    return Position(id) < stored ? &schema()[id]
+                                 : &summed[(Position(id) - stored) / 2]->states.at((Position(id) - stored) % 2);
+  });
+  return list;
 }
 
 uint64_t ScanPlan::rows() const {
@@ -102,6 +148,15 @@ const ValueType& ScanPlan::TypeOf(DimensionId id) const {
 DimensionId ScanPlan::HostOf(DimensionId id) const {
   const size_t stored = schema().dimensions.size();
   return Position(id) < stored ? id : derived[Position(id) - stored].host;
+}
+
+bool ScanPlan::Determines(DimensionId from, DimensionId to) const {
+  if (HostOf(from) == from || HostOf(to) == to) {
+    return HostOf(to) == from;
+  }
+  const size_t stored = schema().dimensions.size();
+  return derived[Position(from) - stored].lookup == derived[Position(to) - stored].lookup &&
+         std::ranges::all_of(groups, [from](const ScanGroup& group) { return group.FindDerived(from)->is_unique(); });
 }
 
 std::optional<size_t> ScanPlan::HostField(size_t field) const {

@@ -36,6 +36,7 @@ class Planning final : public dd::ClientContextState {
   void BeforeOptimizer(dd::Binder& binder, OperatorPointer& plan);
   void AfterOptimizer(OperatorPointer& plan) const;
 
+  [[nodiscard]] PlanRewriter& router() { return router_; }
   /// Without what the user may not know.
   [[nodiscard]] QueryStats Stats() const;
   [[nodiscard]] QueryStats UnredactedStats() const { return router_.Stats(); }

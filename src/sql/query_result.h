@@ -21,6 +21,7 @@ enum class RoutePolicy : uint8_t {
   kAuto,
   kCube,  ///< Fails, with the reason, where kAuto would read the source.
   kSource,
+  kAutoOnce,  ///< As kAuto, for the only query of a process: what it decodes serves no other.
 };
 
 enum class ServedBy : uint8_t { kCube, kSource, kMixed };

@@ -257,6 +257,7 @@ struct SqlSession::Parts {
       return RunQuery(Bind(std::move(statements.front()), std::move(shape)));
     }
     execution.reset();
+    planning.router().KeepToCube();
     context.PreprocessStatements(statements);  // One may become several, as PIVOT does.
     QueryResult last_with_columns;
     for (StatementPointer& statement : statements) {
@@ -368,7 +369,15 @@ void SqlSession::SetAdmission(Admission admit) {
 QueryResult SqlSession::Execute(const std::string& sql, RoutePolicy policy) {
   const Clock::time_point start = Clock::now();
   parts_->Begin(sql, policy, true);
-  QueryResult result = parts_->Attempt([this] { return parts_->Run(); });
+  const auto run = [this] { return parts_->Attempt([this] { return parts_->Run(); }); };
+  QueryResult result;
+  try {
+    result = run();
+  } catch (const SourceIsQuicker& quicker) {
+    parts_->Begin(sql, RoutePolicy::kSource, true);
+    parts_->planning.router().Blame(quicker.reason);
+    result = run();
+  }
   const bool is_complete = !result.rest;
   result.Buffer(kFirstBytes);
   if (is_complete || result.rest) {  // Else its end has brought them.

@@ -13,6 +13,7 @@
 #include "sql/bind/table_catalog.h"
 #include "sql/dialects/translation.h"
 #include "sql/duckdb/expression_parts.h"
+#include "sql/execute/code_predicate.h"
 #include "sql/match/column_match.h"
 #include "sql/rewrite/cte_copies.h"
 #include "sql/rewrite/early_aggregation.h"
@@ -170,8 +171,34 @@ void NoteUses(const ColumnMatch& match, AggregationNeeds& found) {
   found.groups.assign(groups.begin(), groups.end());
 }
 
-AggregationNeeds MatchOne(dd::ClientContext& context, const StarQuery& query, const ImaginedCube& cube,
+std::map<std::string, std::optional<uint32_t>> ColumnsReadOf(const StarQuery& query, size_t fact) {
+  std::map<std::string, std::optional<uint32_t>> columns;
+  const auto add = [&](const ExpressionPointer& expression) {
+    ForEachColumn(*expression, [&](const ColumnReference& column) {
+      if (column.binding.table_index == fact) {
+        columns.try_emplace(query.inputs[fact].table->columns[column.binding.column_index].name);
+      }
+    });
+  };
+  std::ranges::for_each(query.outputs, add);
+  std::ranges::for_each(query.predicates, add);
+  std::ranges::for_each(query.inputs, [&add](const auto& input) { std::ranges::for_each(input.conditions, add); });
+  for (const ExpressionPointer& predicate : query.predicates) {
+    if (const std::optional<dd::ColumnBinding> only = OnlyColumnOf(*predicate); only && only->table_index == fact) {
+      columns[query.inputs[fact].table->columns[only->column_index].name] = ListedValues(*predicate);
+    }
+  }
+  return columns;
+}
+
+struct Aggregation {
+  StarQuery query;
+  std::optional<size_t> rows_of;  // The input, if it only reads a fact table's rows.
+};
+
+AggregationNeeds MatchOne(dd::ClientContext& context, const Aggregation& aggregation, const ImaginedCube& cube,
                           const BoundSchema& bound, const scan::Coverage& coverage) {
+  const StarQuery& query = aggregation.query;
   const model::Star& star = cube.schema.star;
   const size_t fact =
       std::ranges::find(query.inputs, bound.tables.front(), &StarQuery::Input::table) - query.inputs.begin();
@@ -189,6 +216,12 @@ AggregationNeeds MatchOne(dd::ClientContext& context, const StarQuery& query, co
     found.obstacle = miss->reason;
     return found;
   }
+  found.fact_columns = ColumnsReadOf(query, fact);
+  if (aggregation.rows_of) {
+    found.obstacle = "it reads rows one by one";
+    found.needs_rows = true;
+    return found;
+  }
   const Withheld nothing;
   const MatchScope scope{context, coverage, bound, *joined, nothing, false, cube.definition.settings.approximate,
                          false};
@@ -199,6 +232,7 @@ AggregationNeeds MatchOne(dd::ClientContext& context, const StarQuery& query, co
   } else {
     found.needs = std::get<ColumnMiss>(columns).needs;
     found.obstacle = std::get<ColumnMiss>(columns).obstacle;
+    found.needs_rows = !found.obstacle.empty();
     SuggestComputedColumns(scope, found);
   }
   return found;
@@ -227,9 +261,8 @@ struct Workload::Parts {
   std::unique_ptr<dd::Connection> connection;
   dd::ClientContext& context = *connection->context;
   std::vector<OperatorPointer> plans;  // That the aggregations point into.
-  std::vector<StarQuery> aggregations;
-
-  std::vector<QueriedScan> scans;
+  std::vector<Aggregation> aggregations;
+  std::set<std::string> scanned;
   FactJudge judge{[](const model::Table& /*table*/) { return FactJudge::Role::kOther; },
                   [](dd::LogicalOperator& /*aggregate*/) { return true; }};
 
@@ -248,7 +281,26 @@ struct Workload::Parts {
     return facts > 1;
   }
 
-  void Collect(dd::Binder& binder, dd::LogicalOperator& node, bool ignores_repeats, bool is_flattened) {
+  /// Adds a projection that is a star around a table with no snapshot. False for any other.
+  bool CollectRows(dd::LogicalOperator& projection) {
+    auto flattened = FlattenStar(context, projection);
+    auto* query = std::get_if<StarQuery>(&flattened);
+    if (query == nullptr || HasOtherFacts(*query)) {
+      return false;
+    }
+    const auto fact = std::ranges::find_if(query->inputs, [this](const StarQuery::Input& input) {
+      return input.table != nullptr && judge.role_of(*input.table) == FactJudge::Role::kFact;
+    });
+    if (fact == query->inputs.end()) {
+      return false;
+    }
+    const size_t position = fact - query->inputs.begin();
+    aggregations.push_back({std::move(*query), position});
+    return true;
+  }
+
+  void Collect(dd::Binder& binder, dd::LogicalOperator& plan, dd::LogicalOperator& node, bool ignores_repeats,
+               bool is_flattened) {
     if (node.type == Kind::LOGICAL_AGGREGATE_AND_GROUP_BY ||
         (node.type == Kind::LOGICAL_PROJECTION && ignores_repeats && !is_flattened)) {
       auto flattened = FlattenStar(context, node);
@@ -256,30 +308,26 @@ struct Workload::Parts {
       const bool is_star = query != nullptr && !HasOtherFacts(*query);
       is_flattened = is_star || AggregateEarly(binder, node, ignores_repeats, judge);
       if (is_star) {
-        aggregations.push_back(std::move(*query));
+        aggregations.push_back({std::move(*query)});
       }
+    } else if (node.type == Kind::LOGICAL_PROJECTION && !is_flattened) {
+      is_flattened = CollectRows(node);
+    } else if (node.type == Kind::LOGICAL_GET && !is_flattened && RoleOf(node, judge) == FactJudge::Role::kFact) {
+      CollectRows(*plans.emplace_back(ProjectColumnsRead(binder, plan, node.Cast<dd::LogicalGet>())));
     }
     for (size_t child = 0; child < node.children.size(); ++child) {
       // A subquery is routed on its own.
       const bool is_subquery = child == 1 && IgnoresRepeatsOf(node, child, false);
-      Collect(binder, *node.children[child], IgnoresRepeatsOf(node, child, ignores_repeats),
+      Collect(binder, plan, *node.children[child], IgnoresRepeatsOf(node, child, ignores_repeats),
               is_flattened && !is_subquery);
     }
   }
 
-  /// `first` is the position of the plan's first aggregation.
-  void CollectScans(dd::LogicalOperator& plan, const dd::LogicalOperator& node, size_t first) {
-    std::ranges::for_each(node.children, [&](const OperatorPointer& child) { CollectScans(plan, *child, first); });
-    const model::Table* table = node.type == Kind::LOGICAL_GET ? ScannedTable(node.Cast<dd::LogicalGet>()) : nullptr;
-    if (table == nullptr) {
-      return;
-    }
-    QueriedScan& scan = scans.emplace_back(table->name, ColumnsRead(plan, node.Cast<dd::LogicalGet>()));
-    for (size_t number = first; number < aggregations.size(); ++number) {
-      if (std::ranges::any_of(aggregations[number].inputs,
-                              [&node](const auto& input) { return input.place->get() == &node; })) {
-        scan.aggregation = number;
-      }
+  void CollectScans(const dd::LogicalOperator& node) {
+    std::ranges::for_each(node.children, [this](const OperatorPointer& child) { CollectScans(*child); });
+    if (const model::Table* table =
+            node.type == Kind::LOGICAL_GET ? ScannedTable(node.Cast<dd::LogicalGet>()) : nullptr) {
+      scanned.insert(table->name);
     }
   }
 };
@@ -299,8 +347,8 @@ void Workload::SetRoles(std::function<Role(const std::string& table)> role_of) {
   };
 }
 
-std::vector<QueriedScan> Workload::Scans() const {
-  return parts_->scans;
+std::set<std::string> Workload::ScannedTables() const {
+  return parts_->scanned;
 }
 
 size_t Workload::Add(const std::string& sql, dialect::Dialect dialect) {
@@ -322,9 +370,9 @@ size_t Workload::Add(const std::string& sql, dialect::Dialect dialect) {
       DropNeedlessSorts(*planner.plan);
       BlankUnusedOutputs(context, *planner.plan);
       dd::LogicalOperator& plan = *parts_->plans.emplace_back(std::move(planner.plan));
-      parts_->Collect(*planner.binder, plan, false, false);
+      parts_->Collect(*planner.binder, plan, plan, false, false);
       if (parts_->aggregations.size() != before) {
-        parts_->CollectScans(plan, plan, before);
+        parts_->CollectScans(plan);
       }
     });
   } catch (const dd::Exception& exception) {
@@ -336,8 +384,8 @@ size_t Workload::Add(const std::string& sql, dialect::Dialect dialect) {
 
 std::vector<QueriedTables> Workload::Tables() const {
   std::vector<QueriedTables> all;
-  for (const StarQuery& query : parts_->aggregations) {
-    QueriedTables& tables = all.emplace_back();
+  for (const auto& [query, rows_of] : parts_->aggregations) {
+    QueriedTables& tables = all.emplace_back(QueriedTables{.fact = rows_of});
     for (const StarQuery::Input& input : query.inputs) {
       const bool is_left = input.link == StarQuery::Link::kLeft;
       if (is_left) {
@@ -359,7 +407,7 @@ std::vector<AggregationNeeds> Workload::Match(const ImaginedCube& cube) {
   }
   const ImaginedSegment segment(cube);
   std::vector<AggregationNeeds> found;
-  for (StarQuery& query : parts_->aggregations) {
+  for (const Aggregation& query : parts_->aggregations) {
     try {
       context.RunFunctionInTransaction(
           [&] { found.push_back(MatchOne(context, query, cube, std::get<BoundSchema>(bound), segment.coverage())); });

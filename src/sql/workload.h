@@ -47,12 +47,7 @@ struct QueriedTables {
 
   std::vector<Input> inputs;
   std::vector<Equality> equalities;  ///< Each in both directions, unless it is a left join's.
-};
-
-struct QueriedScan {
-  std::string table;
-  std::set<size_t> columns;           ///< That the statement reads.
-  std::optional<size_t> aggregation;  ///< That it is an input of.
+  std::optional<size_t> fact;        ///< The input, where only that one's rows need an index.
 };
 
 struct DimensionTest {
@@ -76,6 +71,11 @@ struct AggregationNeeds {
   std::vector<DimensionId> groups;
   std::map<DimensionId, model::NamedSql> grains;  ///< Of dates of which it needs only the month or the year.
 
+  /// What a table index has to hold: the columns of the fact table that it reads, each with the count of values that it
+  /// lists if it tests that alone. Absent where the model's joins would not do.
+  std::optional<std::map<std::string, std::optional<uint32_t>>> fact_columns;
+  bool needs_rows = false;  ///< Only a table index will do.
+
   [[nodiscard]] bool is_met() const {
     return reads_fact && obstacle.empty() && needs.columns.empty() && needs.measures.empty();
   }
@@ -89,8 +89,9 @@ struct ImaginedCube {
   std::vector<double> magnitudes;        ///< Of the first states; the others' are taken to be unbounded.
 };
 
-/// The aggregations of many queries, bound once and never run. The router's own matching says what each needs of a
-/// model, which need not be built. Lookups' columns count as missing, not as derived.
+/// The aggregations of many queries, bound once and never run. A read of a fact table's rows counts as one. The
+/// router's own matching says what each needs of a model, which need not be built. Lookups' columns count as missing,
+/// not as derived.
 class Workload {
  public:
   /// The database must outlive it.
@@ -110,8 +111,8 @@ class Workload {
   size_t Add(const std::string& sql, dialect::Dialect dialect);
 
   [[nodiscard]] std::vector<QueriedTables> Tables() const;
-  /// Each scan of a table in the statements that have aggregations.
-  [[nodiscard]] std::vector<QueriedScan> Scans() const;
+  /// The tables that the statements with aggregations read.
+  [[nodiscard]] std::set<std::string> ScannedTables() const;
   /// One for each aggregation, in the order in which they were added.
   [[nodiscard]] std::vector<AggregationNeeds> Match(const ImaginedCube& cube);
 

@@ -14,6 +14,7 @@
 #include "measure/registry.h"
 #include "model/definition_words.h"
 #include "statistics/estimates.h"
+#include "storage/index_writer.h"
 
 namespace kyanite::statistics {
 namespace {
@@ -38,15 +39,20 @@ model::Dimension PeriodDimension(const model::Partition& partition) {
                     .tables = {0}}};
 }
 
-double RootMeanSquare(const Column& column) {
-  return column.Visit([](const auto& values) {
+/// Of the values that are not NULL, around their mean or around zero.
+double Deviation(const Column& column, bool around_mean) {
+  return column.Visit([&](const auto& values) {
+    double sum = 0;
     double squares = 0;
     if constexpr (!std::is_same_v<ElementOf<decltype(values)>, std::string_view>) {
       for (const auto value : values) {
+        sum += static_cast<double>(value);
         squares += static_cast<double>(value) * static_cast<double>(value);
       }
     }
-    return std::sqrt(squares / std::max<size_t>(values.size(), 1));
+    const double count =
+        std::max<double>(1, std::ssize(values) - (around_mean ? std::ranges::count(column.nulls(), 1) : 0));
+    return std::sqrt(std::max(0.0, (squares / count) - (around_mean ? std::pow(sum / count, 2) : 0)));
   });
 }
 
@@ -127,7 +133,7 @@ SizeModel::SizeModel(const model::CubeSchema& schema, const cubing::StarSource& 
     const Column& values = sample[position];
     const bool is_integer = values.storage() == Storage::kInt64 || values.storage() == Storage::kInt128;
     states_[Position(id)] = {schema[id].kind == &measure::kBitmapKind ? Encode(values).distinct
-                             : is_integer                             ? RootMeanSquare(values)
+                             : is_integer                             ? Deviation(values, false)
                                                                       : 0,
                              static_cast<double>(std::ranges::count(values.nulls(), 1)) / std::max<size_t>(size, 1)};
   }
@@ -145,6 +151,7 @@ SizeModel::SampledColumn SizeModel::Encode(const Column& values) const {
   }
   column.seen = std::max<size_t>(codes.size(), 1);
   column.distinct = Extrapolate(hashes);
+  column.deviation = values.storage() == Storage::kInt64 ? std::optional(Deviation(values, true)) : std::nullopt;
   if (values.storage() == Storage::kText && !values.empty()) {
     double letters = 0;
     std::ranges::for_each(values.values<std::string_view>(), [&letters](auto text) { letters += text.size(); });
@@ -227,19 +234,23 @@ std::vector<DimensionId> SizeModel::OrderOf(const model::IndexShape& shape, cons
   return cubing::ChooseSortOrder({.shape = shape, .layout = layout}, cardinalities);
 }
 
+std::vector<uint64_t> SizeModel::HashRows(const std::vector<DimensionId>& dimensions) const {
+  std::vector<uint64_t> hashes(periods_.codes.size());
+  std::ranges::transform(hashes, periods_.codes, hashes.begin(), Mix);
+  for (const DimensionId id : dimensions) {
+    std::ranges::transform(hashes, columns_[Position(id)].codes, hashes.begin(),
+                           [](uint64_t hash, uint32_t code) { return Mix(hash, code); });
+  }
+  return hashes;
+}
+
 double SizeModel::Rows(const std::vector<DimensionId>& dimensions) {
   if (const auto counted = counted_.find(dimensions); counted != counted_.end()) {
     return counted->second;
   }
   const auto [entry, is_new] = estimated_.try_emplace(dimensions);
   if (is_new) {
-    std::vector<uint64_t> hashes(periods_.codes.size());
-    std::ranges::transform(hashes, periods_.codes, hashes.begin(), Mix);
-    for (const DimensionId id : dimensions) {
-      std::ranges::transform(hashes, columns_[Position(id)].codes, hashes.begin(),
-                             [](uint64_t hash, uint32_t code) { return Mix(hash, code); });
-    }
-    entry->second = Extrapolate(hashes);
+    entry->second = Extrapolate(HashRows(dimensions));
   }
   return entry->second;
 }
@@ -290,10 +301,50 @@ double SizeModel::StateBytes(StateId id, double rows) const {
   return static_cast<double>(EstimateIndex(schema_, alone, &statistics)->bytes);
 }
 
+double SizeModel::ShareOfChanges(const std::vector<DimensionId>& alike, DimensionId id) {
+  constexpr size_t kEnoughPairs = 100;
+  const auto [entry, is_new] = pairs_.try_emplace(alike);
+  if (is_new) {
+    std::unordered_map<uint64_t, uint32_t> last_rows;
+    for (uint32_t row = 0; const uint64_t hash : HashRows(alike)) {
+      if (const auto [last, is_first] = last_rows.try_emplace(hash, row); !is_first) {
+        entry->second.emplace_back(std::exchange(last->second, row), row);
+      }
+      ++row;
+    }
+  }
+  const auto differs = [&codes = columns_[Position(id)].codes](auto pair) {
+    return codes[pair.first] != codes[pair.second];
+  };
+  return entry->second.size() < kEnoughPairs
+             ? 1
+             : 1.0 * std::ranges::count_if(entry->second, differs) / entry->second.size();
+}
+
+double SizeModel::ColumnBytes(const SampledColumn& column, double rows, double runs, double stretches) const {
+  constexpr double kBytesPerRun = 1;
+  constexpr double kBytesPerPackedRun = 5;
+  constexpr double kPackedBlock = 128;  // Its width is that of its largest step.
+  const auto packed = [&](double deviation) {
+    const double within = PackedBytes(deviation * stretches / std::max(runs, stretches));
+    const double row = within + ((PackedBytes(deviation) - within) * std::min(1.0, kPackedBlock * stretches / rows));
+    return std::min(rows * row, runs * kBytesPerPackedRun);
+  };
+  const double row_groups = segments() * std::ceil(rows / segments() / kRowGroup);
+  const double page_values = std::min(runs, row_groups * column.distinct);
+  const double code = std::ceil(std::log2(column.distinct)) / 8;
+  const cube::Dictionary::Shape shape{column.deviation ? Storage::kInt64 : Storage::kText,
+                                      static_cast<uint32_t>(column.distinct)};
+  if (storage::TakesDictionaryPages(shape, static_cast<size_t>(page_values / row_groups))) {
+    return std::min(rows * code, runs * (code + kBytesPerRun)) + (page_values * column.width);
+  }
+  return (column.deviation ? packed(*column.deviation) : std::min(rows, 2 * runs) * column.width) +
+         (storage::StoresCodes(shape) ? packed(column.distinct / 4) : 0);
+}
+
 double SizeModel::Bytes(const model::IndexShape& shape, const model::IndexLayout& layout) {
   constexpr double kFooterBytes = 300;
   constexpr double kBytesPerColumnChunk = 190;
-  constexpr double kBytesPerRun = 1;
   const double rows = Rows(shape.dimensions);
   const double row_groups = segments() * std::ceil(rows / segments() / kRowGroup);
   double bytes = (segments() * kFooterBytes) +
@@ -302,15 +353,14 @@ double SizeModel::Bytes(const model::IndexShape& shape, const model::IndexLayout
   const std::vector<double> parts = Branching(order);
   double runs = segments();  // In which the columns so far are constant.
   for (size_t position = 0; position < order.size(); ++position) {
-    const SampledColumn& column = columns_[Position(order[position])];
-    runs = std::min(rows, runs * parts[position]);
-    if (column.distinct > kRowGroup) {  // It is stored plainly, and beside its code.
-      bytes += std::min(rows, 2 * runs) * (column.width + PackedBytes(column.distinct / 4));
-      continue;
+    const double stretches = std::exchange(runs, std::min(rows, runs * parts[position]));
+    double own = runs;
+    if (!layout.sort_by.empty() && position >= layout.sort_by.size()) {  // It may follow from those, or nearly.
+      std::vector<DimensionId> first(layout.sort_by);
+      std::ranges::sort(first);
+      own = std::min(runs, Rows(first) + (rows * ShareOfChanges(first, order[position])));
     }
-    const double code = std::ceil(std::log2(column.distinct)) / 8;
-    bytes += std::min(rows * code, runs * (code + kBytesPerRun));
-    bytes += std::min(runs, row_groups * column.distinct) * column.width;
+    bytes += ColumnBytes(columns_[Position(order[position])], rows, own, stretches);
   }
   for (const StateId id : shape.states) {
     bytes += StateBytes(id, rows);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -62,9 +63,10 @@ class SizeModel {
  private:
   struct SampledColumn {
     std::vector<uint32_t> codes;
-    uint32_t seen = 1;    // Distinct values in the sample.
-    double distinct = 1;  // And in all rows.
-    double width = 0;     // Of a value, once compressed.
+    uint32_t seen = 1;                // Distinct values in the sample.
+    double distinct = 1;              // And in all rows.
+    double width = 0;                 // Of a value, once compressed.
+    std::optional<double> deviation;  // Of 64-bit integers.
   };
   struct SampledState {
     double magnitude = 0;  // The root mean square of its unscaled argument.
@@ -72,6 +74,12 @@ class SizeModel {
   };
 
   [[nodiscard]] SampledColumn Encode(const Column& values) const;
+  /// Of each sampled row's period and values.
+  [[nodiscard]] std::vector<uint64_t> HashRows(const std::vector<DimensionId>& dimensions) const;
+  /// How often two rows that are alike in some dimensions differ in another; 1 if the sample has too few such rows.
+  [[nodiscard]] double ShareOfChanges(const std::vector<DimensionId>& alike, DimensionId id);
+  /// Of a column with so many runs, whose values ascend within each of `stretches`.
+  [[nodiscard]] double ColumnBytes(const SampledColumn& column, double rows, double runs, double stretches) const;
   [[nodiscard]] double Extrapolate(std::span<const uint64_t> hashes) const;
 
   const model::CubeSchema& schema_;
@@ -83,6 +91,7 @@ class SizeModel {
   std::vector<SampledColumn> columns_;  // By dimension.
   std::vector<SampledState> states_;
   std::map<std::pair<DimensionId, DimensionId>, bool> dependencies_;
+  std::map<std::vector<DimensionId>, std::vector<std::pair<uint32_t, uint32_t>>> pairs_;  // Of rows that are alike.
   std::map<std::vector<DimensionId>, double> estimated_;
   std::map<std::vector<DimensionId>, double> counted_;
 };

@@ -56,6 +56,10 @@ uint64_t BlockCache::FileNumber(const std::string& path) {
   return parts_->file_numbers.try_emplace(path, parts_->file_numbers.size()).first->second;
 }
 
+uint64_t BlockCache::capacity() const {
+  return parts_->capacity;
+}
+
 uint64_t BlockCache::bytes() const {
   const std::scoped_lock lock(parts_->mutex);
   return parts_->bytes;

@@ -37,6 +37,7 @@ class BlockCache {
 
   [[nodiscard]] bool Holds(Key key) { return Find(key) != nullptr; }
   [[nodiscard]] uint64_t bytes() const;
+  [[nodiscard]] uint64_t capacity() const;
 
  private:
   struct Parts;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 
@@ -17,16 +18,26 @@ ParquetColumn ValuesColumn(const model::Dimension& dimension, const cube::Dictio
           coded && dimension.value.type.kind != TypeKind::kFloat};
 }
 
-std::vector<ParquetColumn> ParquetColumns(const IndexFileColumns& columns) {
+bool IsWorthDictionaryPages(const cube::Dictionary& dictionary, std::span<const uint32_t> codes) {
+  if (!dictionary.is_small() || TakesDictionaryPages(dictionary.shape(), dictionary.size())) {
+    return dictionary.is_small();
+  }
+  std::vector<uint8_t> occurs(dictionary.size());
+  std::ranges::for_each(codes, [&occurs](uint32_t code) { occurs[code] = 1; });
+  return TakesDictionaryPages(dictionary.shape(), std::ranges::count(occurs, 1));
+}
+
+std::vector<ParquetColumn> ParquetColumns(const IndexFileColumns& columns,
+                                          std::span<const std::vector<uint32_t>> codes) {
   std::vector<ParquetColumn> all;
   all.reserve(columns.dimensions.size() + columns.states.size());
   for (const auto& [dimension, dictionary] : columns.dimensions) {
-    all.push_back(ValuesColumn(*dimension, *dictionary, dictionary->is_small()));
+    const bool coded = codes.empty() ? dictionary->is_small() : IsWorthDictionaryPages(*dictionary, codes[all.size()]);
+    all.push_back(ValuesColumn(*dimension, *dictionary, coded));
   }
   all.insert(all.end(), columns.states.begin(), columns.states.end());
-  // Finding a block's values in a large dictionary would read all of it, so the codes are stored beside them.
   for (const auto& [dimension, dictionary] : columns.dimensions) {
-    if (!dictionary->is_small()) {
+    if (StoresCodes(dictionary->shape())) {
       all.push_back({dimension->name + "_code", ValueType::Named("UINTEGER")});
     }
   }
@@ -41,17 +52,30 @@ std::vector<ParquetColumn> ParquetColumns(const IndexFileColumns& columns) {
 
 }  // namespace
 
-IndexWriter::IndexWriter(const std::optional<std::filesystem::path>& path, const IndexFileColumns& columns)
-    : columns_(columns), parquet_(path, ParquetColumns(columns)) {
+bool StoresCodes(const cube::Dictionary::Shape& dictionary) {
+  constexpr uint32_t kMostIntegers = 1 << 21;
+  return dictionary.size > (dictionary.storage == Storage::kInt64 ? kMostIntegers : cube::Dictionary::kMaxSmallSize);
+}
+
+bool TakesDictionaryPages(const cube::Dictionary::Shape& dictionary, size_t values) {
+  return dictionary.size <= cube::Dictionary::kMaxSmallSize &&
+         (dictionary.storage != Storage::kInt64 || values <= kRowGroupRows / 6);
+}
+
+IndexWriter::IndexWriter(std::optional<std::filesystem::path> path, const IndexFileColumns& columns)
+    : path_(std::move(path)), columns_(columns) {
   file_.bounds.resize(columns.dimensions.size(), {.min = UINT32_MAX, .max = 0});
 }
 
-void IndexWriter::WriteDimension(const cube::Dictionary& dictionary, std::span<const uint32_t> codes,
-                                 const cube::CodeSummary& summary) {
-  if (!dictionary.is_small()) {
-    parquet_.Write(dictionary.Decode(codes));
-    return;
+void IndexWriter::Open(std::span<const std::vector<uint32_t>> codes) {
+  if (!parquet_) {
+    layout_ = ParquetColumns(columns_, codes);
+    parquet_.emplace(path_, layout_);
   }
+}
+
+void IndexWriter::WriteWithDictionary(const cube::Dictionary& dictionary, std::span<const uint32_t> codes,
+                                      const cube::CodeSummary& summary) {
   // The row group's dictionary page gets only the values that occur in it.
   std::vector<uint32_t> position_of(summary.max - summary.min + 1);
   for (const uint32_t code : codes) {
@@ -67,34 +91,40 @@ void IndexWriter::WriteDimension(const cube::Dictionary& dictionary, std::span<c
   std::vector<uint32_t> positions(codes.size());
   std::ranges::transform(codes, positions.begin(),
                          [&, min = summary.min](uint32_t code) { return position_of[code - min]; });
-  parquet_.WriteCoded(dictionary.Decode(occurring), positions);
+  parquet_->WriteCoded(dictionary.Decode(occurring), positions);
 }
 
 void IndexWriter::Write(std::span<const std::vector<uint32_t>> codes, std::span<const Column> states) {
-  parquet_.BeginRowGroup();
+  Open(codes);
+  parquet_->BeginRowGroup();
   file_.rows += states.front().size();
   for (size_t column = 0; column < codes.size(); ++column) {
     const cube::Dictionary& dictionary = *columns_.dimensions[column].dictionary;
     const cube::CodeSummary& summary = summaries_.emplace_back(cube::CodeSummary::Of(codes[column], dictionary.size()));
     catalog::CodeBounds& bounds = file_.bounds[column];
     bounds = {std::min(bounds.min, summary.min), std::max(bounds.max, summary.max)};
-    WriteDimension(dictionary, codes[column], summary);
+    if (layout_[column].coded) {
+      WriteWithDictionary(dictionary, codes[column], summary);
+    } else {
+      parquet_->Write(dictionary.Decode(codes[column]));
+    }
   }
   for (const Column& state : states) {
-    parquet_.Write(state);
+    parquet_->Write(state);
   }
   for (size_t column = 0; column < codes.size(); ++column) {
-    if (!columns_.dimensions[column].dictionary->is_small()) {
+    if (StoresCodes(columns_.dimensions[column].dictionary->shape())) {
       Column numbers;
       numbers.values<int64_t>().assign(codes[column].begin(), codes[column].end());
-      parquet_.Write(numbers);
+      parquet_->Write(numbers);
     }
   }
 }
 
 catalog::StoredFile IndexWriter::Finish() {
+  Open({});
   const std::string_view bytes(reinterpret_cast<const char*>(summaries_.data()), std::span(summaries_).size_bytes());
-  static_cast<catalog::DataFile&>(file_) = parquet_.Finish(StableDigest(bytes) + arrow::util::base64_encode(bytes));
+  static_cast<catalog::DataFile&>(file_) = parquet_->Finish(StableDigest(bytes) + arrow::util::base64_encode(bytes));
   return file_;
 }
 

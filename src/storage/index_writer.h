@@ -18,6 +18,13 @@ inline constexpr size_t kRowGroupRows = cube::Dictionary::kMaxSmallSize;
 /// A row group of large states ends at about this size instead.
 inline constexpr size_t kRowGroupBytes = 4 << 20;
 
+/// Whether index files store a dimension's codes beside its values. Finding the values of a row group in such a
+/// dictionary would take long, and read all of it.
+[[nodiscard]] bool StoresCodes(const cube::Dictionary::Shape& dictionary);
+/// Whether they give a dimension a dictionary page in each row group, where one has so many of its values. That takes
+/// more than it saves where integers seldom repeat.
+[[nodiscard]] bool TakesDictionaryPages(const cube::Dictionary::Shape& dictionary, size_t values);
+
 struct IndexFileColumns {
   struct Coded {
     const model::Dimension* dimension;
@@ -33,7 +40,7 @@ struct IndexFileColumns {
 class IndexWriter {
  public:
   /// Without a path the bytes are only counted.
-  IndexWriter(const std::optional<std::filesystem::path>& path, const IndexFileColumns& columns);
+  IndexWriter(std::optional<std::filesystem::path> path, const IndexFileColumns& columns);
 
   /// One row group: the codes of each dimension, and each state.
   void Write(std::span<const std::vector<uint32_t>> codes, std::span<const Column> states);
@@ -42,11 +49,15 @@ class IndexWriter {
   [[nodiscard]] catalog::StoredFile Finish();
 
  private:
-  void WriteDimension(const cube::Dictionary& dictionary, std::span<const uint32_t> codes,
-                      const cube::CodeSummary& summary);
+  /// The first row group's codes, if there is one, decide how the dimensions are encoded.
+  void Open(std::span<const std::vector<uint32_t>> codes);
+  void WriteWithDictionary(const cube::Dictionary& dictionary, std::span<const uint32_t> codes,
+                           const cube::CodeSummary& summary);
 
+  std::optional<std::filesystem::path> path_;
   const IndexFileColumns& columns_;
-  ParquetWriter parquet_;
+  std::vector<ParquetColumn> layout_;
+  std::optional<ParquetWriter> parquet_;
   catalog::StoredFile file_;
   std::vector<cube::CodeSummary> summaries_;
 };

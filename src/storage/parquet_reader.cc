@@ -208,6 +208,10 @@ ParquetReader::ParquetReader(const std::filesystem::path& root, const catalog::D
 
 ParquetReader::~ParquetReader() = default;
 
+size_t ParquetReader::columns() const {
+  return parts_->footer->num_columns();
+}
+
 size_t ParquetReader::row_groups() const {
   return parts_->footer->num_row_groups();
 }

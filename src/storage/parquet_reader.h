@@ -24,6 +24,7 @@ class ParquetReader {
   ParquetReader(const std::filesystem::path& root, const catalog::DataFile& file);
   ~ParquetReader();
 
+  [[nodiscard]] size_t columns() const;
   [[nodiscard]] size_t row_groups() const;
   [[nodiscard]] size_t rows(size_t row_group) const;
   [[nodiscard]] size_t bytes() const;  ///< Held in memory, roughly.

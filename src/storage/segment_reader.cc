@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "cube/integer_codes.h"
 #include "measure/accumulator.h"
 #include "storage/index_writer.h"
 #include "storage/parquet_reader.h"
@@ -60,6 +61,18 @@ const cube::Dictionary& SegmentReader::dictionary(DimensionId dimension) const {
     dictionaries_ = std::move(opened);
   });
   return dictionaries_[Position(dimension)];
+}
+
+bool SegmentReader::Encode(DimensionId dimension, const Column& values, std::span<uint32_t> codes) const {
+  constexpr size_t kFewValues = 256;
+  const cube::Dictionary& own = dictionary(dimension);
+  if (own.is_small() && (values.size() <= kFewValues || values.storage() != Storage::kInt64)) {
+    return own.Encode(values, codes);
+  }
+  const auto load = [&own] { return std::make_shared<cube::IntegerCodes>(own); };
+  return values.storage() == Storage::kInt64 &&
+         Remember<cube::IntegerCodes>(segment_->manifest().dictionaries[Position(dimension)].path + "\ncodes", load)
+             ->Encode(values, codes);
 }
 
 IndexFile SegmentReader::Open(const catalog::StoredIndex& index, const catalog::StoredCopy& copy,
@@ -126,6 +139,20 @@ std::span<const cube::CodeSummary> IndexFile::summaries(size_t row_group) const 
   return std::span(footer_->summaries).subspan(row_group * copy_->order.size(), copy_->order.size());
 }
 
+std::optional<size_t> IndexFile::CodeColumnOf(size_t column) const {
+  const std::vector<DimensionId>& order = copy_->order;
+  const size_t first = order.size() + index_->stored_states.size();
+  const auto is_large = [this](DimensionId id) { return !reader_->dictionary(id).is_small(); };
+  // Format 1 has the codes of every large dictionary.
+  const bool has_all = footer_->parquet.columns() == first + std::ranges::count_if(order, is_large);
+  const auto has_codes = [&](DimensionId id) {
+    return has_all ? is_large(id) : StoresCodes(reader_->dictionary(id).shape());
+  };
+  return has_codes(order[column])
+             ? std::optional(first + std::count_if(order.begin(), order.begin() + column, has_codes))
+             : std::nullopt;
+}
+
 std::vector<uint32_t> IndexFile::ReadCodes(size_t row_group, size_t column) const {
   const ParquetReader& parquet = footer_->parquet;
   const std::vector<DimensionId>& order = copy_->order;
@@ -133,11 +160,8 @@ std::vector<uint32_t> IndexFile::ReadCodes(size_t row_group, size_t column) cons
   if (const cube::CodeSummary& summary = summaries(row_group)[column]; summary.min == summary.max) {
     return std::vector<uint32_t>(rows(row_group), summary.min);
   }
-  if (!dictionary.is_small()) {
-    const auto large_before = std::count_if(order.begin(), order.begin() + column,
-                                            [this](DimensionId id) { return !reader_->dictionary(id).is_small(); });
-    const Column numbers =
-        parquet.Read(row_group, order.size() + index_->stored_states.size() + large_before, Storage::kInt64);
+  if (const std::optional<size_t> code_column = CodeColumnOf(column)) {
+    const Column numbers = parquet.Read(row_group, *code_column, Storage::kInt64);
     std::vector<uint32_t> codes(numbers.values<int64_t>().begin(), numbers.values<int64_t>().end());
     if (std::ranges::max(codes) >= dictionary.size()) {
       throw parquet.Damaged("a code is not in its dictionary");
@@ -146,7 +170,7 @@ std::vector<uint32_t> IndexFile::ReadCodes(size_t row_group, size_t column) cons
   }
   auto [distinct, positions] = parquet.ReadCoded(row_group, column, dictionary.shape().storage);
   std::vector<uint32_t> code_of(distinct.size());
-  if (!dictionary.Encode(distinct, code_of)) {
+  if (!reader_->Encode(order[column], distinct, code_of)) {
     throw parquet.Damaged("a value is not in its dictionary");
   }
   std::ranges::transform(positions, positions.begin(), [&code_of](uint32_t position) { return code_of[position]; });

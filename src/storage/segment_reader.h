@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,7 @@ class SegmentReader {
       : segment_(std::move(segment)), root_(folder.root()), cache_(cache), pins_(std::move(pins)) {}
 
   [[nodiscard]] const catalog::Segment& segment() const { return *segment_; }
+  [[nodiscard]] uint64_t cache_capacity() const { return cache_.capacity(); }
   /// Reads nothing but the manifest until its values are asked for.
   [[nodiscard]] const cube::Dictionary& dictionary(DimensionId dimension) const;
 
@@ -48,6 +50,9 @@ class SegmentReader {
 
  private:
   friend class IndexFile;
+
+  /// False if a value is not in the dictionary.
+  [[nodiscard]] bool Encode(DimensionId dimension, const Column& values, std::span<uint32_t> codes) const;
 
   std::shared_ptr<const catalog::Segment> segment_;
   const std::filesystem::path& root_;
@@ -78,6 +83,8 @@ class IndexFile {
   IndexFile(const SegmentReader& reader, const catalog::StoredIndex& index, const catalog::StoredCopy& copy,
             const catalog::StoredFile& file);
 
+  /// Where the file has the codes of a column, if it does.
+  [[nodiscard]] std::optional<size_t> CodeColumnOf(size_t column) const;
   [[nodiscard]] std::vector<uint32_t> ReadCodes(size_t row_group, size_t column) const;
 
   const SegmentReader* reader_;

@@ -278,10 +278,21 @@ class InitFromQueriesTest(FolderCase):
         (model,) = self.fit(f"SELECT city, sum(price) FROM {STAR} GROUP BY 1")["models"]
         self.assertEqual((joins(model), model["dimensions"]), (["inner sales.shop_id = shops.id"], ["city"]))
 
+    def test_queries_that_need_rows_get_a_table_index(self) -> None:
+        self.write_shop()
+        queries = [
+            "SELECT channel, count(*) FROM sales GROUP BY 1",
+            "SELECT channel, median(price) FROM sales GROUP BY 1",
+            f"SELECT city, price FROM {STAR} WHERE quantity = 3",
+        ]
+        (model,) = self.fit(*queries)["models"]
+        (index,) = model["table_indexes"]
+        self.assertCountEqual(index["columns"], ["channel", "price", "quantity", "shop_id"])
+        self.assert_served(*queries)
+
     def test_what_it_cannot_fit_is_reported_with_its_line(self) -> None:
         self.write_shop()
-        self.fit("SELECT count(*) FROM sales", "SELECT median(price) FROM sales", "SELECT * FROM sales")
-        self.assertIn("queries.sql:2: Model sales_cube will not serve this query: median(price)", self.warnings)
+        self.fit("SELECT count(*) FROM sales", "SELECT max(price + random()) FROM sales", "SELECT 1")
         self.assertIn("queries.sql:3: This statement is left out", self.warnings)
         for text, expected in [
             ("SELECT 1;\nSELECT sum(prize) FROM sales", "queries.sql:2:"),

@@ -61,12 +61,11 @@ class RecommendTest(FolderCase):
     def test_missing_dimensions_and_measures(self) -> None:
         self.start()
         self.assertIn("The history has no query", self.site.run("recommend", "retail"))
-        self.answers([MISSED] * 3 + ["SELECT mode(price) FROM sales", "SELECT 1"])
+        self.answers([MISSED] * 3 + ["SELECT 1"])
         (before,) = self.indexes("retail")
         advice = self.recommend()
-        self.assertEqual((advice["queries"], advice["served_now"], advice["served_then"]), (4, 0, 3))
+        self.assertEqual((advice["queries"], advice["served_now"], advice["served_then"]), (3, 0, 3))
         self.assertEqual(advice["current_bytes"], self.cube_bytes())
-        self.assertIn("is not one of its measures, and cannot be one", advice["notes"][0])
         self.assertEqual(
             [(one["kind"], one["queries_helped"], one["expected_gain"] > 2) for one in advice["recommendations"]],
             [("dimension", 3, True), ("measure", 3, True), ("index", 3, True)],
@@ -80,9 +79,30 @@ class RecommendTest(FolderCase):
 
     def test_an_expression_that_fails_on_other_rows_is_not_proposed(self) -> None:
         self.start()
-        self.answers(["SELECT sum((size * cost)::TINYINT) FROM sales WHERE size = 0", MISSED])
-        self.assertIn("fails on other rows", self.recommend()["notes"][0])
-        self.assertEqual(self.take(), ["dimension", "measure", "index"])
+        failing = "SELECT sum((size * cost)::TINYINT) FROM sales WHERE size = 0"
+        self.answers([failing, MISSED])
+        self.take()
+        self.assertNotIn("TINYINT", self.site.run("export"))
+        self.assert_served(failing, MISSED)
+
+    def test_a_query_that_no_index_would_serve_is_noted(self) -> None:
+        self.start("    filter: size > 3\n")
+        self.answers(["SELECT channel, count(*) FROM sales GROUP BY 1"])
+        self.assertIn("No index would serve 1 of the queries", self.recommend()["notes"][0])
+
+    def test_a_table_index_is_added_kept_and_dropped_with_its_column(self) -> None:
+        self.start()
+        rows = "SELECT buyer_name, cost FROM sales WHERE product = 7"
+        self.answers([rows])
+        [advice] = self.recommend()["recommendations"]
+        self.assertIn("Add a table index", advice["description"])
+        self.assertEqual(self.take(), ["index"])
+        self.assert_served(rows)
+        self.assertEqual(self.recommend()["recommendations"], [])
+        self.apply(MODEL)
+        self.assertEqual(self.origins(), ["base", "recommended"])
+        self.table("sales.parquet", f"SELECT * EXCLUDE (cost) FROM ({SALES.format(rows=3000)})")
+        self.assertIn("loses 1 of its recommended indexes", self.apply(MODEL))
 
     def test_only_some_are_taken(self) -> None:
         self.start()

@@ -12,6 +12,7 @@
 #include "cube/aggregator.h"
 #include "cube/code_block.h"
 #include "cube/dictionary.h"
+#include "cube/integer_codes.h"
 #include "cube/interner.h"
 #include "cube/shard.h"
 #include "cube/state_block.h"
@@ -45,15 +46,17 @@ class Draw {
     return codes;
   }
 
-  CodeSet Set(uint32_t cardinality) {
+  std::vector<CodeRange> Ranges(uint32_t cardinality) {
     std::vector<CodeRange> ranges(Below(30));
     const uint32_t longest = 1 + (cardinality / (1 + Below(60)));
     for (CodeRange& range : ranges) {
       range.first = Below(cardinality);
       range.end = std::min(cardinality, range.first + 1 + Below(longest));
     }
-    return {ranges, cardinality};
+    return ranges;
   }
+
+  CodeSet Set(uint32_t cardinality) { return {Ranges(cardinality), cardinality}; }
 
   /// Of any magnitude up to `bits`.
   int64_t Integer(int bits) { return static_cast<int64_t>(random_()) >> (64 - bits); }
@@ -62,44 +65,75 @@ class Draw {
   std::mt19937_64 random_;
 };
 
-bool PlainlyContains(const CodeSet& set, uint32_t code) {
-  return std::ranges::any_of(set.ranges(), [code](CodeRange range) { return range.first <= code && code < range.end; });
-}
-
 RC_GTEST_PROP(CodeFilter, SimdEqualsItsPlainTwin, (uint64_t seed)) {
   Draw draw(seed);
   const uint32_t cardinality = draw.Cardinality();
   const size_t first = draw.Below(70);
   const size_t rows = draw.Below(700);
   const CodeVector codes(draw.Column(first + rows, cardinality), cardinality);
-  const CodeFilter filter(draw.Below(2) == 0 ? draw.Set(cardinality) : draw.Set(cardinality).Complement());
+  const CodeSet set = draw.Below(2) == 0 ? draw.Set(cardinality) : draw.Set(cardinality).Complement();
+  const bool is_sparse = draw.Below(2) == 0;
   std::vector<uint64_t> fast((rows + 63) / 64);
   for (size_t row = 0; row < rows; ++row) {
-    fast[row / 64] |= uint64_t{draw.Below(5) != 0} << (row % 64);
+    fast[row / 64] |= uint64_t{(draw.Below(5) != 0) != is_sparse} << (row % 64);
   }
   std::vector<uint64_t> plain = fast;
-  filter.Apply(codes, first, rows, fast);
-  filter.ApplyPlainly(codes, first, rows, plain);
+  FilterCodes(set, codes, first, rows, fast);
+  FilterCodesPlainly(set, codes, first, rows, plain);
   RC_ASSERT(fast == plain);
 }
 
 RC_GTEST_PROP(CodeSet, OperationsAndSummariesAgreeWithMembership, (uint64_t seed)) {
   Draw draw(seed);
   const uint32_t cardinality = draw.Cardinality();
-  const CodeSet left = draw.Set(cardinality);
+  const std::vector<CodeRange> ranges = draw.Ranges(cardinality);
+  const CodeSet left(ranges, cardinality);
   const CodeSet right = draw.Set(cardinality);
   const Codes codes = draw.Column(1 + draw.Below(20), cardinality);
   for (const uint32_t code : codes) {
-    RC_ASSERT(left.Contains(code) == PlainlyContains(left, code));
+    RC_ASSERT(left.Contains(code) ==
+              std::ranges::any_of(ranges, [code](CodeRange range) { return range.first <= code && code < range.end; }));
     RC_ASSERT(left.Complement().Contains(code) != left.Contains(code));
     RC_ASSERT(left.Union(right).Contains(code) == (left.Contains(code) || right.Contains(code)));
     RC_ASSERT(left.Intersection(right).Contains(code) == (left.Contains(code) && right.Contains(code)));
   }
+  const Codes all = left.Codes();
+  const CodeRange within{std::ranges::min(codes), std::ranges::max(codes) + 1};
+  RC_ASSERT(left.size() == all.size());
+  RC_ASSERT(left.CountIn(within) ==
+            std::ranges::lower_bound(all, within.end) - std::ranges::lower_bound(all, within.first));
+  RC_ASSERT(CodeSet::Where(cardinality, [&left](size_t code) { return left.Contains(code); }).Codes() == all);
   const CodeSummary summary = CodeSummary::Of(codes, cardinality);
   const size_t members = std::ranges::count_if(codes, [&](uint32_t code) { return left.Contains(code); });
   RC_ASSERT(left.MayMatch(summary) || members == 0);
   RC_ASSERT(!left.MatchesAll(summary) || members == codes.size());
   RC_ASSERT(cardinality > 256 || left.MayMatch(summary) == (members != 0));
+}
+
+RC_GTEST_PROP(IntegerCodes, FindWhatASearchOfTheDictionaryDoes, (uint64_t seed)) {
+  Draw draw(seed);
+  const int bits = 1 + static_cast<int>(draw.Below(64));
+  std::set<int64_t> values;
+  for (uint32_t left = draw.Below(300); left > 0; --left) {
+    values.insert(draw.Integer(draw.Below(10) == 0 ? bits : (bits + 1) / 2));
+  }
+  Column sorted;
+  sorted.values<int64_t>().assign(values.begin(), values.end());
+  sorted.Pad(values.size() + draw.Below(2), true);
+  const Dictionary dictionary(sorted.Copy());
+  const IntegerCodes finder(dictionary);
+  Column wanted = sorted.Copy();
+  wanted.Pad(wanted.size() + 1, true);
+  for (int other = 0; other < 20; ++other) {
+    wanted.Pad(wanted.size() + 1, false);
+    wanted.values<int64_t>().back() = draw.Integer(bits);
+  }
+  for (uint32_t row = 0; row < wanted.size(); ++row) {
+    Codes fast(1);
+    Codes plain(1);
+    RC_ASSERT(finder.Encode(wanted.Take({&row, 1}), fast) == dictionary.Encode(wanted.Take({&row, 1}), plain));
+    RC_ASSERT(fast == plain);
+  }
 }
 
 RC_GTEST_PROP(CodeBlock, SearchAndGatherEqualARowByRowLook, (uint64_t seed)) {
@@ -122,7 +156,7 @@ RC_GTEST_PROP(CodeBlock, SearchAndGatherEqualARowByRowLook, (uint64_t seed)) {
   Codes rows;
   Codes their_codes;
   for (uint32_t row = first; row < within[0].end; ++row) {
-    if (PlainlyContains(set, codes[row])) {
+    if (set.Contains(codes[row])) {
       rows.push_back(row);
       their_codes.push_back(codes[row]);
     }

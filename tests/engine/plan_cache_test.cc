@@ -53,6 +53,18 @@ TEST_F(PlanReuse, TakesOtherConstantsInWhere) {
   }
 }
 
+TEST_F(PlanReuse, TakesNestedQueries) {
+  for (const std::string_view pattern :
+       {"WITH few AS (SELECT label, sum(amount) AS total FROM facts WHERE small = {} GROUP BY 1) "
+        "SELECT a.label, rank() OVER (ORDER BY b.total, a.label) FROM few a FULL JOIN few b USING (label) ORDER BY 1",
+        "SELECT DISTINCT label FROM facts WHERE small = 0 EXCEPT SELECT label FROM facts WHERE small = {} AND price < "
+        "2.5 ORDER BY 1",
+        "SELECT sum(amount) FROM facts a WHERE EXISTS (SELECT 1 FROM facts b WHERE b.day = a.day AND b.small = {})"}) {
+    EXPECT_FALSE(Reuses(fmt::format(fmt::runtime(pattern), 1)));
+    EXPECT_TRUE(Reuses(fmt::format(fmt::runtime(pattern), 3))) << pattern;
+  }
+}
+
 TEST_F(PlanReuse, BindsAgainWhereTheValueCouldMatter) {
   for (const auto& [first, second] : std::vector<std::pair<std::string, std::string>>{
            {"small < 2", "small < 300"},

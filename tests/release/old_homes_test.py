@@ -46,6 +46,14 @@ class OldHomesTest(unittest.TestCase):
             for line, case in zip(printed.splitlines(), open_cases, strict=True):
                 self.assert_answers(line, case)
 
+    def test_an_index_file_with_the_codes_of_every_large_dictionary(self) -> None:
+        """Its row i, of 33,000, has the ticket 3 * i and the buyer 'b' || (132999 - i)."""
+        site = self.enterContext(Site())
+        shutil.copytree(ROOT / "tests/fixtures/stored-codes/home", site.home, copy_function=shutil.copyfile)
+        sql = "SELECT ticket, buyer, count(*) FROM sales WHERE ticket = 30 OR buyer = 'b100001' GROUP BY ALL ORDER BY 1"
+        answer = json.loads(site.run("query", "--route", "cube", "--format", "json", sql))
+        self.assertEqual(answer["rows"], [[30, "b132989", 1], [98994, "b100001", 1]])
+
     def test_every_file_is_sound_and_every_index_is_still_the_models(self) -> None:
         for site, _ in self.homes():
             report = json.loads(site.run("verify", "--format", "json"))

@@ -25,8 +25,9 @@ std::string PlaceOf(const sql::ScriptStatement& statement, const QueryArguments&
 bool RunStatements(StatementRunner& runner, const std::vector<sql::ScriptStatement>& statements,
                    const QueryArguments& arguments, bool has_others) {
   bool succeeded = true;
+  const bool is_only = !has_others && statements.size() == 1;
   for (const sql::ScriptStatement& statement : statements) {
-    if (!runner.Run(statement.sql, PlaceOf(statement, arguments, has_others || statements.size() > 1))) {
+    if (!runner.Run(statement.sql, PlaceOf(statement, arguments, !is_only), is_only)) {
       succeeded = false;
       if (!arguments.keep_going) {
         break;

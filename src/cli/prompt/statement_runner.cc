@@ -12,9 +12,10 @@
 
 namespace kyanite::cli {
 
-bool StatementRunner::Run(const std::string& sql, std::string_view place) {
+bool StatementRunner::Run(const std::string& sql, std::string_view place, bool is_only) {
+  const sql::RoutePolicy policy = is_only && policy_ == sql::RoutePolicy::kAuto ? sql::RoutePolicy::kAutoOnce : policy_;
   try {
-    RunActivity([&] { Print(session_.Execute(sql, policy_)); });
+    RunActivity([&] { Print(session_.Execute(sql, policy)); });
     return true;
   } catch (const report::OutputError&) {
     throw;

@@ -16,8 +16,8 @@ class StatementRunner {
       : session_(session), policy_(policy), format_(format), out_(out) {}
 
   /// Prints and flushes the answer; or prints the error, after `place` unless that is empty, and returns false.
-  /// Throws OutputError.
-  [[nodiscard]] bool Run(const std::string& sql, std::string_view place);
+  /// Throws OutputError. `is_only` says that the process runs no other statement.
+  [[nodiscard]] bool Run(const std::string& sql, std::string_view place, bool is_only = false);
 
   /// Stops the running statement, or the printing of its rows. May be called from a signal handler.
   void Interrupt();

@@ -3,6 +3,7 @@
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/query_node/set_operation_node.hpp>
 #include <duckdb/parser/statement/select_statement.hpp>
 #include <duckdb/parser/tableref/joinref.hpp>
 #include <duckdb/parser/tableref/subqueryref.hpp>
@@ -26,45 +27,57 @@ using Class = dd::ExpressionClass;
 using Test = dd::ExpressionType;
 
 constexpr size_t kMaxEntries = 256;
-constexpr size_t kMaxQueryBytes = 8 << 10;
+constexpr size_t kMaxQueryBytes = 16 << 10;
 
-bool JoinsOnlyTables(const dd::TableRef& from) {
-  if (from.type == dd::TableReferenceType::JOIN) {
-    return JoinsOnlyTables(*from.Cast<dd::JoinRef>().left) && JoinsOnlyTables(*from.Cast<dd::JoinRef>().right);
-  }
-  return from.type == dd::TableReferenceType::BASE_TABLE;
-}
+/// Finds where the literals start that a WHERE compares as they stand. It looks only where the binder does not compare
+/// one expression with another, as it does a select list with GROUP BY.
+class ComparedLiterals {
+ public:
+  explicit ComparedLiterals(std::vector<dd::idx_t>& starts) : starts_(starts) {}
 
-/// A SELECT and the subqueries under it that are each the whole of a FROM, down to one that joins tables. Empty for a
-/// query of another form.
-std::vector<const dd::SelectNode*> SelectsOf(const dd::QueryNode& query) {
-  if (query.type != dd::QueryNodeType::SELECT_NODE || !query.cte_map.map.empty()) {
-    return {};
+  void Visit(const dd::QueryNode& query) {
+    for (const auto& [name, cte] : query.cte_map.map) {
+      Visit(*cte->query->node);
+    }
+    if (query.type == dd::QueryNodeType::SET_OPERATION_NODE) {
+      std::ranges::for_each(query.Cast<dd::SetOperationNode>().children, [this](const auto& child) { Visit(*child); });
+    } else if (query.type == dd::QueryNodeType::SELECT_NODE) {
+      const auto& select = query.Cast<dd::SelectNode>();
+      Visit(*select.from_table);
+      if (select.where_clause) {
+        Visit(*select.where_clause);
+      }
+    }
   }
-  const auto& select = query.Cast<dd::SelectNode>();
-  const dd::TableRef& from = *select.from_table;
-  std::vector<const dd::SelectNode*> selects;
-  if (from.type == dd::TableReferenceType::SUBQUERY) {
-    selects = SelectsOf(*from.Cast<dd::SubqueryRef>().subquery->node);
-  }
-  if (!selects.empty() || JoinsOnlyTables(from)) {
-    selects.push_back(&select);
-  }
-  return selects;
-}
 
-/// Not inside functions, whose binding may read their arguments.
-void FindCompared(const dd::ParsedExpression& expression, std::vector<dd::idx_t>& starts) {
-  const Class kind = expression.GetExpressionClass();
-  const Test test = expression.GetExpressionType();
-  if (kind == Class::CONSTANT && expression.GetQueryLocation().IsValid()) {
-    starts.push_back(expression.GetQueryLocation().GetIndex());
-  } else if (kind == Class::CONJUNCTION || kind == Class::COMPARISON || kind == Class::BETWEEN || kind == Class::CAST ||
-             test == Test::OPERATOR_NOT || test == Test::COMPARE_IN || test == Test::COMPARE_NOT_IN) {
-    dd::ParsedExpressionIterator::EnumerateChildren(
-        expression, [&starts](const dd::ParsedExpression& child) { FindCompared(child, starts); });
+ private:
+  void Visit(const dd::TableRef& from) {
+    if (from.type == dd::TableReferenceType::JOIN) {
+      Visit(*from.Cast<dd::JoinRef>().left);
+      Visit(*from.Cast<dd::JoinRef>().right);
+    } else if (from.type == dd::TableReferenceType::SUBQUERY) {
+      Visit(*from.Cast<dd::SubqueryRef>().subquery->node);
+    }
   }
-}
+
+  /// Not inside functions, whose binding may read their arguments.
+  void Visit(const dd::ParsedExpression& expression) {
+    const Class kind = expression.GetExpressionClass();
+    const Test test = expression.GetExpressionType();
+    if (kind == Class::CONSTANT && expression.GetQueryLocation().IsValid()) {
+      starts_.push_back(expression.GetQueryLocation().GetIndex());
+    } else if (kind == Class::SUBQUERY) {
+      Visit(*expression.Cast<dd::SubqueryExpression>().subquery->node);
+    } else if (kind == Class::CONJUNCTION || kind == Class::COMPARISON || kind == Class::BETWEEN ||
+               kind == Class::CAST || test == Test::OPERATOR_NOT || test == Test::COMPARE_IN ||
+               test == Test::COMPARE_NOT_IN) {
+      dd::ParsedExpressionIterator::EnumerateChildren(expression,
+                                                      [this](const dd::ParsedExpression& child) { Visit(child); });
+    }
+  }
+
+  std::vector<dd::idx_t>& starts_;
+};
 
 template <typename Visitor>
 void ForEachOperator(dd::LogicalOperator& node, const Visitor& visit) {
@@ -101,11 +114,7 @@ bool TakesIntegerTypeFromColumn(const dd::Expression& comparison, const dd::Logi
 
 PlanCache::Entry::Entry(dialect::QueryShape shape, const dd::SQLStatement& statement)
     : shape_(std::move(shape)), variables_(shape_.literals.size()) {
-  for (const dd::SelectNode* select : SelectsOf(*statement.Cast<dd::SelectStatement>().node)) {
-    if (select->where_clause) {
-      FindCompared(*select->where_clause, compared_);
-    }
-  }
+  ComparedLiterals(compared_).Visit(*statement.Cast<dd::SelectStatement>().node);
 }
 
 void PlanCache::Entry::FindVariables(const dd::Expression& expression) {
@@ -151,6 +160,7 @@ void PlanCache::Entry::Keep(dd::Planner& planner, std::vector<ResultColumn> colu
       std::ranges::for_each(node.expressions, [this](const auto& predicate) { FindVariables(*predicate); });
     }
   });
+  is_reusable_ = !tables_.empty();
 }
 
 bool PlanCache::Entry::Fits(const dialect::QueryShape& other) const {
@@ -167,8 +177,7 @@ bool PlanCache::Entry::Fits(const dialect::QueryShape& other) const {
 }
 
 bool PlanCache::Takes(const dd::SQLStatement& statement) {
-  return statement.type == dd::StatementType::SELECT_STATEMENT && statement.named_param_map.empty() &&
-         !SelectsOf(*statement.Cast<dd::SelectStatement>().node).empty();
+  return statement.type == dd::StatementType::SELECT_STATEMENT && statement.named_param_map.empty();
 }
 
 std::optional<dialect::QueryShape> PlanCache::ShapeOf(const std::string& sql) {
@@ -216,7 +225,7 @@ std::optional<PlanCache::Bound> PlanCache::Find(const dialect::QueryShape& shape
 }
 
 void PlanCache::Add(Entry entry) {
-  if (!entry.bound_.plan) {
+  if (!entry.bound_.plan || !entry.is_reusable_) {
     return;
   }
   ClearIfNamesChanged();

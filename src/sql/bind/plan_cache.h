@@ -52,7 +52,7 @@ class PlanCache {
 
   explicit PlanCache(ProjectView& view) : view_(view) {}
 
-  /// A SELECT over tables, or over one such subquery.
+  /// A SELECT without parameters.
   [[nodiscard]] static bool Takes(const dd::SQLStatement& statement);
   /// Nothing for a query that is too long, or whose tokens DuckDB may see in other places.
   [[nodiscard]] static std::optional<dialect::QueryShape> ShapeOf(const std::string& sql);

@@ -230,6 +230,18 @@ bool IsNullConstant(dd::ClientContext& context, const dd::Expression& expression
   return constant && constant->IsNull();
 }
 
+ExpressionOverChunk::ExpressionOverChunk(const dd::Expression& original) : expression(original.Copy()) {
+  dd::ExpressionIterator::VisitExpressionMutable<ColumnReference>(
+      expression, [this](const ColumnReference& column, ExpressionPointer& node) {
+        const size_t position = std::ranges::find(columns, column.binding) - columns.begin();
+        if (position == columns.size()) {
+          columns.push_back(column.binding);
+          types.push_back(column.return_type);
+        }
+        node = dd::make_uniq<dd::BoundReferenceExpression>(column.return_type, position);
+      });
+}
+
 void SplitConjuncts(ExpressionPointer condition, ExpressionList& conjuncts) {
   if (condition->GetExpressionType() != dd::ExpressionType::CONJUNCTION_AND) {
     conjuncts.push_back(std::move(condition));
@@ -308,11 +320,11 @@ bool RejectsNulls(const dd::Expression& predicate, const ColumnTest& is_null) {
 }
 
 bool IsWidening(const dd::LogicalType& from, const dd::LogicalType& to) {
-  if (from.id() == dd::LogicalTypeId::DECIMAL || to.id() == dd::LogicalTypeId::DECIMAL) {  // Slow to name.
-    return false;
-  }
   const ValueType narrow = TypeOf(from);
   const ValueType wide = TypeOf(to);
+  if (narrow.kind == TypeKind::kDecimal && wide.kind == TypeKind::kDecimal) {
+    return narrow.scale == wide.scale && narrow.precision < wide.precision;
+  }
   const bool integers =
       (narrow.kind == TypeKind::kSigned || narrow.kind == TypeKind::kUnsigned) && wide.kind == TypeKind::kSigned;
   return (integers || (narrow.kind == TypeKind::kFloat && wide.kind == TypeKind::kFloat)) && narrow.bits < wide.bits;

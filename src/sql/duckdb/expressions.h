@@ -60,6 +60,15 @@ void Rebind(ExpressionPointer& expression, Function rebind) {
       expression, [&rebind](ColumnReference& column, ExpressionPointer&) { column.binding = rebind(column); });
 }
 
+/// A copy of an expression that an executor can run, over a chunk of the columns that it reads.
+struct ExpressionOverChunk {
+  explicit ExpressionOverChunk(const dd::Expression& original);
+
+  ExpressionPointer expression;
+  std::vector<dd::ColumnBinding> columns;
+  dd::vector<dd::LogicalType> types;
+};
+
 /// Appends the parts of `condition` that AND joins.
 void SplitConjuncts(ExpressionPointer condition, ExpressionList& conjuncts);
 

@@ -74,7 +74,11 @@ class FailureSlot {
 };
 
 [[nodiscard]] inline ValueType TypeOf(const dd::LogicalType& type) {
-  return ValueType::Named(type.ToString());
+  const bool is_decimal = type.id() == dd::LogicalTypeId::DECIMAL && type.AuxInfo() && !type.HasAlias();
+  // DuckDB is slow to name a decimal.
+  return ValueType::Named(
+      is_decimal ? fmt::format("DECIMAL({},{})", dd::DecimalType::GetWidth(type), dd::DecimalType::GetScale(type))
+                 : type.ToString());
 }
 
 /// Turns DuckDB's vectors of one type into columns. The text of a column is valid until the next call, and for as long

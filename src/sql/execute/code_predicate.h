@@ -20,6 +20,9 @@ namespace kyanite::sql {
 [[nodiscard]] std::optional<cube::CodeSet> PassingCodes(dd::ClientContext& context, const dd::Expression& predicate,
                                                         const cube::Dictionary& dictionary, bool is_ordered);
 
+/// Of 64-bit integers; without NULL.
+[[nodiscard]] std::vector<int64_t> SortedIntegers(const cube::Interner& keys);
+
 /// The codes of the keys, and with `matches_null` those of NULL.
 [[nodiscard]] cube::CodeSet CodesOfKeys(const cube::Interner& keys, bool matches_null,
                                         const cube::Dictionary& dictionary, bool is_ordered);

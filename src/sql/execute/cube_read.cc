@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <utility>
 
 #include "measure/finish.h"
@@ -34,19 +33,20 @@ Column FinishMeasure(const CubeRead& read, const CubeRead::Finished& finished, s
 class BatchCursor : public CubeCursor {
  public:
   void Next(dd::ClientContext& context, dd::DataChunk& chunk) final {
-    while (next_ == batch_.rows) {
+    while (next_ == batch_->rows) {
       std::optional<ReadBatch> batch = NextBatch(context);
       if (!batch) {
         return;
       }
-      batch_ = *std::move(batch);
+      batch_ = std::make_shared<ReadBatch>(*std::move(batch));
       next_ = 0;
     }
-    chunk.SetCardinality(std::min<size_t>(STANDARD_VECTOR_SIZE, batch_.rows - next_));
-    for (size_t column = 0; column < batch_.columns.size(); ++column) {
-      FillVector(context, batch_.columns[column], next_, chunk.size(), chunk.data[column]);
+    chunk.SetCardinality(std::min<size_t>(STANDARD_VECTOR_SIZE, batch_->rows - next_));
+    for (size_t column = 0; column < batch_->columns.size(); ++column) {
+      LendVector(context, {batch_, &batch_->columns[column]}, batch_->columns[column], next_, chunk.size(),
+                 chunk.data[column]);
     }
-    for (size_t column = batch_.columns.size(); column < chunk.ColumnCount(); ++column) {
+    for (size_t column = batch_->columns.size(); column < chunk.ColumnCount(); ++column) {
       chunk.data[column].Reference(dd::Value(chunk.data[column].GetType()));
     }
     next_ += chunk.size();
@@ -55,7 +55,7 @@ class BatchCursor : public CubeCursor {
  private:
   virtual std::optional<ReadBatch> NextBatch(dd::ClientContext& context) = 0;
 
-  ReadBatch batch_;
+  std::shared_ptr<const ReadBatch> batch_ = std::make_shared<ReadBatch>();
   size_t next_ = 0;
 };
 
@@ -112,32 +112,36 @@ class FinishingCursor : public BatchCursor {
 
 class GroupCursor final : public FinishingCursor {
  public:
+  /// Other cursors may take some of the scan's groups.
+  GroupCursor(const CubeRead& read, std::shared_ptr<scan::GroupScan> scan)
+      : FinishingCursor(read), scan_(std::move(scan)) {}
   GroupCursor(const CubeRead& read, std::optional<uint32_t> shard, const scan::ScanContext& context)
       : FinishingCursor(read),
-        scan_(read.plan, shard, context),
-        rows_(scan_.is_whole() && !read.having ? std::optional(scan_.groups()) : std::nullopt) {}
+        scan_(std::make_shared<scan::GroupScan>(read.plan, shard, context)),
+        rows_(scan_->is_whole() && !read.having ? std::optional(scan_->groups()) : std::nullopt) {}
 
   [[nodiscard]] std::optional<size_t> rows() const override { return rows_; }
 
   void Rank(size_t column, const scan::Cutoff& cutoff) override {
     constexpr size_t kMinGroupsPerKept = 4;
     const size_t dimensions = read().plan.dimensions.size();
-    if (column < dimensions || !read().types[column].IsNumeric() || cutoff.count > scan_.groups() / kMinGroupsPerKept) {
+    if (column < dimensions || !read().types[column].IsNumeric() ||
+        cutoff.count > scan_->groups() / kMinGroupsPerKept) {
       return;
     }
     if (const CubeRead::Finished& measure = read().measures[column - dimensions]; !measure.function->is_sketch()) {
       std::vector<Column> states(measure.states.size());
-      std::ranges::transform(measure.states, states.begin(), [this](size_t state) { return scan_.StateOfAll(state); });
-      scan_.Keep(scan::FindContenders(
-          measure::Finish(measure.function, measure.argument, scan_.StateOfAll(0), AddressesOf(states)), cutoff));
-      rows_ = rows_ ? std::optional(scan_.groups()) : std::nullopt;
+      std::ranges::transform(measure.states, states.begin(), [this](size_t state) { return scan_->StateOfAll(state); });
+      scan_->Keep(scan::FindContenders(
+          measure::Finish(measure.function, measure.argument, scan_->StateOfAll(0), AddressesOf(states)), cutoff));
+      rows_ = rows_ ? std::optional(scan_->groups()) : std::nullopt;
     }
   }
 
  private:
-  std::optional<scan::GroupBatch> NextGroups(const scan::GroupChooser& choose) override { return scan_.Next(choose); }
+  std::optional<scan::GroupBatch> NextGroups(const scan::GroupChooser& choose) override { return scan_->Next(choose); }
 
-  scan::GroupScan scan_;
+  std::shared_ptr<scan::GroupScan> scan_;
   std::optional<size_t> rows_;
 };
 
@@ -168,6 +172,10 @@ class DetailCursor final : public BatchCursor {
       return std::nullopt;
     }
     std::vector<int64_t>& repeats = cells_->states[0].values<int64_t>();
+    if (next_ == 0 && std::ranges::count(repeats, 1) == std::ssize(repeats)) {
+      next_ = repeats.size();
+      return ReadBatch{std::move(cells_->dimensions), next_};
+    }
     std::vector<uint32_t> rows;
     while (next_ < repeats.size() && rows.size() < STANDARD_VECTOR_SIZE) {
       rows.push_back(next_);
@@ -175,7 +183,7 @@ class DetailCursor final : public BatchCursor {
     }
     ReadBatch batch{.rows = rows.size()};
     for (const Column& column : cells_->dimensions) {
-      batch.columns.emplace_back().Gather(column, rows);
+      batch.columns.push_back(column.Take(rows));
     }
     return batch;
   }
@@ -202,6 +210,26 @@ class LeaderCursor final : public BatchCursor {
   std::optional<ReadBatch> batch_;
 };
 
+double CountPassingCells(const scan::ScanGroup& group) {
+  double cells = 0;
+  std::ranges::for_each(group.parts, [&cells](const scan::ScanPart& part) { cells += part.rows; });
+  return cells * group.PassingShare();
+}
+
+/// Whether its dimensions of many values could tell far more cells apart than pass its filters.
+bool HardlyRollsUp(const scan::ScanPlan& plan) {
+  constexpr double kManyValues = 1000;
+  constexpr double kLeastGroupsPerCell = 8;
+  return std::ranges::all_of(plan.groups, [&plan](const scan::ScanGroup& group) {
+    double groups = 1;
+    for (const DimensionId id : plan.dimensions) {
+      const double values = plan.HostOf(id) == id ? group.CountCodes(id).first : 1;
+      groups *= values >= kManyValues ? values : 1;
+    }
+    return groups >= kLeastGroupsPerCell * CountPassingCells(group);
+  });
+}
+
 /// Whether its cells are its groups, or DuckDB rolls them up anyway and they are nearly as few.
 bool Streams(const CubeRead& read, const ScanEnvironment& environment) {
   size_t segments = 0;
@@ -213,7 +241,7 @@ bool Streams(const CubeRead& read, const ScanEnvironment& environment) {
   }
   const double cells = scan::MostCellsPerGroup(read.plan);
   return environment.fast_paths.streaming && !read.plan.dimensions.empty() &&
-         (read.rows == CubeRead::Rows::kPartial ? cells <= 2 : cells <= 1 && segments <= 1);
+         (read.rows == CubeRead::Rows::kPartial ? cells <= 2 || HardlyRollsUp(read.plan) : cells <= 1 && segments <= 1);
 }
 
 /// Keeps what the cursors of a scan point into.
@@ -222,42 +250,26 @@ struct OpenRead {
   std::vector<scan::CandidateBlock> blocks;
 };
 
-/// Groups are gathered once, and then threads take turns at them, so that what DuckDB does next is done by all.
-class SharedGroups {
+/// Keeps alive what another cursor points into.
+class OwningCursor final : public CubeCursor {
  public:
-  SharedGroups(std::shared_ptr<const CubeRead> read, const scan::ScanContext& scan)
-      : read_(std::move(read)), scan_(scan) {}
+  OwningCursor(std::shared_ptr<const void> owned, std::unique_ptr<CubeCursor> cursor)
+      : owned_(std::move(owned)), cursor_(std::move(cursor)) {}
 
-  void Next(dd::ClientContext& context, dd::DataChunk& chunk) {
-    const std::scoped_lock lock(mutex_);
-    if (std::exchange(is_first_, false)) {
-      cursor_ = OpenGroups(*read_, std::nullopt, scan_);
-    }
-    if (std::unique_ptr<CubeCursor> cursor = std::move(cursor_)) {  // It is dropped at its end, and if it fails.
-      cursor->Next(context, chunk);
-      cursor_ = chunk.size() != 0 ? std::move(cursor) : nullptr;
-    }
-  }
+  void Next(dd::ClientContext& context, dd::DataChunk& chunk) override { cursor_->Next(context, chunk); }
 
  private:
-  std::shared_ptr<const CubeRead> read_;
-  const scan::ScanContext& scan_;
-  std::mutex mutex_;
-  bool is_first_ = true;
+  std::shared_ptr<const void> owned_;
   std::unique_ptr<CubeCursor> cursor_;
 };
 
-/// Takes its rows from something that it may share with others.
-template <typename Rows>
-class SharingCursor final : public CubeCursor {
- public:
-  explicit SharingCursor(std::shared_ptr<Rows> rows) : rows_(std::move(rows)) {}
-
-  void Next(dd::ClientContext& context, dd::DataChunk& chunk) override { rows_->Next(context, chunk); }
-
- private:
-  std::shared_ptr<Rows> rows_;
-};
+/// Groups are gathered once, and then threads take turns at them, so that all decode them and do what DuckDB does next.
+ScanParts SplitGroups(const std::shared_ptr<const CubeRead>& read, size_t threads, const scan::ScanContext& context) {
+  const auto groups = std::make_shared<scan::GroupScan>(read->plan, std::nullopt, context);
+  return {threads, [read, groups](size_t /*part*/) {
+            return std::make_unique<OwningCursor>(read, std::make_unique<GroupCursor>(*read, groups));
+          }};
+}
 
 std::shared_ptr<const CubeRead> WithKeys(std::shared_ptr<const CubeRead> read, std::span<const KeyFilter> filters) {
   std::shared_ptr<CubeRead> narrowed;
@@ -267,7 +279,8 @@ std::shared_ptr<const CubeRead> WithKeys(std::shared_ptr<const CubeRead> read, s
     }
     narrowed = narrowed ? narrowed : std::make_shared<CubeRead>(*read);
     for (const DimensionId id = read->plan.dimensions[column]; scan::ScanGroup& group : narrowed->plan.groups) {
-      group.Narrow(id, CodesOfKeys(*keys, matches_null, group.dictionary(id), group.IsDistinct(id)));
+      group.condition.Narrow(
+          group.Having(id, CodesOfKeys(*keys, matches_null, group.dictionary(id), group.IsDistinct(id))));
       group.ChooseFiles();
     }
   }
@@ -284,13 +297,10 @@ ScanParts SplitCells(const std::shared_ptr<const CubeRead>& read, size_t most_bl
   const auto open_part = [open, most_blocks, &context](size_t part) {
     auto blocks = std::span(open->blocks).subspan(part * most_blocks);
     blocks = blocks.first(std::min(blocks.size(), most_blocks));
-    const auto own = std::make_shared<std::pair<std::shared_ptr<OpenRead>, std::unique_ptr<CubeCursor>>>(open, nullptr);
     if (open->read->rows == CubeRead::Rows::kDetail) {
-      own->second = std::make_unique<DetailCursor>(*open->read, blocks, context);
-    } else {
-      own->second = std::make_unique<CellCursor>(*open->read, blocks, context);
+      return std::make_unique<OwningCursor>(open, std::make_unique<DetailCursor>(*open->read, blocks, context));
     }
-    return std::make_unique<SharingCursor<CubeCursor>>(std::shared_ptr<CubeCursor>(own, own->second.get()));
+    return std::make_unique<OwningCursor>(open, std::make_unique<CellCursor>(*open->read, blocks, context));
   };
   return {open->blocks.empty() ? 1 : ((open->blocks.size() - 1) / most_blocks) + 1, open_part};
 }
@@ -368,20 +378,14 @@ bool CubeRead::FindLeaders(uint64_t wanted, const scan::ScanContext& context) {
 }
 
 uint64_t CubeRead::EstimateRows() const {
-  constexpr double kShareThatHavingKeeps = 0.1;
+  constexpr double kShareThatATestKeeps = 0.1;
   if (leaders || plan.groups.empty()) {
     return leaders ? leaders->rows : 1;
   }
   double cells = 0;
   double groups = 0;
   for (const scan::ScanGroup& group : plan.groups) {
-    double share = 1;
-    double trust = 1;  // Filters often go together, so each further one counts for less.
-    for (const route::DimensionFilter& filter : group.filters) {
-      const auto [passing, all] = group.CountCodes(filter.dimension);
-      share *= std::pow(passing / all, std::exchange(trust, trust * 0.75));
-    }
-    std::ranges::for_each(group.parts, [&](const scan::ScanPart& part) { cells += share * part.rows; });
+    cells += CountPassingCells(group) * (plan.tests.empty() ? 1 : kShareThatATestKeeps);
     double combinations = 1;
     for (size_t field = 0; field < plan.dimensions.size(); ++field) {
       const DimensionId host = plan.HostOf(plan.dimensions[field]);
@@ -391,7 +395,7 @@ uint64_t CubeRead::EstimateRows() const {
     }
     groups = std::max(groups, combinations);
   }
-  return std::ceil((rows == Rows::kDetail ? cells : std::min(cells, groups)) * (having ? kShareThatHavingKeeps : 1));
+  return std::ceil((rows == Rows::kDetail ? cells : std::min(cells, groups)) * (having ? kShareThatATestKeeps : 1));
 }
 
 ScanSource SourceOf(const std::shared_ptr<const CubeRead>& read, const ScanEnvironment& environment) {
@@ -400,7 +404,7 @@ ScanSource SourceOf(const std::shared_ptr<const CubeRead>& read, const ScanEnvir
     source.rows_read += part.RowsToRead();
   }
   for (const scan::ScanGroup& group : read->plan.groups) {
-    source.is_filtered = source.is_filtered || !group.filters.empty() || read->having;
+    source.is_filtered = source.is_filtered || group.is_filtered() || read->having || !read->plan.tests.empty();
     source.distinct_values.resize(read->plan.dimensions.size());
     std::ranges::transform(read->plan.dimensions, source.distinct_values, source.distinct_values.begin(),
                            [&group](DimensionId id, uint64_t most) {
@@ -418,12 +422,8 @@ ScanSource SourceOf(const std::shared_ptr<const CubeRead>& read, const ScanEnvir
   const bool streams = Streams(*read, environment);
   source.most_parts = ((streams ? source.rows_read : source.estimated_rows) / cube::Dictionary::kMaxSmallSize) + 1;
   source.split = [read, streams, threads = source.most_parts, &environment](std::span<const KeyFilter> filters) {
-    if (streams) {
-      return SplitCells(WithKeys(read, filters), 1, environment.context);
-    }
-    const auto groups = std::make_shared<SharedGroups>(WithKeys(read, filters), environment.context);
-    return ScanParts{threads,
-                     [groups](size_t /*part*/) { return std::make_unique<SharingCursor<SharedGroups>>(groups); }};
+    return streams ? SplitCells(WithKeys(read, filters), 1, environment.context)
+                   : SplitGroups(WithKeys(read, filters), threads, environment.context);
   };
   source.narrow = [read, &environment](dd::ClientContext& context, std::vector<ExpressionPointer>& predicates) {
     return SourceOf(Narrowed(context, *read, predicates), environment);

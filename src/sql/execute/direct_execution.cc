@@ -207,15 +207,15 @@ std::optional<Chunks> RunDirectly(dd::ClientContext& context, dd::LogicalOperato
       (read->rows == CubeRead::Rows::kPartial && read->EstimateRows() > kMaxPartialRows)) {
     return std::nullopt;
   }
-  std::unique_ptr<CubeCursor> groups = SourceIn(*scan)->open();
-  plan.ResolveOperatorTypes();
-  const uint64_t room = environment.context.memory.RoomFor(0) / kBytesPerValue / scan->types.size();
-  if (groups->rows().value_or(SIZE_MAX) > std::min(kMaxRows, room)) {
-    HandOver(*scan, std::move(groups));
-    return std::nullopt;
-  }
-  dd::ColumnBindingResolver().VisitOperator(plan);
   try {
+    std::unique_ptr<CubeCursor> groups = SourceIn(*scan)->open();
+    plan.ResolveOperatorTypes();
+    const uint64_t room = environment.context.memory.RoomFor(0) / kBytesPerValue / scan->types.size();
+    if (groups->rows().value_or(SIZE_MAX) > std::min(kMaxRows, room)) {
+      HandOver(*scan, std::move(groups));
+      return std::nullopt;
+    }
+    dd::ColumnBindingResolver().VisitOperator(plan);
     if (environment.fast_paths.top_n) {
       OfferCutoff(OperatorsAbove(plan), *groups);
     }

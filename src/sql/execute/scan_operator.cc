@@ -6,7 +6,6 @@
 #include <duckdb/storage/statistics/node_statistics.hpp>
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -80,17 +79,21 @@ struct SharedScan final : dd::GlobalTableFunctionState {
 
   /// Null when all parts are taken. The first call splits the scan, by when the joins above it have their keys.
   std::unique_ptr<CubeCursor> OpenNext(const ScanData& data) {
-    if (const std::scoped_lock lock(mutex); !parts) {
+    const std::scoped_lock lock(mutex);
+    if (!parts) {
       parts = data.Split();
     }
-    const size_t part = next_part++;
-    return part < parts->count ? parts->open(part) : nullptr;
+    std::unique_ptr<CubeCursor> cursor = next_part < parts->count ? parts->open(next_part++) : nullptr;
+    if (next_part == parts->count) {
+      parts->open = nullptr;  // What it holds then goes with the last cursor.
+    }
+    return cursor;
   }
 
   size_t threads;
   std::mutex mutex;
   std::optional<ScanParts> parts;
-  std::atomic<size_t> next_part = 0;
+  size_t next_part = 0;
 };
 
 /// DuckDB's threads have it in turn. The mutex shows that to ThreadSanitizer, which does not see DuckDB's atomics.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <numeric>
 #include <utility>
 
+#include "cube/code_filter.h"
 #include "sql/execute/code_predicate.h"
 #include "storage/index_writer.h"
 
@@ -23,6 +25,54 @@ struct SnapshotRead {
 
   [[nodiscard]] size_t row_groups() const { return (snapshot.rows + kRowGroupRows - 1) / kRowGroupRows; }
 };
+
+/// The least and the greatest integer of each row group of a snapshot's column, if each ascends and has no NULL.
+struct AscendingColumn {
+  std::vector<std::pair<int64_t, int64_t>> bounds;
+
+  [[nodiscard]] size_t bytes() const { return std::span(bounds).size_bytes(); }
+};
+
+/// The rows that pass the read's own tests and have one of few keys, where their column ascends. Else null.
+std::shared_ptr<const RowBits> SearchKeys(const SnapshotRead& read, const KeyFilter& filter) {
+  constexpr size_t kLeastRowsPerKey = 64;
+  const size_t column = read.columns[filter.column];
+  const Column& given = filter.keys->values();
+  if (given.storage() != Storage::kInt64 || given.size() * kLeastRowsPerKey > read.snapshot.rows) {
+    return nullptr;
+  }
+  const auto ascending =
+      read.reader->Remember<AscendingColumn>(fmt::format("{}\nascends {}", read.snapshot.path, column), [&] {
+        auto found = std::make_shared<AscendingColumn>();
+        for (size_t row_group = 0; row_group < read.row_groups(); ++row_group) {
+          const std::shared_ptr<const Column> values = read.reader->Values(read.snapshot, row_group, column);
+          if (std::ranges::count(values->nulls(), 1) != 0 || !std::ranges::is_sorted(values->values<int64_t>())) {
+            return std::make_shared<AscendingColumn>();
+          }
+          found->bounds.emplace_back(values->values<int64_t>().front(), values->values<int64_t>().back());
+        }
+        return found;
+      });
+  if (ascending->bounds.empty()) {
+    return nullptr;
+  }
+  const std::vector<int64_t> keys = SortedIntegers(*filter.keys);
+  auto rows = std::make_shared<RowBits>((read.snapshot.rows + 63) / 64);
+  for (size_t row_group = 0; row_group < read.row_groups(); ++row_group) {
+    const auto [least, greatest] = ascending->bounds[row_group];
+    const std::span own(std::ranges::lower_bound(keys, least), std::ranges::upper_bound(keys, greatest));
+    const auto values = own.empty() ? nullptr : read.reader->Values(read.snapshot, row_group, column);
+    for (const int64_t key : own) {
+      const auto equal = std::ranges::equal_range(values->values<int64_t>(), key);
+      const size_t first = (row_group * kRowGroupRows) + (equal.begin() - values->values<int64_t>().begin());
+      cube::SetBits(*rows, first, first + equal.size());
+    }
+  }
+  if (read.passing) {
+    std::ranges::transform(*rows, *read.passing, rows->begin(), std::bit_and());
+  }
+  return rows;
+}
 
 class SnapshotCursor final : public CubeCursor {
  public:
@@ -120,7 +170,7 @@ SnapshotRead Narrowed(dd::ClientContext& context, SnapshotRead read, std::vector
                                                               read.snapshot.columns[column].type.ComparesAsHeld())
                                                : std::nullopt;
     if (codes) {
-      cube::CodeFilter(*codes).Apply(coded->codes, 0, rows, passing);
+      cube::FilterCodes(*codes, coded->codes, 0, rows, passing);
     }
     return codes.has_value();
   });
@@ -153,8 +203,17 @@ ScanSource SourceOf(const SnapshotRead& read, const dd::vector<dd::LogicalType>&
     return std::make_unique<SnapshotCursor>(read, std::vector<KeyFilter>(), 0, read.row_groups());
   };
   source.split = [read](std::span<const KeyFilter> given) {
-    return ScanParts{read.row_groups(), [read, filters = std::vector(given.begin(), given.end())](size_t part) {
-                       return std::make_unique<SnapshotCursor>(read, filters, part, part + 1);
+    SnapshotRead narrowed = read;
+    std::vector<KeyFilter> filters;
+    for (const KeyFilter& filter : given) {
+      if (std::shared_ptr<const RowBits> rows = SearchKeys(narrowed, filter)) {
+        narrowed.passing = std::move(rows);
+      } else {
+        filters.push_back(filter);
+      }
+    }
+    return ScanParts{read.row_groups(), [narrowed, filters](size_t part) {
+                       return std::make_unique<SnapshotCursor>(narrowed, filters, part, part + 1);
                      }};
   };
   if (may_code) {

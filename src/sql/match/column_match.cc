@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "measure/registry.h"
 #include "sql/duckdb/expression_parts.h"
 #include "sql/functions/sketch_aggregates.h"
 #include "sql/match/derived_aggregate.h"
@@ -179,9 +180,28 @@ class ColumnMatcher {
     }
     over_cells = over_cells ? std::move(over_cells) : DeriveAggregate(scope_, cells_, call, match_.parts);
     if (over_cells) {
+      NoteCellSum(call);
       match_.outputs.emplace_back(Use(std::move(over_cells)));
     } else {
       Need(call);
+    }
+  }
+
+  void NoteCellSum(const dd::BoundAggregateExpression& call) {
+    const measure::MeasureFunction* function = call.filter || call.children.empty() ? nullptr : FunctionOf(call);
+    if (function != &measure::kSumFunction && function != &measure::kAverageFunction &&
+        function != &measure::kCountFunction) {
+      return;
+    }
+    const dd::Expression& value = Unwidened(*call.children.front());
+    const ValueType type = TypeOf(value.return_type);
+    const bool is_number = type.kind >= TypeKind::kSigned && type.kind <= TypeKind::kFloat;
+    if (ExpressionPointer over_cells =
+            is_number && type.storage() != Storage::kInt128 ? cells_.Rewritten(value) : nullptr) {
+      match_.cell_sums.push_back(
+          {match_.outputs.size(),
+           {.function = function, .argument = TypeOf(call.children.front()->return_type), .type = call.return_type},
+           Use(std::move(over_cells))});
     }
   }
 

@@ -15,6 +15,13 @@ struct DerivedLookup {
   ExpressionList equalities;
 };
 
+/// A sum, average or count of a number that is the same in all of a cell's rows.
+struct CellSum {
+  size_t output;          ///< That gives it from the cells' values.
+  StoredMeasure measure;  ///< Without states.
+  ExpressionPointer value;
+};
+
 /// A query in terms of a cube's cells. They are joined to the lookups and then to the extra inputs, and filtered.
 struct ColumnMatch {
   route::CubeRequest request;
@@ -24,7 +31,8 @@ struct ColumnMatch {
   ExpressionList predicates;
   std::vector<std::variant<ExpressionPointer, StoredMeasure>> outputs;  ///< For each of the query's.
   std::vector<StoredMeasure> parts;
-  bool derives_by_zone = false;  ///< It reads a snapshot's column that depends on the time zone.
+  std::vector<CellSum> cell_sums;  ///< The scan may work these out itself.
+  bool derives_by_zone = false;    ///< It reads a snapshot's column that depends on the time zone.
   /// Over one dimension: what the cells of built segments have to pass besides, and those of pending rows need not.
   ExpressionPointer built_only;
   bool approximates = false;  ///< A sketch stands in for an exact function.

@@ -39,7 +39,7 @@ std::string Setting(const dd::ClientContext& context, const std::string& name) {
 
 /// The first `count` ids, but for those that are `held`.
 template <typename Id>
-std::set<Id> AllBut(size_t count, const std::vector<Id>& held) {
+std::set<Id> IdsBut(size_t count, const std::vector<Id>& held) {
   std::set<Id> others;
   for (size_t position = 0; position < count; ++position) {
     others.insert(others.end(), IdAt<Id>(position));
@@ -57,11 +57,14 @@ class Searcher {
   std::optional<Route> Search() {
     Attempt({});
     TrySmallerIndexes();
-    for (; !waiting_.empty(); waiting_.pop_front()) {
-      Attempt(waiting_.front());
+    if (plainest_ && !best_) {
+      TryWithoutEach();
     }
     if (plainest_ && !best_) {
       TryIndexesWithTheRequired();
+    }
+    for (; !waiting_.empty(); waiting_.pop_front()) {
+      Attempt(waiting_.front());
     }
     return std::move(best_);
   }
@@ -79,6 +82,7 @@ class Searcher {
 
  private:
   /// An index that lacks some of the plainest way's dimensions may give them through keys or grains, and be smaller.
+  /// Where that way has no index at all, one may also give its states through others, or through dimensions.
   void TrySmallerIndexes() {
     constexpr uint64_t kRowsPerAttempt = 100'000;  // What the scan reads in the time of one.
     constexpr size_t kMostAttempts = 16;
@@ -89,20 +93,30 @@ class Searcher {
     const catalog::StoredIndex* chosen = best_ ? route::ChooseIndex(newest, best_->columns.request) : nullptr;
     const uint64_t before = best_ ? best_->Cost() : UINT64_MAX;
     size_t attempts = std::min<uint64_t>(kMostAttempts, before / kRowsPerAttempt);
-    for (const size_t position : search_.model.footprint().MightGive(
-             plainest_->dimensions, chosen != nullptr ? chosen->rows / 2 : UINT64_MAX)) {
+    for (const size_t position :
+         search_.model.footprint().MightGive(*plainest_, chosen != nullptr ? chosen->rows / 2 : UINT64_MAX)) {
       const catalog::StoredIndex& index = newest.manifest().indexes[position];
-      if ((detail_ && !index.is_table) || !std::ranges::includes(index.shape.states, plainest_->states)) {
+      if (!route::CanServe(index, {{.states = best_ ? plainest_->states : std::vector<StateId>()}, detail_})) {
         continue;
       }
-      if (const Withheld others{AllBut(cube_.schema.dimensions.size(), index.shape.dimensions), {}};
-          !others.dimensions.empty()) {
+      if (const Withheld others = AllBut(index); others != Withheld()) {
         Attempt(others);
       }
       if (--attempts == 0 || (best_ && best_->Cost() < before)) {
         return;
       }
     }
+  }
+
+  [[nodiscard]] Withheld AllBut(const catalog::StoredIndex& index) const {
+    return {IdsBut(cube_.schema.dimensions.size(), index.shape.dimensions),
+            IdsBut(cube_.schema.states.size(), index.shape.states)};
+  }
+
+  void TryWithoutEach() {
+    const model::IndexShape shape = *plainest_;
+    std::ranges::for_each(shape.dimensions, [this](DimensionId id) { Attempt({{id}, {}}); });
+    std::ranges::for_each(std::span(shape.states).subspan(1), [this](StateId id) { Attempt({{}, {id}}); });
   }
 
   /// Matches with nothing but what one index holds, from the smallest index on.
@@ -112,15 +126,13 @@ class Searcher {
                                      {required_.states.begin(), required_.states.end()}};
     std::vector<const catalog::StoredIndex*> indexes;
     for (const catalog::StoredIndex& index : lacking_->manifest().indexes) {
-      if ((index.is_table || !detail_) && index.shape.Covers(required)) {
+      if (route::CanServe(index, {required, detail_})) {
         indexes.push_back(&index);
       }
     }
     std::ranges::stable_sort(indexes, {}, &catalog::StoredIndex::rows);
     for (size_t position = 0; !best_ && position < std::min(indexes.size(), kMostAttempts); ++position) {
-      const model::IndexShape& shape = indexes[position]->shape;
-      Attempt(
-          {AllBut(cube_.schema.dimensions.size(), shape.dimensions), AllBut(cube_.schema.states.size(), shape.states)});
+      Attempt(AllBut(*indexes[position]));
     }
   }
 
@@ -160,12 +172,6 @@ class Searcher {
     lacking_ = setting ? lacking_ : std::get<const catalog::Segment*>(chosen);
     setting_ = std::move(setting);
     miss_.needs = {shape, detail_};
-    for (const DimensionId dimension : shape.dimensions) {
-      waiting_.push_back({{dimension}, {}});
-    }
-    for (size_t position = 1; position < shape.states.size(); ++position) {
-      waiting_.push_back({{}, {shape.states[position]}});
-    }
   }
 
   /// One of two grains of a time may do alone, and have a smaller index.

@@ -54,8 +54,8 @@ DimensionId DerivedColumns::Add(dd::ColumnBinding column) {
   while (host.table_index != kDimensionTable) {
     host = links_.at(host.table_index).foreign;
   }
-  plan_.derived.push_back(
-      {IdAt<DimensionId>(host.column_index), links_.at(column.table_index).table->columns[column.column_index].type});
+  plan_.derived.push_back({IdAt<DimensionId>(host.column_index),
+                           links_.at(column.table_index).table->columns[column.column_index].type, column.table_index});
   for (scan::ScanGroup& group : plan_.groups) {
     const scan::ReaderPointer& reader = group.parts.front().reader;
     std::vector<scan::LookupStep> steps;

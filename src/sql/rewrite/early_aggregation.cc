@@ -43,11 +43,35 @@ dd::JoinType JoinTypeOf(const dd::LogicalOperator& node) {
   return node.type == Kind::LOGICAL_CROSS_PRODUCT ? dd::JoinType::INNER : dd::JoinType::INVALID;
 }
 
-void FindBranches(OperatorPointer& node, std::vector<OperatorPointer*>& branches) {
-  if (IsUnionAll(*node)) {
-    std::ranges::for_each(node->children, [&branches](OperatorPointer& child) { FindBranches(child, branches); });
-  } else {
-    branches.push_back(&node);
+/// An input of a UNION ALL, or a whole side that is none.
+struct Branch {
+  OperatorPointer* place;
+  std::vector<dd::ColumnBinding> columns;  ///< For each of the side's.
+};
+
+/// Whether it is a UNION ALL, perhaps under projections that only choose among its columns.
+bool IsChoiceFromUnion(const dd::LogicalOperator& node) {
+  if (node.type != Kind::LOGICAL_PROJECTION) {
+    return IsUnionAll(node);
+  }
+  return std::ranges::all_of(node.expressions, [](const auto& value) { return As<ColumnReference>(*value); }) &&
+         IsChoiceFromUnion(*node.children.front());
+}
+
+void AddBranches(Branch whole, std::vector<Branch>& branches) {
+  dd::LogicalOperator& node = **whole.place;
+  if (!IsChoiceFromUnion(node)) {
+    branches.push_back(std::move(whole));
+    return;
+  }
+  for (OperatorPointer& child : node.children) {
+    Branch part{&child, whole.columns};
+    const dd::vector<dd::ColumnBinding> own = child->GetColumnBindings();
+    for (dd::ColumnBinding& column : part.columns) {
+      column = IsUnionAll(node) ? own[column.column_index]
+                                : node.expressions[column.column_index]->Cast<ColumnReference>().binding;
+    }
+    AddBranches(std::move(part), branches);
   }
 }
 
@@ -99,6 +123,12 @@ struct Side {
       ++all;
     });
     return own != 0 && own == all;
+  }
+
+  [[nodiscard]] std::vector<Branch> Branches() const {
+    std::vector<Branch> branches;
+    AddBranches({place, columns}, branches);
+    return branches;
   }
 
   /// The new column that has this group or aggregate.
@@ -376,8 +406,8 @@ class EarlyAggregator {
   }
 
   /// A projection of the side's outputs, over an aggregate, over a filter that has no child yet.
-  OperatorPointer GroupingOf(const Side& side, dd::LogicalOperator& branch, dd::idx_t table) {
-    const auto over_branch = [&side, own = branch.GetColumnBindings()](const dd::Expression& value) {
+  OperatorPointer GroupingOf(const Side& side, const Branch& branch, dd::idx_t table) {
+    const auto over_branch = [&side, &own = branch.columns](const dd::Expression& value) {
       ExpressionPointer copy = value.Copy();
       Rebind(copy, [&](const ColumnReference& column) {
         return own[std::ranges::find(side.columns, column.binding) - side.columns.begin()];
@@ -414,31 +444,27 @@ class EarlyAggregator {
     const auto keeps_values_apart = [](const ExpressionPointer& output) {
       return As<dd::BoundAggregateExpression>(*output) != nullptr || TypeOf(output->return_type).ComparesAsHeld();
     };
-    std::vector<OperatorPointer*> branches;
-    FindBranches(*side.place, branches);
     return std::ranges::all_of(side.outputs, keeps_values_apart) &&
-           std::ranges::all_of(branches, [&](OperatorPointer* branch) {
-             if (RoleOf(**branch, judge_) == Role::kOther) {
+           std::ranges::all_of(side.Branches(), [&](const Branch& branch) {
+             if (RoleOf(**branch.place, judge_) == Role::kOther) {
                return true;
              }
-             const OperatorPointer trial = GroupingOf(side, **branch, side.table);
+             const OperatorPointer trial = GroupingOf(side, branch, side.table);
              dd::LogicalOperator& grouping = *trial->children.front();
-             OperatorPointer& lent = grouping.children.front()->children.emplace_back(std::move(*branch));
+             OperatorPointer& lent = grouping.children.front()->children.emplace_back(std::move(*branch.place));
              const bool has_route = judge_.has_route(grouping);
-             *branch = std::move(lent);
+             *branch.place = std::move(lent);
              return has_route;
            });
   }
 
   void Commit(OperatorPointer& joins) {
     for (const Side& side : sides_) {
-      std::vector<OperatorPointer*> branches;
-      FindBranches(*side.place, branches);
+      const std::vector<Branch> branches = side.Branches();
       dd::vector<OperatorPointer> groupings;
-      for (OperatorPointer* branch : branches) {
-        groupings.push_back(
-            GroupingOf(side, **branch, branches.size() == 1 ? side.table : binder_.GenerateTableIndex()));
-        groupings.back()->children.front()->children.front()->AddChild(std::move(*branch));
+      for (const Branch& branch : branches) {
+        groupings.push_back(GroupingOf(side, branch, branches.size() == 1 ? side.table : binder_.GenerateTableIndex()));
+        groupings.back()->children.front()->children.front()->AddChild(std::move(*branch.place));
         if (judge_.on_grouping) {
           judge_.on_grouping(groupings.back()->Cast<dd::LogicalProjection>().table_index);
         }

@@ -83,6 +83,8 @@ void FindSourceScans(OperatorPointer& node, std::vector<OperatorPointer*>& scans
 void PlanRewriter::Begin(RoutePolicy policy, bool runs) {
   takes_pending_ = runs && policy != RoutePolicy::kCube;
   policy_ = policy;
+  weighs_source_ = takes_pending_;
+  cost_.reset();
   stats_ = {};
   open_.clear();
   copied_ctes_.clear();
@@ -96,8 +98,11 @@ void PlanRewriter::Begin(RoutePolicy policy, bool runs) {
 
 void PlanRewriter::RouteToCube(dd::Binder& binder, OperatorPointer& plan) {
   if (policy_ == RoutePolicy::kSource) {
-    miss_ = route::Miss{"the source was asked for"};
+    miss_ = miss_.value_or(route::Miss{"the source was asked for"});
     return;
+  }
+  if (weighs_source_) {
+    cost_.emplace(view_, *plan, environment_.context.pool.threads(), policy_ == RoutePolicy::kAutoOnce);
   }
   copied_ctes_ = InlineCtes(binder, plan);
   DropNeedlessSorts(*plan);
@@ -145,6 +150,9 @@ bool PlanRewriter::Take(dd::Binder& binder, OperatorPointer& root, Choice choice
   for (size_t lookup = 0; route != nullptr && lookup < route->columns.lookups.size(); ++lookup) {
     stats_.notes.push_back(
         fmt::format("Columns of {} are derived from its snapshot.", route->columns.lookups[lookup].table->name));
+  }
+  if (route != nullptr && cost_) {
+    cost_->AddLookups(*route);
   }
   if (const std::shared_ptr<const CubeRead> read =
           route != nullptr ? ApplyRoute(binder, *route, environment_, root, node, choice.leaders) : nullptr) {
@@ -303,10 +311,16 @@ void PlanRewriter::RouteToCopies(dd::Binder& binder, OperatorPointer& plan) {
         scan.table_index, SnapshotSource(snapshot.snapshot.reader, *ScannedTable(scan), columns, types, environment_),
         environment_);
     Record(snapshot);
+    if (cost_) {
+      cost_->Add(snapshot, columns.size());
+    }
   }
 }
 
 void PlanRewriter::Record(const Route& route, const CubeRead& read) {
+  if (cost_) {
+    cost_->Add(read);
+  }
   const scan::Coverage& cube = *route.cube;
   const catalog::StoredIndex& index = *route.indexes.front();
   IndexUse& use = stats_.indexes.emplace_back(read.name, std::vector<std::string>(), read.plan.rows());

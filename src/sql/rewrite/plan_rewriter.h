@@ -10,6 +10,7 @@
 #include "sql/match/model_router.h"
 #include "sql/rewrite/cte_copies.h"
 #include "sql/rewrite/plan_analysis.h"
+#include "sql/rewrite/route_cost.h"
 
 namespace kyanite::sql {
 
@@ -24,6 +25,10 @@ class PlanRewriter {
 
   /// Forgets the last statement. Unless the next one `runs`, no source file is read for it.
   void Begin(RoutePolicy policy, bool runs = true);
+  /// Keeps routing from throwing SourceIsQuicker, for a statement that cannot be planned again.
+  void KeepToCube() { weighs_source_ = false; }
+  /// Says why the policy is kSource.
+  void Blame(std::string reason) { miss_ = route::Miss{std::move(reason)}; }
 
   /// Puts in the reads of indexes. It reads no rows, so it leaves open each route that only rows can confirm: one over
   /// files that are not built yet, or through top lists.
@@ -79,6 +84,8 @@ class PlanRewriter {
   const ScanEnvironment& environment_;
   RoutePolicy policy_ = RoutePolicy::kAuto;
   bool takes_pending_ = true;
+  bool weighs_source_ = false;
+  std::optional<RouteCost> cost_;
   std::optional<Ranking> ranking_;  // The last one met on the way down.
   std::vector<Choice> open_;
   std::vector<CopiedCte> copied_ctes_;

@@ -6,15 +6,18 @@
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
 #include <duckdb/planner/operator/logical_cross_product.hpp>
 #include <duckdb/planner/operator/logical_filter.hpp>
+#include <duckdb/planner/operator/logical_projection.hpp>
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "sql/execute/code_predicate.h"
 #include "sql/execute/snapshot_read.h"
 #include "sql/functions/merge_aggregates.h"
 #include "sql/functions/sketch_aggregates.h"
+#include "sql/rewrite/cell_values.h"
 #include "sql/rewrite/derived_columns.h"
 
 namespace kyanite::sql {
@@ -66,8 +69,13 @@ class RoutePlanner {
                                         OperatorPointer& node, std::optional<uint64_t> leaders) {
     DerivedColumns derived(match_, environment, read_->plan);
     ForEachExpression([&derived](ExpressionPointer& expression) { derived.Rewrite(expression); });
+    std::ranges::for_each(match_.cell_sums, [&derived](CellSum& sum) { derived.Rewrite(sum.value); });
     PushFilters();
     std::ranges::for_each(read_->plan.groups, &scan::ScanGroup::ChooseFiles);
+    if (environment.fast_paths.cell_values) {
+      TestInScan(context_, match_, read_->plan);
+      SumInScan(context_, match_, read_->plan);
+    }
     read_->rows = match_.request.detail  ? CubeRead::Rows::kDetail
                   : ScanCanFinish(*node) ? CubeRead::Rows::kFinal
                                          : CubeRead::Rows::kPartial;
@@ -83,12 +91,11 @@ class RoutePlanner {
       ReplaceInput(environment, *node);
       return read_;
     }
-    dd::ColumnBindingReplacer replacer = PlaceOutputs(*node);
+    dd::vector<ExpressionPointer> outputs = PlaceOutputs();
     if (leaders && !read_->FindLeaders(*leaders, environment.context)) {
       return nullptr;
     }
-    node = MakeScan(table_index_, SourceOf(read_, environment), environment);
-    replacer.VisitOperator(*root);
+    ReplaceAggregate(MakeScan(table_index_, SourceOf(read_, environment), environment), std::move(outputs), root, node);
     return read_;
   }
 
@@ -121,24 +128,37 @@ class RoutePlanner {
       return false;
     }
     std::vector<DimensionId> groups;
+    std::vector<DimensionId> operands;  // Of the groups that are expressions.
+    bool has_expression = false;
     for (const auto& output : match_.outputs) {
-      if (const auto* group = std::get_if<ExpressionPointer>(&output)) {
-        const auto* column = As<ColumnReference>(**group);
-        if (column == nullptr) {
-          return false;
-        }
-        groups.push_back(*DimensionOf(column->binding));
+      const auto* group = std::get_if<ExpressionPointer>(&output);
+      if (group != nullptr && (*group)->IsAggregate()) {
+        return false;
+      }
+      if (group != nullptr) {
+        has_expression = has_expression || As<ColumnReference>(**group) == nullptr;
+        std::vector<DimensionId>& list = As<ColumnReference>(**group) != nullptr ? groups : operands;
+        ForEachColumn(**group,
+                      [&list](const ColumnReference& column) { list.push_back(*DimensionOf(column.binding)); });
       }
     }
     const scan::ScanPlan& plan = read_->plan;
-    const auto has_a_code_for_each_value = [&](DimensionId id) {
-      return plan.TypeOf(id).ComparesAsHeld() &&
-             (std::ranges::count(groups, plan.HostOf(id)) != 0 ||
-              std::ranges::all_of(plan.groups, [id](const scan::ScanGroup& group) { return group.IsDistinct(id); }));
+    const auto follows_from_group = [&](DimensionId id) {
+      return std::ranges::any_of(groups, [&](DimensionId group) { return plan.Determines(group, id); });
     };
+    const auto has_a_code_for_each_value = [&](DimensionId id) {
+      const auto is_distinct = [id](const scan::ScanGroup& group) { return group.IsDistinct(id); };
+      return plan.TypeOf(id).ComparesAsHeld() &&
+             (std::ranges::all_of(plan.groups, is_distinct) || follows_from_group(id));
+    };
+    // A key may lead to other values in another version of its lookup.
+    const bool has_one_version = std::ranges::all_of(plan.parts(), [&plan](const scan::ScanPart& part) {
+      return part.reader->segment().lookups == plan.groups.front().parts.front().reader->segment().lookups;
+    });
     const auto& aggregate = node.Cast<dd::LogicalAggregate>();
     return aggregate.grouping_sets.size() <= 1 && aggregate.grouping_functions.empty() &&
-           std::ranges::all_of(groups, has_a_code_for_each_value);
+           (!groups.empty() || !has_expression) && std::ranges::all_of(groups, has_a_code_for_each_value) &&
+           std::ranges::all_of(operands, follows_from_group) && (operands.empty() || has_one_version);
   }
 
   template <typename Visitor>
@@ -213,19 +233,34 @@ class RoutePlanner {
     return function == &measure::kCountFunction || function == &measure::kAverageFunction;
   }
 
-  /// Makes the aggregate's outputs columns of the scan, and returns what points its readers at those.
-  dd::ColumnBindingReplacer PlaceOutputs(dd::LogicalOperator& aggregate) {
-    const auto old_bindings = aggregate.GetColumnBindings();
-    dd::ColumnBindingReplacer replacer;
-    for (size_t output = 0; output < match_.outputs.size(); ++output) {
-      const auto* measure = std::get_if<StoredMeasure>(&match_.outputs[output]);
-      replacer.replacement_bindings.emplace_back(
-          old_bindings[output],
-          measure != nullptr
-              ? AddMeasure(measure->function, *measure, measure->type)->binding
-              : std::get<ExpressionPointer>(match_.outputs[output])->Cast<dd::BoundColumnRefExpression>().binding);
+  /// The aggregate's outputs over the columns of a scan that finishes it.
+  dd::vector<ExpressionPointer> PlaceOutputs() {
+    dd::vector<ExpressionPointer> outputs;
+    for (auto& output : match_.outputs) {
+      const auto* measure = std::get_if<StoredMeasure>(&output);
+      outputs.push_back(measure != nullptr ? AddMeasure(measure->function, *measure, measure->type)
+                                           : std::move(std::get<ExpressionPointer>(output)));
     }
-    return replacer;
+    return outputs;
+  }
+
+  void ReplaceAggregate(OperatorPointer scan, dd::vector<ExpressionPointer> outputs, OperatorPointer& root,
+                        OperatorPointer& node) {
+    const bool is_plain = std::ranges::all_of(outputs, [](const auto& one) { return As<ColumnReference>(*one); });
+    const dd::idx_t projected = binder_.GenerateTableIndex();
+    dd::ColumnBindingReplacer replacer;
+    for (size_t output = 0; const dd::ColumnBinding old : node->GetColumnBindings()) {
+      replacer.replacement_bindings.emplace_back(
+          old, is_plain ? outputs[output]->Cast<ColumnReference>().binding : dd::ColumnBinding(projected, output));
+      ++output;
+    }
+    if (is_plain) {
+      node = std::move(scan);
+    } else {
+      node = dd::make_uniq<dd::LogicalProjection>(projected, std::move(outputs));
+      node->AddChild(std::move(scan));
+    }
+    replacer.VisitOperator(*root);
   }
 
   ExpressionPointer MergeMeasure(const StoredMeasure& measure) {
@@ -303,6 +338,7 @@ class RoutePlanner {
                       environment);
     };
     OperatorPointer input = scan(table_index_, [&](const auto& read) { return SourceOf(read, environment); });
+    const std::set<size_t> matched = LookupsThatMustMatch();
     for (DerivedLookup& lookup : match_.lookups) {
       const LookupScan& own = lookups_.at(lookup.number);
       if (reads.size() > 1) {
@@ -313,16 +349,37 @@ class RoutePlanner {
       const auto snapshot_for = [&](const auto& read) {
         return SnapshotSource(read->plan.example, *lookup.table, own.columns, own.types, environment);
       };
-      input = LeftJoin(std::move(input), scan(own.table_index, snapshot_for), std::move(lookup.equalities));
+      input = JoinOn(matched.contains(lookup.number) ? dd::JoinType::INNER : dd::JoinType::LEFT, std::move(input),
+                     scan(own.table_index, snapshot_for), std::move(lookup.equalities));
     }
     return input;
   }
 
-  OperatorPointer LeftJoin(OperatorPointer left, OperatorPointer right, ExpressionList conjuncts) {
+  /// Those without whose row a predicate drops a cell. An inner join lets their keys reach the scan.
+  [[nodiscard]] std::set<size_t> LookupsThatMustMatch() const {
+    std::set<size_t> numbers;
+    std::vector<const ExpressionList*> conditions{&match_.predicates};
+    for (const DerivedLookup& lookup : std::views::reverse(match_.lookups)) {
+      const auto is_own = [table = lookups_.at(lookup.number).table_index](const ColumnReference& column) {
+        return column.binding.table_index == table;
+      };
+      const auto needs_row = [&is_own](const ExpressionList* list) {
+        return std::ranges::any_of(*list,
+                                   [&is_own](const auto& condition) { return RejectsNulls(*condition, is_own); });
+      };
+      if (std::ranges::any_of(conditions, needs_row)) {
+        numbers.insert(lookup.number);
+        conditions.push_back(&lookup.equalities);
+      }
+    }
+    return numbers;
+  }
+
+  OperatorPointer JoinOn(dd::JoinType type, OperatorPointer left, OperatorPointer right, ExpressionList conjuncts) {
     ExpressionPointer condition =
         conjuncts.empty() ? MakeConstant(dd::Value::BOOLEAN(true)) : AllOf(std::move(conjuncts));
-    return dd::LogicalComparisonJoin::CreateJoin(context_, dd::JoinType::LEFT, dd::JoinRefType::REGULAR,
-                                                 std::move(left), std::move(right), std::move(condition));
+    return dd::LogicalComparisonJoin::CreateJoin(context_, type, dd::JoinRefType::REGULAR, std::move(left),
+                                                 std::move(right), std::move(condition));
   }
 
   OperatorPointer Join(OperatorPointer cells, OperatorPointer other, StarQuery::Input& input) {
@@ -330,7 +387,7 @@ class RoutePlanner {
       return dd::LogicalCrossProduct::Create(std::move(cells), std::move(other));
     }
     if (input.link == StarQuery::Link::kLeft) {
-      return LeftJoin(std::move(cells), std::move(other), std::move(input.conditions));
+      return JoinOn(dd::JoinType::LEFT, std::move(cells), std::move(other), std::move(input.conditions));
     }
     auto condition = input.conditions.begin();
     dd::LogicalOperatorVisitor::EnumerateExpressions(*other,

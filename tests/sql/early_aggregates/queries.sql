@@ -48,6 +48,12 @@ FROM orders AS o JOIN returns AS r ON o.store_id = r.store_id WHERE r.day > '202
 SELECT store_id, count(*), sum(units), avg(units)
 FROM (SELECT store_id, units FROM orders UNION ALL SELECT store_id, -units FROM returns AS r WHERE r.day > '2023-03-15' AND r.store_id IN (1, 4)) GROUP BY 1
 
+-- expect: cube
+WITH moved AS (
+  SELECT n, place FROM (SELECT store_id AS place, units AS n FROM orders
+                        UNION ALL SELECT store_id, units FROM returns AS r WHERE r.day > '2023-03-15' AND r.store_id IN (1, 4)))
+SELECT town, sum(n), count(*) FROM moved JOIN stores ON place = id GROUP BY 1
+
 -- expect: source
 SELECT store_id, sum(units) FROM (SELECT store_id, units FROM orders UNION SELECT 1, 2) GROUP BY 1
 

@@ -1,0 +1,51 @@
+#include "engine/shop_home.h"
+
+namespace kyanite::engine {
+namespace {
+
+using sql::RoutePolicy;
+using sql::ServedBy;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// A few facts, and a lookup that takes long to decode.
+class LargeLookup : public ShopHome {
+ protected:
+  static constexpr auto kByTier =
+      "SELECT tier, count(*) FROM visits JOIN buyers ON buyer_id = id GROUP BY 1 ORDER BY 1";
+
+  void BuildWith(std::string_view more) {
+    WriteParquet("visits.parquet", "SELECT i * 1001 AS buyer_id FROM range(1000) t(i)");
+    WriteParquet("buyers.parquet", "SELECT i::INTEGER AS id, i % 2 AS tier FROM range(1500000) t(i)");
+    Apply(fmt::format(R"(tables: [{{name: visits, path: visits.parquet}}, {{name: buyers, path: buyers.parquet}}]
+models:
+  - {{name: seen, fact: visits, joins: [{{table: buyers, condition: buyer_id = id}}], dimensions: [buyer_id]{}}}
+)",
+                      more));
+    Build();
+  }
+
+  sql::QueryStats Ask(RoutePolicy policy) {
+    sql::QueryResult result = session().Execute(kByTier, policy);
+    const sql::QueryStats stats = result.stats;
+    EXPECT_THAT(RowsOf(std::move(result)), ElementsAre("0|500", "1|500"));
+    return stats;
+  }
+};
+
+TEST_F(LargeLookup, IsReadFromTheSourceByAProcessOfOneQuery) {
+  BuildWith("");
+  const sql::QueryStats once = Ask(RoutePolicy::kAutoOnce);
+  EXPECT_EQ(once.served_by, ServedBy::kSource);
+  EXPECT_THAT(once.reason.value_or(""), HasSubstr("the source is estimated to be quicker"));
+  EXPECT_EQ(Ask(RoutePolicy::kAuto).served_by, ServedBy::kCube);
+  EXPECT_EQ(session().Execute("SELECT count(*) FROM visits", RoutePolicy::kAutoOnce).stats.served_by, ServedBy::kCube);
+}
+
+TEST_F(LargeLookup, IsDecodedForAModelThatAnswersAsBuilt) {
+  BuildWith(", on_stale: cube");
+  EXPECT_EQ(Ask(RoutePolicy::kAutoOnce).served_by, ServedBy::kCube);
+}
+
+}  // namespace
+}  // namespace kyanite::engine
