@@ -9,8 +9,10 @@ LITERAL = re.compile(r""""(?:[^"]|"")*"|'(?:[^']|'')*'|(?<![\w.])\d+(?![\w.])"""
 
 
 def decoy_of(sql: str) -> str | None:
-    """None unless the query has such constants."""
+    """None if the query has no such constants, and for most nested ones."""
     dice = random.Random(sql)
+    if sql.upper().count("SELECT") > 1 and dice.random() < 0.7:
+        return None
 
     def vary(match: re.Match[str]) -> str:
         text = match[0]

@@ -205,7 +205,9 @@ WideModel::WideModel(sql::Workload& workload, std::span<const Sighting> sighting
   definition_.recommended.table_indexes = cube.definition.recommended.table_indexes;
   definition_.recommended.indexes.emplace_back();
   model_ = resolve(definition_);
-  const auto match = [&] { return workload.Match({definition_, model_.schema, cube.unmatched_rows, cube.magnitudes}); };
+  const auto match = [&] {
+    return workload.Match({definition_, model_.schema, cube.unmatched_rows, cube.magnitudes, cube.keeps_dropped_rows});
+  };
   const auto resolve_and_try = [&](const model::ModelDefinition& wider) {
     model::Model model = resolve(wider);
     EvaluateAdditions(model.schema, model_.schema, source, sampler);

@@ -52,6 +52,7 @@ std::vector<Sighting> ReadHistory(const AdviceRequest& request, sql::Workload& w
 
 sql::ImaginedCube AsBuilt(const catalog::ProjectModel& stored, const model::Model& model) {
   sql::ImaginedCube cube{stored.definition, model.schema};
+  cube.keeps_dropped_rows = !stored.segments.empty() && !stored.ledger->dropped.empty();
   for (const model::Join& join : model.schema.star.joins) {
     cube.unmatched_rows.push_back(stored.segments.empty() && join.type == model::JoinType::kLeft ? 1 : 0);
   }

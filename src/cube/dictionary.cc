@@ -1,7 +1,6 @@
 #include "cube/dictionary.h"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <ranges>
 
@@ -50,40 +49,38 @@ Dictionary::Sorting Dictionary::Sort(const Column& distinct) {
 }
 
 Column Dictionary::Decode(std::span<const uint32_t> codes) const {
-  constexpr size_t kMostHeldPages = 128;
-  if (page_count() > kMostHeldPages) {
-    return DecodePageByPage(codes);
-  }
+  constexpr size_t kMostLentBytes = 1 << 20;
+  constexpr size_t kMostHeldBytes = 8 << 20;
   Column decoded(shape_.storage);
+  if (page_count() == 1) {
+    Page only = page(0);
+    if (shape_.storage != Storage::kText || only->bytes() > kMostLentBytes) {
+      return only->Take(codes);
+    }
+    decoded.Gather(*only, codes);
+    decoded.Hold(std::move(only));
+    return decoded;
+  }
   std::vector<Page> pages(page_count());
-  if (pages.size() == 1) {
-    decoded.Gather(*(pages[0] = page(0)), codes);
-  } else {
-    decoded.Visit([&](auto& values) {
-      using Value = ElementOf<decltype(values)>;
-      std::array<const Value*, kMostHeldPages> starts{};
-      values.resize(codes.size());
-      std::ranges::transform(codes, values.begin(), [&, size = page_size_](uint32_t code) {
-        const uint32_t number = code / size;
-        if (starts[number] == nullptr) {
-          starts[number] = (pages[number] = page(number))->template values<Value>().data();
-        }
-        return starts[number][code % size];
-      });
-    });
-    if (std::ranges::any_of(pages, [](const Page& held) { return held && !held->nulls().empty(); })) {
-      decoded.nulls().resize(codes.size());
-      std::ranges::transform(codes, decoded.nulls().begin(), [&pages, size = page_size_](uint32_t code) {
-        return pages[code / size]->IsNull(code % size);
-      });
+  size_t held_bytes = 0;
+  const bool is_whole = decoded.Visit([&, size = page_size_](auto& values) {
+    using Value = ElementOf<decltype(values)>;
+    values.resize(codes.size());
+    for (size_t row = 0; row < codes.size() && held_bytes <= kMostHeldBytes; ++row) {
+      Page& own = pages[codes[row] / size];
+      if (!own) {
+        own = page(codes[row] / size);
+        held_bytes += own->bytes();
+      }
+      values[row] = own->values<Value>()[codes[row] % size];
+      if (own->IsNull(codes[row] % size)) {
+        decoded.SetNull(row);
+      }
     }
-  }
-  for (Page& held : pages) {
-    if (held && shape_.storage == Storage::kText) {
-      decoded.Hold(std::move(held));
-    }
-  }
-  return decoded;
+    return held_bytes <= kMostHeldBytes;
+  });
+  pages.resize(is_whole ? pages.size() : 0);
+  return !is_whole ? DecodePageByPage(codes) : shape_.storage == Storage::kText ? decoded.Copy() : std::move(decoded);
 }
 
 Column Dictionary::DecodePageByPage(std::span<const uint32_t> codes) const {

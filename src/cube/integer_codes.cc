@@ -17,7 +17,7 @@ IntegerCodes::IntegerCodes(const Dictionary& dictionary) : has_null_(dictionary.
     return;
   }
   const uint64_t range = OffsetOf(values_.back());
-  shift_ = std::max(0, static_cast<int>(std::bit_width(range) - std::bit_width(values_.size()) - 1));
+  shift_ = std::max(0, std::bit_width(range) + 1 - std::bit_width(values_.size()));
   starts_.resize((range >> shift_) + 2);
   for (const int64_t value : values_) {
     ++starts_[(std::min(OffsetOf(value), range) >> shift_) + 1];

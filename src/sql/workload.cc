@@ -212,7 +212,10 @@ AggregationNeeds MatchOne(dd::ClientContext& context, const Aggregation& aggrega
   auto* joined = std::get_if<StarMatch>(&matched);
   std::optional<route::Miss> miss =
       joined != nullptr ? KeepMatchedRows(*joined, star, bound, cube.unmatched_rows) : std::get<route::Miss>(matched);
-  if (miss = miss ? miss : route::FindDroppedRows(star, cube.unmatched_rows, joined->joins); miss) {
+  if (!miss && !cube.keeps_dropped_rows) {
+    miss = route::FindDroppedRows(star, cube.unmatched_rows, joined->joins);
+  }
+  if (miss) {
     found.obstacle = miss->reason;
     return found;
   }

@@ -87,6 +87,7 @@ struct ImaginedCube {
   const model::CubeSchema& schema;
   std::vector<uint64_t> unmatched_rows;  ///< By join.
   std::vector<double> magnitudes;        ///< Of the first states; the others' are taken to be unbounded.
+  bool keeps_dropped_rows = false;       ///< A query may leave out an inner join that dropped some.
 };
 
 /// The aggregations of many queries, bound once and never run. A read of a fact table's rows counts as one. The

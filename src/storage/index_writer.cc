@@ -53,7 +53,7 @@ std::vector<ParquetColumn> ParquetColumns(const IndexFileColumns& columns,
 }  // namespace
 
 bool StoresCodes(const cube::Dictionary::Shape& dictionary) {
-  constexpr uint32_t kMostIntegers = 1 << 21;
+  constexpr uint32_t kMostIntegers = 1 << 20;
   return dictionary.size > (dictionary.storage == Storage::kInt64 ? kMostIntegers : cube::Dictionary::kMaxSmallSize);
 }
 

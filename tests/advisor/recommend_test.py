@@ -90,6 +90,15 @@ class RecommendTest(FolderCase):
         self.answers(["SELECT channel, count(*) FROM sales GROUP BY 1"])
         self.assertIn("No index would serve 1 of the queries", self.recommend()["notes"][0])
 
+    def test_a_query_without_an_inner_join_that_dropped_rows(self) -> None:
+        self.table("sales.parquet", SALES.format(rows=3000))
+        self.table("products.parquet", "SELECT i AS id FROM range(190) t(i)")
+        tables = MODEL.replace("}]", "}, {name: products, path: products.parquet}]")
+        self.site.build(tables + "    joins: [{table: products, condition: product = id}]\n")
+        self.answers([MISSED])
+        self.assertIn("index", self.take())
+        self.assert_served(MISSED)
+
     def test_a_table_index_is_added_kept_and_dropped_with_its_column(self) -> None:
         self.start()
         rows = "SELECT buyer_name, cost FROM sales WHERE product = 7"

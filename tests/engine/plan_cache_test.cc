@@ -65,6 +65,19 @@ TEST_F(PlanReuse, TakesNestedQueries) {
   }
 }
 
+TEST_F(PlanReuse, TellsALiteralFromOneAtItsPlaceInAnotherText) {
+  const std::string head = "SELECT sum(amount) FROM facts WHERE small=";
+  const std::string inner = fmt::format("{:<{}}1", "SELECT small FROM facts WHERE small>=", head.size());
+  EXPECT_THAT(Rows(fmt::format("{}1 AND small - 1 IN (FROM query('{}'))", head, inner)), ElementsAre("NULL"));
+  EXPECT_THAT(Rows(fmt::format("{}2 AND small - 1 IN (FROM query('{}'))", head, inner)), ElementsAre("87"));
+}
+
+TEST_F(PlanReuse, BindsAgainALiteralThatIsComparedInSeveralTypes) {
+  const std::string sql = "SELECT count(*) FROM (SELECT small, small::BIGINT AS wide FROM facts) WHERE COLUMNS(*) < ";
+  EXPECT_THAT(Rows(sql + "100"), ElementsAre("30"));
+  EXPECT_THAT(Rows(sql + "200"), ElementsAre("30"));
+}
+
 TEST_F(PlanReuse, BindsAgainWhereTheValueCouldMatter) {
   for (const auto& [first, second] : std::vector<std::pair<std::string, std::string>>{
            {"small < 2", "small < 300"},

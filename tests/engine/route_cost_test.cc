@@ -47,5 +47,21 @@ TEST_F(LargeLookup, IsDecodedForAModelThatAnswersAsBuilt) {
   EXPECT_EQ(Ask(RoutePolicy::kAutoOnce).served_by, ServedBy::kCube);
 }
 
+TEST(LargeDictionaries, AreReadWithinASmallLimitOfMemory) {
+  TestHome home;
+  home.WriteParquet(
+      "t.parquet",
+      "SELECT i AS id, hash(i) % 1000000000 // 1 AS wide, repeat(md5(i::VARCHAR), 4) AS text FROM range(900000) r(i)");
+  home.Apply(R"(tables: [{name: t, path: t.parquet, computed_columns: {number: wide::BIGINT}}]
+models: [{name: m, fact: t, dimensions: [id], table_indexes: [{columns: [id, number, text], sort_by: [id]}]}])");
+  home.Build();
+  EngineOptions options = home.options();
+  options.memory_limit = 100'000'000;
+  Engine small(options);
+  for (const char* sql : {"SELECT id, text FROM t WHERE id < 300 ORDER BY 1", "SELECT sum(number) FROM t"}) {
+    EXPECT_EQ(RowsOf(small.Connect()->Execute(sql, RoutePolicy::kCube)), home.Rows(sql, RoutePolicy::kSource));
+  }
+}
+
 }  // namespace
 }  // namespace kyanite::engine

@@ -119,9 +119,11 @@ PlanCache::Entry::Entry(dialect::QueryShape shape, const dd::SQLStatement& state
 
 void PlanCache::Entry::FindVariables(const dd::Expression& expression) {
   dd::ExpressionIterator::EnumerateChildren(expression, [&](const dd::Expression& operand) {
-    FindVariables(operand);
     const auto* cast = As<dd::BoundCastExpression>(operand);
     const auto* constant = As<dd::BoundConstantExpression>(cast != nullptr ? *cast->child : operand);
+    if (constant == nullptr) {
+      FindVariables(operand);
+    }
     const size_t number = constant != nullptr ? LiteralOf(*constant, shape_) : variables_.size();
     if (number == variables_.size() || std::ranges::count(compared_, shape_.literals[number].start) != 1) {
       return;
@@ -130,17 +132,22 @@ void PlanCache::Entry::FindVariables(const dd::Expression& expression) {
     if (constant->value.type() != written.type() || constant->value != written) {
       return;
     }
-    if (shape_.literals[number].is_string) {
-      variables_[number] = written.type();
-    } else if (TakesIntegerTypeFromColumn(expression, operand.return_type)) {
-      variables_[number] = operand.return_type;
+    const bool is_string = shape_.literals[number].is_string;
+    const dd::LogicalType& type = is_string ? written.type() : operand.return_type;
+    // COLUMNS(*) compares one literal with several columns.
+    if ((is_string || TakesIntegerTypeFromColumn(expression, type)) && variables_[number].value_or(type) == type) {
+      variables_[number] = type;
+    } else {
+      variables_[number].reset();
+      std::erase(compared_, shape_.literals[number].start);
     }
   });
 }
 
 void PlanCache::Entry::Observe(dd::CatalogEntry& used) {
   is_reusable_ = is_reusable_ && !ChangesOverTime(used);
-  if (used.type == dd::CatalogType::VIEW_ENTRY || used.type == dd::CatalogType::MACRO_ENTRY) {
+  if (used.type == dd::CatalogType::VIEW_ENTRY || used.type == dd::CatalogType::MACRO_ENTRY ||
+      used.type == dd::CatalogType::TABLE_MACRO_ENTRY || used.type == dd::CatalogType::TABLE_FUNCTION_ENTRY) {
     compared_.clear();  // Its constants have places in another text, and could be taken for the query's.
   }
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "measure/registry.h"
+#include "sql/rewrite/early_aggregation.h"
 
 namespace kyanite::sql {
 namespace {
@@ -84,7 +85,8 @@ void TestInScan(dd::ClientContext& context, ColumnMatch& match, scan::ScanPlan& 
   constexpr double kManyValues = 10'000;
   std::erase_if(match.predicates, [&](const ExpressionPointer& predicate) {
     // DuckDB might never run one that fails, since it tests the cheapest first.
-    const bool is_taken = HaveManyValues(OnlyDimensionsOf(*predicate), kManyValues, plan) && !predicate->CanThrow();
+    const bool is_taken = HaveManyValues(OnlyDimensionsOf(*predicate), kManyValues, plan) && !predicate->CanThrow() &&
+                          !RefusesSomeValues(*predicate);
     if (is_taken) {
       plan.tests.push_back(CellValueOf(context, *predicate));
     }
@@ -94,10 +96,11 @@ void TestInScan(dd::ClientContext& context, ColumnMatch& match, scan::ScanPlan& 
 
 void SumInScan(dd::ClientContext& context, ColumnMatch& match, scan::ScanPlan& plan) {
   constexpr double kManyValues = 200;
-  // An expression may fail on a row that is dropped after the scan.
+  // An expression may fail on a row that is dropped after the scan, by these or with its group.
   const bool keeps_all = match.predicates.empty() && match.extras.empty();
   std::erase_if(match.cell_sums, [keeps_all](const CellSum& sum) {
-    return OnlyDimensionsOf(*sum.value).empty() || (!keeps_all && As<ColumnReference>(*sum.value) == nullptr);
+    return OnlyDimensionsOf(*sum.value).empty() || RefusesSomeValues(*sum.value) ||
+           (!keeps_all && As<ColumnReference>(*sum.value) == nullptr);
   });
   std::set<DimensionId> dimensions;
   std::ranges::for_each(match.cell_sums, [&](const CellSum& sum) { dimensions.merge(OnlyDimensionsOf(*sum.value)); });

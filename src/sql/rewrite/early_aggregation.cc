@@ -87,7 +87,7 @@ bool MayFail(const dd::Expression& value) {
              : value.CanThrow();
 }
 
-/// Whether the function or cast itself refuses some values, as a root does. Overflows aside, arithmetic takes all.
+/// As RefusesSomeValues, of the function or cast itself.
 bool IsPartial(const dd::Expression& part) {
   const auto* cast = As<dd::BoundCastExpression>(part);
   const auto* call = As<dd::BoundFunctionExpression>(part);
@@ -286,7 +286,7 @@ class EarlyAggregator {
 
   /// The side in whose rows the value may as well be worked out. Null if there is none.
   Side* HomeOf(const dd::Expression& value) {
-    if (AnyPart(value, IsPartial)) {
+    if (RefusesSomeValues(value)) {
       return nullptr;
     }
     const auto side = std::ranges::find_if(sides_, [&value](const Side& one) { return one.IsAllThatIsRead(value); });
@@ -494,6 +494,10 @@ class EarlyAggregator {
 };
 
 }  // namespace
+
+bool RefusesSomeValues(const dd::Expression& value) {
+  return AnyPart(value, IsPartial);
+}
 
 Role RoleOf(const dd::LogicalOperator& node, const FactJudge& judge) {
   if (node.type == Kind::LOGICAL_GET) {

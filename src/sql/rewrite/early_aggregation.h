@@ -25,6 +25,9 @@ struct FactJudge {
 /// The greatest of the tables whose rows reach `node` one by one.
 [[nodiscard]] FactJudge::Role RoleOf(const dd::LogicalOperator& node, const FactJudge& judge);
 
+/// Whether a function or cast in it refuses some values, as a root does. Overflows aside, arithmetic takes all.
+[[nodiscard]] bool RefusesSomeValues(const dd::Expression& value);
+
 /// Puts such groupings under `root`, an aggregate or a projection, if that leaves no fact table to be read row by row.
 /// Otherwise it changes nothing and returns false. `ignores_repeats` is as in RouteOptions.
 bool AggregateEarly(dd::Binder& binder, dd::LogicalOperator& root, bool ignores_repeats, const FactJudge& judge);

@@ -288,6 +288,9 @@ void PlanRewriter::RouteToCopies(dd::Binder& binder, OperatorPointer& plan) {
     rows[routes.size()] = ProjectColumnsRead(binder, *plan, scan);
     Routing routing = router_.Find(binder.context, *rows[routes.size()], {.takes_pending = false});
     auto* route = std::get_if<Route>(&routing.found);
+    if (route == nullptr && miss_ && miss_->model.empty() && !miss_is_aggregate_) {
+      miss_ = std::get<route::Miss>(std::move(routing.found));
+    }
     if (route == nullptr || routing.complete || route->cube->lacks_rows()) {
       return;
     }

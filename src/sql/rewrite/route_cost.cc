@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <ranges>
+#include <set>
 
 #include "base/names.h"
 #include "scan/block_scan.h"
@@ -13,6 +14,7 @@ namespace {
 
 // On one thread.
 constexpr double kNanosecondsPerCode = 7;
+constexpr double kNanosecondsPerScatteredValue = 15;  // In a large dictionary.
 constexpr double kNanosecondsPerSnapshotValue = 12;
 constexpr double kNanosecondsPerParquetByte = 2;
 constexpr double kNanosecondsPerOtherByte = 10;
@@ -27,6 +29,26 @@ bool FollowsSource(const ServedModel* model) {
   return !model->has_frozen && definition.on_stale == model::OnStale::kSource &&
          std::ranges::none_of(definition.joins,
                               [](const auto& join) { return join.on_change == model::OnChange::kKeep; });
+}
+
+void AddDimensions(const scan::Condition& condition, std::set<DimensionId>& dimensions) {
+  std::ranges::for_each(condition.filters, [&dimensions](const auto& filter) { dimensions.insert(filter.dimension); });
+  for (const scan::Condition& alternative : std::views::join(condition.choices)) {
+    AddDimensions(alternative, dimensions);
+  }
+}
+
+/// The stored ones, of a plan that has groups.
+std::set<DimensionId> DimensionsRead(const scan::ScanPlan& plan) {
+  std::set<DimensionId> dimensions;
+  const auto add = [&](std::span<const DimensionId> ids) {
+    std::ranges::for_each(ids, [&](DimensionId id) { dimensions.insert(plan.HostOf(id)); });
+  };
+  add(plan.dimensions);
+  std::ranges::for_each(plan.tests, add, &scan::CellValue::dimensions);
+  std::ranges::for_each(plan.summed, [&add](const auto& one) { add(one->value.dimensions); });
+  AddDimensions(plan.groups.front().condition, dimensions);
+  return dimensions;
 }
 
 }  // namespace
@@ -99,9 +121,13 @@ void RouteCost::AddLookups(const Route& route) {
 
 void RouteCost::Add(const CubeRead& read) {
   constexpr uint64_t kBytesPerCode = 2;
+  constexpr uint64_t kFewCodes = 1 << 22;
   const scan::ScanPlan& plan = read.plan;
-  size_t columns = plan.dimensions.size() + plan.states.size() - (plan.counts_rows ? 0 : 1) - plan.summed.size();
-  columns += plan.groups.empty() ? 0 : plan.groups.front().condition.filters.size();
+  if (plan.groups.empty() || (!is_only_query_ && plan.rows() * plan.schema().dimensions.size() < kFewCodes)) {
+    return;
+  }
+  const std::set<DimensionId> dimensions = DimensionsRead(plan);
+  const size_t columns = dimensions.size() + plan.states.size() - (plan.counts_rows ? 0 : 1) - (2 * plan.summed.size());
   const auto stays_cached = [&](uint64_t rows) {
     return !is_only_query_ && rows * columns * kBytesPerCode <= plan.example->cache_capacity();
   };
@@ -113,7 +139,15 @@ void RouteCost::Add(const CubeRead& read) {
     std::ranges::for_each(scan::FindCandidates(group),
                           [&rows](const auto& block) { rows += block.file.rows(block.row_group); });
   }
-  AddNanoseconds(stays_cached(rows) ? 0 : rows * columns * kNanosecondsPerCode / threads_);
+  double time = rows * columns * kNanosecondsPerCode;
+  const scan::ScanGroup& group = plan.groups.front();
+  for (const DimensionId id : dimensions) {
+    if (const cube::Dictionary& dictionary = group.dictionary(id);
+        !dictionary.is_small() && id != group.parts.front().files.copy->order.front()) {
+      time += (rows + std::min<uint64_t>(rows, dictionary.size())) * kNanosecondsPerScatteredValue;
+    }
+  }
+  AddNanoseconds(stays_cached(rows) ? 0 : time / threads_);
 }
 
 void RouteCost::Add(const SnapshotRoute& route, size_t columns) {

@@ -64,3 +64,10 @@ SELECT ticket, price, weight FROM sales WHERE ticket IN (SELECT refunded_ticket 
 
 -- expect: cube
 SELECT id, mail FROM buyers WHERE adults < 6 AND id IN (SELECT buyer_id FROM sales WHERE weight < 40)
+
+-- expect: cube
+SELECT lane, units, sum(code::INTEGER) FROM sales GROUP BY 1, 2 HAVING lane + units = 0
+
+-- expect: source
+-- reason: model sold: sales.note is in no table index
+SELECT rank() OVER (ORDER BY note, ticket) FROM sales WHERE ticket < -69990
