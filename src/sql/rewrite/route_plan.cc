@@ -19,6 +19,7 @@
 #include "sql/functions/sketch_aggregates.h"
 #include "sql/rewrite/cell_values.h"
 #include "sql/rewrite/derived_columns.h"
+#include "sql/rewrite/grouping_sets.h"
 
 namespace kyanite::sql {
 namespace {
@@ -34,6 +35,17 @@ size_t AddOnce(std::vector<Id>& ids, Id id) {
 
 std::optional<DimensionId> DimensionOf(dd::ColumnBinding column) {
   return column.table_index == kDimensionTable ? std::optional(IdAt<DimensionId>(column.column_index)) : std::nullopt;
+}
+
+/// Puts `other` in the place of `node`, and points those that read it at `columns`.
+void Replace(OperatorPointer other, std::span<const dd::ColumnBinding> columns, OperatorPointer& root,
+             OperatorPointer& node) {
+  dd::ColumnBindingReplacer replacer;
+  for (size_t column = 0; const dd::ColumnBinding old : node->GetColumnBindings()) {
+    replacer.replacement_bindings.emplace_back(old, columns[column++]);
+  }
+  node = std::move(other);
+  replacer.VisitOperator(*root);
 }
 
 /// The columns of a snapshot that the plan reads.
@@ -82,11 +94,20 @@ class RoutePlanner {
     if (leaders && read_->rows != CubeRead::Rows::kFinal) {
       return nullptr;
     }
+    const bool has_plain_sets = environment.fast_paths.streaming && HasPlainSets(*node);
     // Dimensions take the scan's first columns, so all of them are placed before any measure.
     ForEachExpression([this](ExpressionPointer& expression) { PlaceDimensions(*expression); });
     ForEachExpression([this](ExpressionPointer& expression) {
       Rebind(expression, [this](const ColumnReference& column) { return Place(column); });
     });
+    if (read_->rows == CubeRead::Rows::kPartial && has_plain_sets && IsWorthAScanForEachSet(*node)) {
+      read_->rows = CubeRead::Rows::kFinal;
+      const dd::vector<ExpressionPointer> outputs = PlaceOutputs();
+      OperatorPointer sets = ScanEachSet(binder_, node->Cast<dd::LogicalAggregate>(), *read_, outputs, environment);
+      const dd::vector<dd::ColumnBinding> columns = sets->GetColumnBindings();
+      Replace(std::move(sets), columns, root, node);
+      return read_;
+    }
     if (read_->rows != CubeRead::Rows::kFinal) {
       ReplaceInput(environment, *node);
       return read_;
@@ -122,9 +143,39 @@ class RoutePlanner {
     }
   }
 
+  /// Whether it is an aggregate that needs nothing but the scan's cells.
+  [[nodiscard]] bool ReadsScanAlone(const dd::LogicalOperator& node) const {
+    return node.type == dd::LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY && match_.predicates.empty() &&
+           match_.lookups.empty() && match_.extras.empty();
+  }
+
+  /// Whether it has several grouping sets, each of which a scan could finish.
+  [[nodiscard]] bool HasPlainSets(const dd::LogicalOperator& node) const {
+    const auto is_plain = [&plan = read_->plan](const auto& output) {
+      const auto* group = std::get_if<ExpressionPointer>(&output);
+      const auto* column = group != nullptr ? As<ColumnReference>(**group) : nullptr;
+      const auto is_distinct = [column](const scan::ScanGroup& one) {
+        return one.IsDistinct(*DimensionOf(column->binding));
+      };
+      return group == nullptr || (column != nullptr && plan.TypeOf(*DimensionOf(column->binding)).ComparesAsHeld() &&
+                                  std::ranges::all_of(plan.groups, is_distinct));
+    };
+    return ReadsScanAlone(node) && node.Cast<dd::LogicalAggregate>().grouping_sets.size() > 1 &&
+           std::ranges::all_of(match_.outputs, is_plain);
+  }
+
+  /// DuckDB would hash each of the finest groups once for each set.
+  [[nodiscard]] bool IsWorthAScanForEachSet(const dd::LogicalOperator& node) const {
+    constexpr uint64_t kManyGroups = 50'000;
+    constexpr uint64_t kMostRowsPerGroup = 16;
+    constexpr size_t kMostSets = 16;
+    const uint64_t groups = read_->EstimateRows();
+    return groups >= kManyGroups && groups * kMostRowsPerGroup >= read_->plan.rows() &&
+           node.Cast<dd::LogicalAggregate>().grouping_sets.size() <= kMostSets;
+  }
+
   [[nodiscard]] bool ScanCanFinish(const dd::LogicalOperator& node) const {
-    if (node.type != dd::LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY || !match_.predicates.empty() ||
-        !match_.lookups.empty() || !match_.extras.empty()) {
+    if (!ReadsScanAlone(node)) {
       return false;
     }
     std::vector<DimensionId> groups;
@@ -246,21 +297,17 @@ class RoutePlanner {
 
   void ReplaceAggregate(OperatorPointer scan, dd::vector<ExpressionPointer> outputs, OperatorPointer& root,
                         OperatorPointer& node) {
-    const bool is_plain = std::ranges::all_of(outputs, [](const auto& one) { return As<ColumnReference>(*one); });
-    const dd::idx_t projected = binder_.GenerateTableIndex();
-    dd::ColumnBindingReplacer replacer;
-    for (size_t output = 0; const dd::ColumnBinding old : node->GetColumnBindings()) {
-      replacer.replacement_bindings.emplace_back(
-          old, is_plain ? outputs[output]->Cast<ColumnReference>().binding : dd::ColumnBinding(projected, output));
-      ++output;
+    if (!std::ranges::all_of(outputs, [](const auto& one) { return As<ColumnReference>(*one); })) {
+      auto projection = dd::make_uniq<dd::LogicalProjection>(binder_.GenerateTableIndex(), std::move(outputs));
+      projection->AddChild(std::move(scan));
+      const dd::vector<dd::ColumnBinding> columns = projection->GetColumnBindings();
+      Replace(std::move(projection), columns, root, node);
+      return;
     }
-    if (is_plain) {
-      node = std::move(scan);
-    } else {
-      node = dd::make_uniq<dd::LogicalProjection>(projected, std::move(outputs));
-      node->AddChild(std::move(scan));
-    }
-    replacer.VisitOperator(*root);
+    dd::vector<dd::ColumnBinding> columns(outputs.size());
+    std::ranges::transform(outputs, columns.begin(),
+                           [](const ExpressionPointer& one) { return one->Cast<ColumnReference>().binding; });
+    Replace(std::move(scan), columns, root, node);
   }
 
   ExpressionPointer MergeMeasure(const StoredMeasure& measure) {

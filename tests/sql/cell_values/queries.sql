@@ -71,3 +71,11 @@ SELECT lane, units, sum(code::INTEGER) FROM sales GROUP BY 1, 2 HAVING lane + un
 -- expect: source
 -- reason: model sold: sales.note is in no table index
 SELECT rank() OVER (ORDER BY note, ticket) FROM sales WHERE ticket < -69990
+
+-- expect: cube
+SELECT lane, units, weight, GROUPING(weight, lane), GROUPING(units), sum(price), avg(price), count(*)
+FROM sales GROUP BY ROLLUP (lane, units, weight)
+
+-- expect: cube
+SELECT * FROM (SELECT cars, buyer_id, ticket, count(*) FROM sales LEFT JOIN buyers ON buyer_id = id
+               GROUP BY GROUPING SETS ((cars, buyer_id, ticket), (cars), (cars), ())) WHERE ticket IS NULL OR cars = 1
