@@ -99,7 +99,7 @@ void Planning::BeforeOptimizer(dd::Binder& binder, OperatorPointer& plan) {
 }
 
 void Planning::AfterOptimizer(OperatorPointer& plan) const {
-  WireJoinFilters(*plan);
+  WireJoinFilters(*plan, environment_.context.memory.limit);
   if (row_limit_ && plan->type != Kind::LOGICAL_EXPLAIN) {
     PutUnderLimit(plan, static_cast<int64_t>(*row_limit_));
   }
@@ -125,7 +125,7 @@ void RegisterPlanning(dd::DatabaseInstance& database) {
   };
   extension.optimize_function = [](dd::OptimizerExtensionInput& input, OperatorPointer& plan) {
     const auto planning = input.context.registered_state->Get<Planning>(kKey);
-    planning ? planning->AfterOptimizer(plan) : WireJoinFilters(*plan);
+    planning ? planning->AfterOptimizer(plan) : WireJoinFilters(*plan, 0);
   };
   dd::OptimizerExtension::Register(dd::DBConfig::GetConfig(database), std::move(extension));
 }

@@ -131,11 +131,18 @@ ExpressionPointer Noting(ExpressionPointer key, const std::shared_ptr<KeySet>& s
   return dd::make_uniq<dd::BoundFunctionExpression>(type, std::move(function), std::move(arguments), nullptr);
 }
 
-void HandKeysToScans(dd::LogicalComparisonJoin& join) {
-  // Beyond these, gathering the keys takes longer than they save.
+/// Beyond this, gathering the keys for a scan of so many rows takes longer than they save, or too much memory.
+uint64_t MostKeys(uint64_t rows, uint64_t scan_memory) {
   constexpr uint64_t kLeastKeys = 1 << 10;
-  constexpr uint64_t kMostKeys = 1 << 18;
+  constexpr uint64_t kManyKeys = 1 << 18;
   constexpr uint64_t kRowsPerKey = 4;
+  constexpr uint64_t kRowsPerKeyOfMany = 16;
+  constexpr uint64_t kMemoryPerKey = 256;
+  return std::max(std::clamp(rows / kRowsPerKey, kLeastKeys, kManyKeys),
+                  std::min(rows / kRowsPerKeyOfMany, scan_memory / kMemoryPerKey));
+}
+
+void HandKeysToScans(dd::LogicalComparisonJoin& join, uint64_t scan_memory) {
   for (dd::JoinCondition& condition : join.conditions) {
     const ValueType type = TypeOf(condition.right->return_type);
     const bool matches_null = condition.comparison == dd::ExpressionType::COMPARE_NOT_DISTINCT_FROM;
@@ -150,7 +157,7 @@ void HandKeysToScans(dd::LogicalComparisonJoin& join) {
     }
     uint64_t rows = 0;
     std::ranges::for_each(columns, [&rows](const ScanColumn& one) { rows += SourceIn(*one.scan)->rows_read; });
-    const auto set = std::make_shared<KeySet>(type.storage(), std::clamp(rows / kRowsPerKey, kLeastKeys, kMostKeys));
+    const auto set = std::make_shared<KeySet>(type.storage(), MostKeys(rows, scan_memory));
     bool is_wanted = false;
     for (const auto [scan, column] : columns) {
       is_wanted = OfferKeys(*scan, column, matches_null, [set] { return set->keys(); }) || is_wanted;
@@ -161,7 +168,7 @@ void HandKeysToScans(dd::LogicalComparisonJoin& join) {
   }
 }
 
-void Wire(dd::LogicalOperator& node, bool runs_once) {
+void Wire(dd::LogicalOperator& node, bool runs_once, uint64_t scan_memory) {
   runs_once = runs_once && node.type != Kind::LOGICAL_RECURSIVE_CTE;
   auto* join = dynamic_cast<dd::LogicalComparisonJoin*>(&node);
   // A scan under an aggregate is running while DuckDB's filter is half made, which loses rows.
@@ -170,15 +177,15 @@ void Wire(dd::LogicalOperator& node, bool runs_once) {
   }
   if (runs_once && AsHashJoin(node) != nullptr &&
       IsAnyOf(join->join_type, {Join::INNER, Join::SEMI, Join::RIGHT, Join::RIGHT_SEMI, Join::RIGHT_ANTI})) {
-    HandKeysToScans(*join);
+    HandKeysToScans(*join, scan_memory);
   }
-  std::ranges::for_each(node.children, [runs_once](const OperatorPointer& child) { Wire(*child, runs_once); });
+  std::ranges::for_each(node.children, [&](const OperatorPointer& child) { Wire(*child, runs_once, scan_memory); });
 }
 
 }  // namespace
 
-void WireJoinFilters(dd::LogicalOperator& plan) {
-  Wire(plan, true);
+void WireJoinFilters(dd::LogicalOperator& plan, uint64_t scan_memory) {
+  Wire(plan, true, scan_memory);
 }
 
 }  // namespace kyanite::sql

@@ -8,6 +8,7 @@ namespace kyanite::sql {
 
 /// Has the joins of an optimised plan hand their keys to Kyanite's scans, and keeps DuckDB's own filters from the scans
 /// that would not wait for them.
-void WireJoinFilters(dd::LogicalOperator& plan);
+/// `scan_memory` bounds the keys that are gathered for a very large scan.
+void WireJoinFilters(dd::LogicalOperator& plan, uint64_t scan_memory);
 
 }  // namespace kyanite::sql
