@@ -58,6 +58,8 @@ def measures_combined(scope: Scope) -> Relation:
     dice = scope.dice
     first, second = (scope.stored_sum().argument for _ in range(2))
     family = dice.pick([first.family] if first.small and second.small and first.family == second.family else [])
-    value = first.apply(f"($) {dice.choice('+-')} ({second.sql})", family, small=family == Family.FLOAT)
+    sign = dice.choice("+-")
+    left = "CAST($ AS BIGINT)" if sign == "-" and family == Family.INTEGER else "($)"  # Both may be unsigned.
+    value = first.apply(f"{left} {sign} ({second.sql})", family, small=family == Family.FLOAT)
     value = replace(value, samples=first.samples)
     return with_aggregates(scope, Call(dice.choice(["sum", "sum", "avg", "count"]), value).result())
