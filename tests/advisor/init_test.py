@@ -292,7 +292,11 @@ class InitFromQueriesTest(FolderCase):
 
     def test_what_it_cannot_fit_is_reported_with_its_line(self) -> None:
         self.write_shop()
-        self.fit("SELECT count(*) FROM sales", "SELECT max(price + random()) FROM sales", "SELECT 1")
+        self.table("data/sales.parquet", f"SELECT *, [quantity] AS sizes FROM ({SALES})")
+        self.fit("SELECT count(*) FROM sales", "SELECT sizes, count(*) FROM sales GROUP BY 1", "SELECT 1")
+        self.assertIn(
+            "queries.sql:2: Model sales_cube will not serve this query: sales.sizes is a nested", self.warnings
+        )
         self.assertIn("queries.sql:3: This statement is left out", self.warnings)
         for text, expected in [
             ("SELECT 1;\nSELECT sum(prize) FROM sales", "queries.sql:2:"),
