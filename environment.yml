@@ -39,6 +39,10 @@ dependencies:
   - asio=1.36
   - openssl=3
   - prometheus-cpp=1.3
+  - librdkafka=2
+  - mariadb-connector-c=3.4
+  - thrift-compiler=0.22
+  - libboost-headers=1
   # Tests
   - gtest=1.17
   - rapidcheck=2023.4.13

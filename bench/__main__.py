@@ -23,6 +23,7 @@ from bench import (
     scaling,
     segments,
     serving,
+    sources,
     spark,
     ssb,
 )
@@ -44,6 +45,9 @@ BENCHMARKS: dict[str, Callable[[Settings], None]] = {
     "crowd": serving.run_crowd,
     "advisor": advisor.run,
     "spark": spark.run,
+    "postgres": sources.run_postgres,
+    "lakes": sources.run_lakes,
+    "kafka": sources.run_kafka,
 }
 
 

@@ -106,6 +106,9 @@ paths:
         default: *error
     post:
       summary: Apply a definition file. 409 `conflict` if a revision is not as expected.
+      description: >
+        A connection replaces the one of its name, and may name only variables that the server offers; otherwise 403.
+        A database's table or a topic is copied before the reply, which may take long.
       x-audience: admin
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Apply"}}}}
       responses:
@@ -174,10 +177,56 @@ paths:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}}
         default: *error
     delete:
-      summary: Remove a table that no model uses
+      summary: Remove a table that no model uses. A topic's table is refused with `data_loss` unless `allow_data_loss`.
       x-audience: admin
+      parameters: [&allowDataLoss {name: allow_data_loss, in: query, schema: {type: boolean}}]
       responses: &change
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}}
+        default: *error
+
+  # These also work for a project that has no table yet, and so is not listed.
+  /projects/{project}/connections:
+    parameters: [*project]
+    get:
+      summary: The connections, and the environment variables that one may name
+      x-audience: admin
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Connections"}}}}
+        default: *error
+  /projects/{project}/connections/test:
+    parameters: [*project]
+    post:
+      summary: Connect, and list the tables or topics. Nothing is stored. 403 for a variable that is not offered.
+      x-audience: admin
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ConnectionTest"}}}}
+      responses: &remoteTables
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/RemoteTables"}}}}
+        default: *error
+  /projects/{project}/connections/{connection}:
+    parameters: &inConnection [*project, {name: connection, in: path, required: true, schema: {type: string}}]
+    delete:
+      summary: Remove a connection. 409 while a table uses it.
+      x-audience: admin
+      responses: *change
+  /projects/{project}/connections/{connection}/tables:
+    parameters: *inConnection
+    get: {summary: Its tables or topics, x-audience: admin, responses: *remoteTables}
+  /projects/{project}/connections/{connection}/table:
+    parameters: *inConnection
+    get:
+      summary: One of its tables or topics, as it would be added to the project. Nothing is stored.
+      x-audience: admin
+      parameters: [{name: name, in: query, required: true, schema: {type: string}, example: public.orders}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}}
+        default: *error
+  /projects/{project}/sources:
+    parameters: [*project]
+    get:
+      summary: The lag of each database's table and topic. It may take a few seconds when a broker is down.
+      x-audience: admin
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Sources"}}}}
         default: *error
 
   /projects/{project}/models:
@@ -199,7 +248,7 @@ paths:
     delete:
       summary: Remove a model with its built data and its schedule
       x-audience: admin
-      parameters: [{name: allow_data_loss, in: query, schema: {type: boolean}}]
+      parameters: [*allowDataLoss]
       responses: *change
   /projects/{project}/models/{model}/indexes:
     parameters: *inModel
@@ -459,6 +508,7 @@ components:
             approximate: *flag
             built_at: *maybeText
             full_scan: *flag
+            as_of: {type: [string, "null"], description: The moment as of which the copied tables are}
         truncated: *flag
         cached: *flag
     Explanation:
@@ -550,7 +600,10 @@ components:
         warnings: *texts
     Change:
       type: object
-      properties: {subject: {enum: [table, model]}, name: *text, action: {enum: [added, changed, unchanged, removed]}}
+      properties:
+        subject: {enum: [table, model, connection]}
+        name: *text
+        action: {enum: [added, changed, unchanged, removed]}
     ModelChoice:
       type: object
       required: []
@@ -565,6 +618,7 @@ components:
         name: *text
         revision: *text
         yaml: {type: string, description: A definition file that holds it alone}
+        source: {enum: [files, lake, hive, database, topic, view]}
         files: *count
         bytes: *count
         models: {type: array, items: *text, description: Those that use it}
@@ -585,6 +639,52 @@ components:
           items:
             type: object
             properties: {name: *text, type: *text, cardinality: *count, nulls: *count, min: *maybeText, max: *maybeText}
+
+    Connections:
+      type: object
+      properties:
+        connections:
+          type: array
+          items:
+            type: object
+            properties:
+              name: *text
+              url: *text
+              password_env: *maybeText
+              token_env: *maybeText
+              tables: {type: array, items: *text, description: The project's tables that use it}
+        offered_variables: {type: array, items: *text, description: Those of `kyanite serve --offer-env`}
+    ConnectionTest:
+      type: object
+      required: [url]
+      properties: {url: *text, password_env: *text, token_env: *text}
+    RemoteTables:
+      type: object
+      properties: {tables: *texts}
+    Proposal:
+      type: object
+      properties:
+        name: {type: string, description: Proposed for the project's table}
+        columns: *columns
+        yaml: {type: string, description: "A definition file with this one table, ready to apply"}
+        notes: *texts
+    Sources:
+      type: object
+      properties:
+        sources:
+          type: array
+          items:
+            type: object
+            properties:
+              table: *text
+              connection: *text
+              as_of: *text
+              lag_seconds: *count
+              rows: *count
+              messages_behind: {type: [integer, "null"], description: Of a topic}
+              messages_set_aside: {type: [integer, "null"], description: Of a topic}
+              set_aside_files: *texts
+              error: {type: [string, "null"], description: Why the broker could not be asked}
 
     Models:
       type: object

@@ -36,7 +36,7 @@ set_tests_properties(histories.quick PROPERTIES WORKING_DIRECTORY ${PROJECT_SOUR
 
 # One test for each Python module of these folders.
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     advisor/*_test.py migration/*_test.py release/*_test.py safety/*_test.py server/*_test.py)
+     advisor/*_test.py migration/*_test.py release/*_test.py safety/*_test.py server/*_test.py sources/*_test.py)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize") # Only the optimised program is packed, and held to its memory limit.
   list(REMOVE_ITEM modules release/package_test.py server/memory_test.py)
 endif()

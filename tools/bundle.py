@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("prefix", type=Path)
     parser.add_argument("libraries", type=Path, nargs="+", help="those of the environment that were copied")
     options = parser.parse_args()
-    libraries = [options.prefix / "lib" / library.name for library in options.libraries]
+    libraries = [file for file in options.prefix.glob("lib/**/*.so*") if not file.is_symlink()]
     for file in [*libraries, *options.prefix.glob("share/kyanite/terminfo/*/*")]:
         relocate(file, options.environment)
     used = {*options.libraries, *compiled_headers(options.build)}

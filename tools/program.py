@@ -4,8 +4,8 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal
@@ -39,6 +39,7 @@ class Kyanite:
     """The program on one home. Its standard error is passed through, and its failure ends this process."""
 
     home: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
 
     def show(self, *arguments: str | Path) -> None:
         """Runs a command and lets it print."""
@@ -84,7 +85,7 @@ class Kyanite:
         done = subprocess.run(
             [*launcher, PROGRAM, *arguments],
             # Without a grace time, the size of the home's data is that of its cubes.
-            env={**os.environ, "KYANITE_HOME": str(self.home), "KYANITE_GRACE_SECONDS": "0"},
+            env={**os.environ, **self.environment, "KYANITE_HOME": str(self.home), "KYANITE_GRACE_SECONDS": "0"},
             input=script,
             stdout=subprocess.PIPE if capture else None,
             encoding="utf-8",

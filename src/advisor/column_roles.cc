@@ -219,7 +219,8 @@ std::string ListedName(const InferredStar& star, std::span<const ProfiledTable> 
 std::optional<model::PartitionDefinition> GuessPartition(const InferredStar& star,
                                                          std::span<const ProfiledTable> tables,
                                                          const statistics::Sampler& sampler) {
-  const auto& [table, statistics, snapshot_bytes] = tables[star.fact];
+  const model::Table* table = tables[star.fact].table.get();
+  const catalog::TableStatistics& statistics = tables[star.fact].statistics;
   std::vector<size_t> columns;
   for (size_t column = 0; column < table->columns.size(); ++column) {
     if (statistics.columns[column].nulls * 2 < statistics.rows && !NamesAmount(WordsOf(table->columns[column].name))) {

@@ -168,11 +168,14 @@ void WriteModel(const ModelDesign& design, std::span<const ProfiledTable> profil
 }  // namespace
 
 std::string WriteCommentedDefinition(std::span<const DiscoveredTable> tables, std::span<const ModelDesign> models,
-                                     std::span<const ProfiledTable> profiles, const std::string& time_zone) {
+                                     std::span<const ProfiledTable> profiles, const std::string& time_zone,
+                                     const std::string& definitions) {
   Page page;
-  page.Comment(0, tables.empty() ? "Inferred from tables of the project."
-                                 : "Inferred by `kyanite init`. A relative path starts in this file's folder.");
+  page.Comment(0, !definitions.empty() ? "Inferred by `kyanite init`."
+                  : tables.empty()     ? "Inferred from tables of the project."
+                                       : "Inferred by `kyanite init`. A relative path starts in this file's folder.");
   page.Yaml(0, model::WriteDefinition({.time_zone = {time_zone}}));
+  page.Yaml(0, definitions);
   if (!tables.empty()) {
     page.Line("tables:");
   }

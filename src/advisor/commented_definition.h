@@ -12,6 +12,6 @@ namespace kyanite::advisor {
 [[nodiscard]] std::string WriteCommentedDefinition(std::span<const DiscoveredTable> tables,
                                                    std::span<const ModelDesign> models,
                                                    std::span<const ProfiledTable> profiles,
-                                                   const std::string& time_zone);
+                                                   const std::string& time_zone, const std::string& definitions);
 
 }  // namespace kyanite::advisor

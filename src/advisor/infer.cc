@@ -42,7 +42,8 @@ class Inferrer {
     }
     const std::vector<ModelDesign> designs = DesignAll(stars);
     std::ranges::for_each(designs, [this](const ModelDesign& design) { Warn(design); });
-    return {WriteCommentedDefinition(discovered_, designs, profiles_, project_.time_zone), std::move(warnings_)};
+    return {WriteCommentedDefinition(discovered_, designs, profiles_, project_.time_zone, options_.definitions),
+            std::move(warnings_)};
   }
 
  private:
@@ -58,6 +59,8 @@ class Inferrer {
       profiles_.push_back({stored.table, is_current
                                              ? *stored.statistics
                                              : statistics::SampleTable(*stored.table, sampler_.For("reading " + key))});
+      std::ranges::copy_if(options_.keys, std::back_inserter(profiles_.back().keys),
+                           [&stored](const DeclaredKey& one) { return SameName(one.table, stored.table->name); });
     }
     if (profiles_.empty()) {
       throw UserError(ErrorCode::kBadSource, "There is no table to read.\n{}", fmt::join(warnings_, "\n"));

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "advisor/inference.h"
 #include "catalog/statistics.h"
 #include "sql/workload.h"
 #include "statistics/size_model.h"
@@ -16,7 +17,8 @@ namespace kyanite::advisor {
 struct ProfiledTable {
   std::shared_ptr<const model::Table> table;
   catalog::TableStatistics statistics;
-  double snapshot_bytes = 0;  ///< An estimate, once it is known to be a lookup.
+  double snapshot_bytes = 0;      ///< An estimate, once it is known to be a lookup.
+  std::vector<DeclaredKey> keys;  ///< Its own.
 };
 
 /// Columns of one table that refer to a unique key of another. Tables are positions in a list of ProfiledTable.

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <functional>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -135,8 +136,12 @@ class ReferenceFinder {
     for (size_t from = 0; from < tables_.size(); ++from) {
       samples_.clear();
       std::vector<Match> matches;
+      std::set<size_t> lookups;
+      const std::set<std::string> declared = AddDeclared(from, lookups);
       for (size_t column = 0; column < tables_[from].table->columns.size(); ++column) {
-        if (const std::optional<Match> match = BestMatch(from, column)) {
+        if (const std::optional<Match> match =
+                declared.contains(ColumnAt(from, column).name) ? std::nullopt : BestMatch(from, column);
+            match && !lookups.contains(match->to)) {
           matches.push_back(*match);
         }
       }
@@ -149,8 +154,8 @@ class ReferenceFinder {
         }
       }
       for (size_t to = 0; to < tables_.size(); ++to) {
-        if (MayBeLookup(from, to) && std::ranges::find(matches, to, &Match::to) == matches.end() &&
-            !FindVersioned(from, to)) {
+        if (MayBeLookup(from, to) && !lookups.contains(to) &&
+            std::ranges::find(matches, to, &Match::to) == matches.end() && !FindVersioned(from, to)) {
           FindComposite(from, to);
         }
       }
@@ -171,6 +176,26 @@ class ReferenceFinder {
 
   [[nodiscard]] const model::TableColumn& ColumnAt(size_t table, size_t column) const {
     return tables_[table].table->columns[column];
+  }
+
+  /// Takes the database's word for its foreign keys. Returns their columns, and adds the tables that they refer to.
+  std::set<std::string> AddDeclared(size_t from, std::set<size_t>& lookups) {
+    std::set<std::string> columns;
+    for (const DeclaredKey& key : tables_[from].keys) {
+      const auto lookup = std::ranges::find_if(
+          tables_, [&key](const ProfiledTable& one) { return SameName(one.table->name, key.lookup); });
+      Reference reference{.from = from, .to = static_cast<size_t>(lookup - tables_.begin())};
+      for (const auto& [foreign, primary] : key.columns) {
+        columns.insert(foreign);
+        reference.keys.emplace_back(sql::KeySide::Of(foreign), sql::KeySide::Of(primary));
+      }
+      // MySQL lets a key refer to columns that are not unique.
+      if (lookup != tables_.end() && reference.to != from && checker_.IsUnique(reference)) {
+        lookups.insert(reference.to);
+        found_.push_back(std::move(reference));
+      }
+    }
+    return columns;
   }
 
   /// A table that has no column of its own is more of the same rows, as returns are beside sales.

@@ -10,6 +10,8 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "source/files/file_listing.h"
+#include "source/lake/lake_source.h"
+#include "source/layout.h"
 #include "source/source.h"
 #include "sql/read/column_typing.h"
 #include "storage/files.h"
@@ -28,7 +30,9 @@ std::string NameOf(const std::string& absolute) {
       is_file || storage::FolderExists(absolute) ? absolute : absolute.substr(0, absolute.find_first_of("*?["));
   fs::path path = text;
   path = path.has_filename() ? path : path.parent_path();
-  if (is_file) {
+  if (absolute.ends_with(".metadata.json")) {
+    path = path.parent_path().parent_path();
+  } else if (is_file) {
     path = IsCompressed(path) ? path.stem().stem() : path.stem();
   }
   return PlainName(path.filename().native());
@@ -96,7 +100,7 @@ class Discoverer {
       throw UserError(ErrorCode::kBadRequest, "'{}' is not a file, folder or glob that is local, on S3 or on HDFS.",
                       path);
     }
-    if (!IsFolder(path)) {
+    if (!IsFolder(path) || IsLake(path)) {
       AddEntry(path);
       return;
     }
@@ -108,7 +112,8 @@ class Discoverer {
         (IsData(own) ? entries : others).push_back(own);
       }
     }
-    if (entries.size() > 1 ? AreAlike(entries) : others.empty() || entries.empty()) {
+    const bool has_lake = std::ranges::any_of(entries, [this](const std::string& entry) { return IsLake(entry); });
+    if (!has_lake && (entries.size() > 1 ? AreAlike(entries) : others.empty() || entries.empty())) {
       AddFolder(path, entries, others);
       return;
     }
@@ -121,6 +126,8 @@ class Discoverer {
 
  private:
   [[nodiscard]] bool IsFolder(const std::string& path) const { return storage::FolderExists(PathFrom(folder_, path)); }
+
+  [[nodiscard]] bool IsLake(const std::string& path) const { return source::IsLakeTable(PathFrom(folder_, path)); }
 
   /// With an absolute path.
   [[nodiscard]] model::TableDefinition DefinitionOf(const std::string& path) const {
@@ -140,6 +147,9 @@ class Discoverer {
   [[nodiscard]] bool IsData(const std::string& path) const {
     const model::TableDefinition definition = DefinitionOf(path);
     std::vector<Piece> files;
+    if (IsLake(path)) {
+      return true;
+    }
     try {
       files = source::ListPieces(definition);
     } catch (const UserError& error) {
@@ -216,7 +226,8 @@ class Discoverer {
     });
     bool is_csv = false;
     try {
-      is_csv = source::FormatOf(found.definition, source::ListPieces(found.definition)) == model::SourceFormat::kCsv;
+      is_csv = !IsLake(path) &&
+               source::FormatOf(found.definition, source::ListPieces(found.definition)) == model::SourceFormat::kCsv;
       found.profile.table = std::make_shared<model::Table>(Describe(found));
       found.profile.statistics =
           statistics::SampleTable(*found.profile.table, sampler_.For("reading " + found.definition.name.text));
@@ -243,6 +254,10 @@ class Discoverer {
   /// ways is declared as text, and a comment says what would settle it.
   [[nodiscard]] model::Table Describe(DiscoveredTable& found) const {
     model::TableDefinition& definition = found.definition;
+    if (const std::unique_ptr<source::Source> lake = source::OpenLakeTable(definition, nullptr)) {
+      const source::Layout layout = lake->Look().read(nullptr);
+      return database_.Describe({.definition = definition, .layout = &layout}).table;
+    }
     const std::vector<Piece> files = source::ListPieces(definition);
     const bool is_csv = source::FormatOf(definition, files) == model::SourceFormat::kCsv;
     definition.csv = is_csv ? csv_ : model::CsvOptions();

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
 #include "base/file.h"
 
@@ -25,6 +26,9 @@ struct Piece {
   int64_t modified_ns = 0;  ///< With `identity`, the stamp of its file when that was last seen to hold it.
   uint64_t identity = 0;
   int32_t header_lines = kClosed;  ///< That lines appended to it are read below; kClosed if they cannot be read alone.
+  /// A log or a catalog says whether the table has it, so its file may go without a row being lost. Unless it has a
+  /// stamp, the file is never written again.
+  bool is_listed = false;
 
   /// For a piece whose version was never taken from its bytes, the time has to do.
   [[nodiscard]] bool LooksLike(const Piece& other) const {
@@ -37,6 +41,12 @@ struct Piece {
   std::strong_ordering operator<=>(const Piece& other) const {
     return std::tie(path, size, version) <=> std::tie(other.path, other.size, other.version);
   }
+};
+
+/// Says that some pieces took the place of others, and hold the same rows. It names them by their versions.
+struct Rewrite {
+  std::vector<uint64_t> before;
+  std::vector<uint64_t> after;
 };
 
 /// The bytes from `start` to `end` of a file, read below its first `header` bytes.

@@ -80,7 +80,11 @@ std::string QuoteText(std::string_view text) {
 }
 
 std::string StableDigest(std::string_view text) {
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+  return fmt::format("{:016x}", StableHash(text));
+}
+
+uint64_t StableHash(std::string_view text) {
+  return XXH3_64bits(text.data(), text.size());
 }
 
 std::string FormatCount(uint64_t count) {

@@ -26,6 +26,8 @@ namespace kyanite {
 
 /// 16 hex digits that are the same in every version and on every machine.
 [[nodiscard]] std::string StableDigest(std::string_view text);
+/// The same as a number.
+[[nodiscard]] uint64_t StableHash(std::string_view text);
 
 /// "1,234,567".
 [[nodiscard]] std::string FormatCount(uint64_t count);

@@ -15,6 +15,8 @@ struct Character {
 /// Of `text`, which is not empty; nothing when it does not start with valid UTF-8.
 [[nodiscard]] std::optional<Character> FirstCharacter(std::string_view text);
 
+[[nodiscard]] bool IsUtf8(std::string_view text);
+
 /// At most `bytes` from the start of `text`, ending where no character is cut in two.
 [[nodiscard]] std::string_view WholeCharacters(std::string_view text, size_t bytes);
 

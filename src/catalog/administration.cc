@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/table.h"
 
 namespace kyanite::catalog {
 
@@ -23,6 +24,16 @@ const Grant* Access::Find(std::string_view table) const {
   }
   const auto all = std::ranges::find(grants, kEveryTable, &Grant::table);
   return all != grants.end() && (all->Knows(table) || is_full()) ? &*all : nullptr;
+}
+
+const Grant* Access::Find(const model::Table& table) const {
+  const auto is_open = [this](const model::ViewInput& input) {
+    const Grant* grant = Find(*input.table);
+    return grant != nullptr && !grant->is_partial();
+  };
+  const Grant* grant = Find(table.name);
+  return grant != nullptr && (grant->table != kEveryTable || std::ranges::all_of(table.inputs, is_open)) ? grant
+                                                                                                         : nullptr;
 }
 
 bool Access::is_full() const {

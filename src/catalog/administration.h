@@ -8,6 +8,10 @@
 #include <string_view>
 #include <vector>
 
+namespace kyanite::model {
+struct Table;
+}  // namespace kyanite::model
+
 namespace kyanite::catalog {
 
 enum class Role : uint8_t { kAnalyst, kAdmin };
@@ -43,6 +47,8 @@ struct Access {
 
   /// Null if the table may not be read. Beside a partial grant, the project's covers only the tables that it knows.
   [[nodiscard]] const Grant* Find(std::string_view table) const;
+  /// The same; and the project's grant covers a view only if it gives the whole of each table that the view reads.
+  [[nodiscard]] const Grant* Find(const model::Table& table) const;
   /// Whether nothing is held back.
   [[nodiscard]] bool is_full() const;
   /// Equal for equal rights.

@@ -268,6 +268,15 @@ void Catalog::Publish(const std::string& project, const std::string& model, cons
   parts_->Keep(project, stored);
 }
 
+void Catalog::PublishCopies(const std::string& project, const std::function<void(Project&)>& change) {
+  Parts::Stored stored;
+  parts_->Write(kWrite, [&](SqlConnection& sql) {
+    stored = parts_->Change(sql, project, std::nullopt, change);
+    AdvanceGeneration(sql);
+  });
+  parts_->Keep(project, stored);
+}
+
 std::set<std::string> Catalog::ReferencedPaths(const std::function<bool(std::string_view)>& is_wanted) {
   std::set<std::string> paths;
   parts_->Read([&](SqlConnection& sql) { paths = ReadReferencedPaths(sql, is_wanted); });

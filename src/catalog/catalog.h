@@ -52,8 +52,10 @@ class Catalog {
   /// again.
   void Publish(const std::string& project, const std::string& model, const Lease& lease,
                const std::function<void(Project&)>& change);
+  /// The same for the copies of tables, without a lease: `change` has to check that they are those that it knew.
+  void PublishCopies(const std::string& project, const std::function<void(Project&)>& change);
 
-  /// Every data file that a model of any project refers to; or those for which `is_wanted` holds.
+  /// Every data file that a table or a model of any project refers to; or those for which `is_wanted` holds.
   [[nodiscard]] std::set<std::string> ReferencedPaths(const std::function<bool(std::string_view)>& is_wanted = {});
 
   /// Oldest first.

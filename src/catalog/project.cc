@@ -33,7 +33,45 @@ bool RenameIn(std::vector<LookupVersion>& lookups, const PieceRenamer& rename) {
   return has_renamed;
 }
 
+/// `find` gives the description of a table, or null.
+template <typename Find>
+std::vector<std::string> WithInputs(const model::ModelDefinition& model, Find find) {
+  std::set<std::string> keys;
+  for (const std::string& key : TableKeys(model)) {
+    keys.insert(key);
+    if (const model::Table* table = find(key)) {
+      std::ranges::move(InputKeys(*table), std::inserter(keys, keys.end()));
+    }
+  }
+  return {keys.begin(), keys.end()};
+}
+
 }  // namespace
+
+std::vector<std::string> InputKeys(const model::Table& table) {
+  std::set<std::string> keys;
+  for (const model::ViewInput& input : table.inputs) {
+    keys.insert(Lower(input.table->name));
+    std::ranges::move(InputKeys(*input.table), std::inserter(keys, keys.end()));
+  }
+  return {keys.begin(), keys.end()};
+}
+
+std::vector<std::string> SourceKeys(const Project& project, const model::ModelDefinition& model) {
+  return WithInputs(model, [&project](const std::string& key) {
+    return project.tables.contains(key) ? project.tables.at(key).table.get() : nullptr;
+  });
+}
+
+std::vector<std::string> SourceKeys(const Snapshot& project, const model::ModelDefinition& model) {
+  return WithInputs(model, [&project](const std::string& key) {
+    return project.tables.contains(key) ? project.tables.at(key)->table.get() : nullptr;
+  });
+}
+
+std::string DefinitionText(const std::optional<model::ConnectionDefinition>& connection) {
+  return connection ? model::WriteDefinition({.connections = {*connection}}) : "";
+}
 
 std::string DefinitionText(const ProjectTable& table) {
   return model::WriteDefinition({.tables = {table.definition}});

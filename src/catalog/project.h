@@ -10,6 +10,7 @@
 #include "catalog/ledger.h"
 #include "catalog/segment.h"
 #include "catalog/statistics.h"
+#include "catalog/table_copy.h"
 #include "model/definition.h"
 #include "model/table.h"
 
@@ -31,7 +32,11 @@ struct ProjectTable {
   std::shared_ptr<const model::Table> table;
   std::shared_ptr<const TableStatistics> statistics;  ///< Null until it is sampled.
   std::optional<Anchor> anchor;
+  std::optional<model::ConnectionDefinition> connection;  ///< The one that the definition names.
+  std::shared_ptr<const TableCopy> copy;                  ///< Of a database's table or a topic.
 };
+
+using Connections = std::map<std::string, model::ConnectionDefinition>;
 
 struct ProjectModel {
   model::ModelDefinition definition;
@@ -54,6 +59,7 @@ struct Project {
   std::string time_zone = "UTC";  ///< That sessions start in.
   std::map<std::string, ProjectTable> tables;
   std::map<std::string, ProjectModel> models;
+  Connections connections;
 };
 
 /// A project at one moment. What has not changed is the same object from one snapshot to the next.
@@ -68,6 +74,12 @@ struct Snapshot {
 [[nodiscard]] std::vector<std::string> TableKeys(const model::ModelDefinition& model);
 [[nodiscard]] bool Uses(const model::ModelDefinition& model, const std::string& table);
 
+/// The keys of the tables that a view reads, directly or through other views.
+[[nodiscard]] std::vector<std::string> InputKeys(const model::Table& table);
+/// As TableKeys, with the tables that its views read.
+[[nodiscard]] std::vector<std::string> SourceKeys(const Project& project, const model::ModelDefinition& model);
+[[nodiscard]] std::vector<std::string> SourceKeys(const Snapshot& project, const model::ModelDefinition& model);
+
 /// Gives a piece of a table another path, and returns whether it did.
 using PieceRenamer = std::function<bool(const std::string& table, Piece& piece)>;
 /// In all that the model has built. Returns whether any was renamed.
@@ -76,5 +88,6 @@ bool RenamePieces(ProjectModel& model, const PieceRenamer& rename);
 /// The definition alone as a definition file. Equal for definitions that mean the same.
 [[nodiscard]] std::string DefinitionText(const ProjectTable& table);
 [[nodiscard]] std::string DefinitionText(const ProjectModel& model);
+[[nodiscard]] std::string DefinitionText(const std::optional<model::ConnectionDefinition>& connection);
 
 }  // namespace kyanite::catalog

@@ -15,6 +15,7 @@ namespace kyanite::catalog {
 struct StoredProject : Snapshot {
   std::map<std::string, std::string> table_revisions;
   std::map<std::string, std::shared_ptr<const StoredModel>> stored_models;
+  Connections connections;
 
   /// With all its models, or with one and its tables.
   [[nodiscard]] Project Copy(const std::string& name, const std::optional<std::string>& only = std::nullopt) const;
@@ -33,6 +34,9 @@ class ProjectRows {
 
  private:
   void WriteTable(const std::string& name, const ProjectTable& table, StoredProject& stored);
+  /// Of the documents in `shared` that belong to no model. An empty one is none.
+  [[nodiscard]] std::string ReadDocument(const std::string& id);
+  void WriteDocument(const std::string& id, const std::string& document, const std::string& paths = "");
 
   SqlConnection& sql_;
   std::string project_;

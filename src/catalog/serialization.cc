@@ -57,7 +57,19 @@ void from_json(const nlohmann::json& document, ValueType& type) {
   type = name.empty() ? ValueType() : ValueType::Named(name);
 }
 
-KYANITE_JSON_ARRAY(Piece, value.path, value.size, value.version, value.modified_ns, value.identity, value.header_lines)
+void to_json(nlohmann::json& document, const Piece& piece) {
+  document = std::tie(piece.path, piece.size, piece.version, piece.modified_ns, piece.identity, piece.header_lines);
+  if (piece.is_listed) {
+    document.push_back(true);
+  }
+}
+
+void from_json(const nlohmann::json& document, Piece& piece) {
+  ReadArray(document, piece.path, piece.size, piece.version, piece.modified_ns, piece.identity, piece.header_lines);
+  piece.is_listed = document.back().is_boolean();
+}
+
+KYANITE_JSON_ARRAY(Rewrite, value.before, value.after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StarColumn, table, name, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expression, sql, type, tables, columns, is_column, zone_dependent)
 
@@ -94,8 +106,20 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Algorithm, {{Algorithm::kAuto, "auto"},
                                          {Algorithm::kInMemory, "inmem"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableColumn, name, type, zone_dependent, sql, revision)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileGroup, reader, arguments, columns, filter, paths)
+void to_json(nlohmann::json& document, const ViewInput& input);
+void from_json(const nlohmann::json& document, ViewInput& input);
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Table, name, columns, files, select, groups, folder_keys, maybe_renamed,
-                                                time_zone, profile)
+                                                time_zone, profile, state, listed_at, rewrites, sql, inputs)
+
+void to_json(nlohmann::json& document, const ViewInput& input) {
+  document = std::tie(*input.table, input.is_split);
+  document[0].erase("profile");
+}
+
+void from_json(const nlohmann::json& document, ViewInput& input) {
+  input = {std::make_shared<Table>(document.at(0).get<Table>()), document.at(1).get<bool>()};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JoinKey, foreign, primary, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StarTable, name, alias)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validity, start, end, includes_start, includes_end, may_be_open)
@@ -159,6 +183,10 @@ KYANITE_JSON_ARRAY(PackHead::Member, value.range.first, value.range.end, value.l
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackHead::Origin, built_at, frozen, job, lookups, unmatched_rows, folded_periods)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackHead, summary, schema, pieces, origins, members)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Anchor, home, folder, file, paths, former_folders)
+KYANITE_JSON_ARRAY(CopiedFile, value.path, value.bytes, value.checksum, value.modified_ns, value.rows, value.version,
+                   value.period)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableCopy, revision, origin, as_of, columns, files, fingerprints, topic_id,
+                                   first_offsets, next_offsets, set_aside, rewrites)
 NLOHMANN_DEFINE_DERIVED_TYPE_NON_INTRUSIVE(DictionaryFile, DataFile, finder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GlobalDictionary, size, files, salt)
 
@@ -243,6 +271,8 @@ template std::string Serialize(const model::Table&);
 template model::Table Deserialize(const std::string&);
 template std::string Serialize(const model::CubeSchema&);
 template model::CubeSchema Deserialize(const std::string&);
+template std::string Serialize(const TableCopy&);
+template TableCopy Deserialize(const std::string&);
 template std::string Serialize(const Anchor&);
 template Anchor Deserialize(const std::string&);
 template std::string Serialize(const Lookups&);

@@ -148,9 +148,18 @@ class CommandLine {
   }
 
   void AddInit() {
-    CLI::App& command = AddCommand("init", "Print a definition file inferred from data files",
+    CLI::App& command = AddCommand("init", "Print a definition file inferred from data files or a connection",
                                    [this] { RunInit(engine_, init_, out_); });
-    command.add_option("PATH", init_.options.paths, "A file, folder or glob for each table")->required()->type_name("");
+    command.add_option("PATH", init_.options.paths, "A file, folder or glob for each table; or a connection's URL")
+        ->required()
+        ->type_name("");
+    command
+        .add_option("--table", init_.options.chosen_tables, "One of the connection's tables or topics. Default: all")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
+    AddText(command, "--password-env,--token-env", init_.options.secret_variable,
+            "The variable that holds the connection's secret")
+        ->type_name("NAME");
     AddText(command, "--queries", init_.queries_file, "Fit the model to this file of SQL")->type_name("FILE");
     AddDialect(command, init_.options.dialect);
     AddText(command, "--fact", init_.options.fact, "The fact table. Default: inferred")->type_name("TABLE");
@@ -350,9 +359,10 @@ class CommandLine {
   }
 
   void AddDrop() {
-    CLI::App& command = AddCommand("drop", "Remove a model with its built data, or a table that no model uses",
-                                   [this] { RunDrop(engine_, drop_, out_); });
-    AddText(command, "NAME", drop_.name, "The model or table")->required();
+    CLI::App& command =
+        AddCommand("drop", "Remove a model with its built data, or a table or connection that nothing uses",
+                   [this] { RunDrop(engine_, drop_, out_); });
+    AddText(command, "NAME", drop_.name, "The model, table or connection")->required();
     CLI::Option* const table =
         command.add_flag_callback("--table", [this] { drop_.subject = engine::Subject::kTable; }, "NAME is a table");
     command.add_flag_callback(
@@ -390,7 +400,11 @@ class CommandLine {
     CLI::App& import = AddCommand("import-kylin", "Print a definition file made from a dump of Kylin's metadata",
                                   [this] { RunImport(engine_, import_, out_); });
     AddText(import, "DIR", import_.dump, "The dump, of Kylin 1.5 to 5")->required();
-    AddText(import, "--data", import_.data, "Find each table's files here, by its name")->type_name("DIR");
+    CLI::Option* const data =
+        AddText(import, "--data", import_.data, "Find each table's files here, by its name")->type_name("DIR");
+    AddText(import, "--metastore", import_.metastore, "Or in this Hive metastore, such as hive://host:9083")
+        ->type_name("URL")
+        ->excludes(data);
     CLI::App& compare = AddCommand("compare", "Run a file of queries from the cube, the source and Kylin, and compare",
                                    [this] { status_ = RunCompare(engine_, compare_, out_); });
     AddText(compare, "FILE", compare_.file, "Queries, separated by semicolons")->required();
@@ -437,6 +451,11 @@ class CommandLine {
                    ->needs(key));
     command.add_flag("--behind-tls-proxy", server_.is_behind_tls_proxy,
                      "A proxy ends TLS, and names each client in X-Forwarded-For");
+    command
+        .add_option("--offer-env", server_.offered_variables,
+                    "A variable that connections sent over REST may name; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
     command.add_flag_callback("--no-result-cache", [this] { server_.result_cache = false; }, "Run every query anew");
     add("--max-connections", server_.max_connections, "N", CLI::Range(1, 100'000), "On each port");
     add("--max-queued", server_.max_queued, "N", CLI::Range(0, 100'000), "Queries that may wait their turn");

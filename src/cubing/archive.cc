@@ -422,7 +422,7 @@ bool DigestFiles(const catalog::ProjectModel& model, catalog::Ledger& ledger, co
     ledger.digested_columns = question.columns;
     ++changes;
   }
-  source::RefuseChanges(question.files, reader.facts.files);
+  source::RefuseChanges(reader.facts.FilesBehind(question.files));
   return changes != 0;
 }
 

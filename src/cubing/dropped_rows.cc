@@ -161,7 +161,7 @@ std::optional<std::vector<catalog::DroppedRows>> DroppedRowsKeeper::Update(
     return rows;
   };
   kept.push_back(write(DroppedFrom(files, segments.back()->schema(), source), files));
-  source::RefuseChanges(files, facts.files);
+  source::RefuseChanges(facts.FilesBehind(files));
   if (kept.size() > kMostFiles) {
     files.clear();
     std::ranges::for_each(kept,

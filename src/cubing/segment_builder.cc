@@ -120,10 +120,10 @@ SegmentBuilder::Pass SegmentBuilder::Read(const FactInput& fact_input, const Ind
 
 void SegmentBuilder::CopyLookups(const FactInput& fact_input) {
   writer_.Report("copying lookups", 0);
-  source::RefuseChanges(fact_input.files, context_.source.tables.front()->files);
+  source::RefuseChanges(context_.source.tables.front()->FilesBehind(fact_input.files));
   std::ignore = CurrentLookups();
   for (const model::Table* lookup : std::span(context_.source.tables).subspan(1)) {
-    source::RefuseChanges(lookup->files);
+    source::RefuseChanges(lookup->FilesBehind(lookup->files));
   }
 }
 

@@ -7,23 +7,28 @@
 #include "advisor/recommend.h"
 #include "base/text.h"
 #include "cubing/carry_over.h"
+#include "engine/data_loss.h"
 #include "engine/home.h"
 #include "engine/project_models.h"
 #include "engine/project_tables.h"
+#include "engine/sources/browsing.h"
+#include "model/connection.h"
 
 namespace kyanite::engine {
 
 advisor::Inference Advisor::Infer(const advisor::InferenceOptions& options, const ProgressListener& progress) {
   Home& home = *engine_.home_;
-  const catalog::Project project = home.catalog().Load(home.project());
+  if (std::ranges::any_of(options.paths, model::IsConnectionUrl)) {
+    return InferFromConnection(home, options, progress);
+  }
+  catalog::Project project = home.catalog().Load(home.project());
   catalog::Project chosen{.time_zone = project.time_zone};
   if (!options.tables.empty()) {
     chosen.models = project.models;  // A definition of files takes the place of an earlier one; this joins the others.
     for (const std::string& name : options.tables) {
-      catalog::ProjectTable table =
-          FindTable(project, {name, {fmt::format("{} project '{}'>", model::kAppliedPlace, project.name)}});
-      RefreshTable(project, table, home.database(), home.pool(), Refreshing::kGlance);
-      chosen.tables[Lower(name)] = std::move(table);
+      std::ignore = FindTable(project, {name, {fmt::format("{} project '{}'>", model::kAppliedPlace, project.name)}});
+      RefreshTable(home, project, Lower(name), home.database(), Refreshing::kGlance);
+      chosen.tables[Lower(name)] = project.tables.at(Lower(name));
     }
   }
   const auto reader = home.database().MakeSourceReader(chosen.time_zone);
@@ -37,7 +42,7 @@ advisor::Advice Advisor::Recommend(const std::string& model, std::optional<uint6
   catalog::Project project = home.catalog().Load(home.project());
   const catalog::ProjectModel& stored = FindModel(project, model);
   for (const std::string& key : catalog::TableKeys(stored.definition)) {
-    RefreshTable(project, project.tables.at(key), database, home.pool(), Refreshing::kGlance);
+    RefreshTable(home, project, key, database, Refreshing::kGlance);
   }
   std::vector<std::shared_ptr<const model::Table>> tables;
   tables.reserve(project.tables.size());
@@ -75,8 +80,8 @@ size_t Advisor::Take(const advisor::Advice& advice, const std::optional<std::vec
     }
     catalog::ProjectModel& model = project.models.at(Lower(advice.model));
     advisor::MergeRecommended(model.definition, change, ResolverOf(project, model.time_zone, *analyzer));
-    RefuseDataLoss(cubing::CarryOver(model, Resolve(project, model, *analyzer), true).losing, advice.model,
-                   "Removing an index");
+    Fates(home, project, model.definition)
+        .RefuseLoss(cubing::CarryOver(model, Resolve(project, model, *analyzer), true).losing, "Removing an index");
   });
   home.CollectGarbage();
   return ids ? std::set(ids->begin(), ids->end()).size() : advice.recommendations.size();

@@ -1,11 +1,13 @@
 #include "engine/engine.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
 #include "engine/admin/grants.h"
 #include "engine/commands.h"
+#include "engine/data_loss.h"
 #include "engine/project_models.h"
 #include "model/definition_writer.h"
 
@@ -13,6 +15,10 @@ namespace kyanite::engine {
 namespace {
 
 Subject SubjectOf(const catalog::Project& project, const std::string& name, std::optional<Subject> wanted) {
+  const bool is_other = project.tables.contains(Lower(name)) || project.models.contains(Lower(name));
+  if (wanted == Subject::kConnection || (!wanted && !is_other && project.connections.contains(Lower(name)))) {
+    return Subject::kConnection;
+  }
   const bool is_table = project.tables.contains(Lower(name)) && wanted != Subject::kModel;
   const bool is_model = project.models.contains(Lower(name)) && wanted != Subject::kTable;
   if (is_table && is_model) {
@@ -28,12 +34,33 @@ Subject SubjectOf(const catalog::Project& project, const std::string& name, std:
   return is_table ? Subject::kTable : Subject::kModel;
 }
 
-void DropTable(catalog::Project& project, const std::string& name) {
+void DropConnection(catalog::Project& project, const std::string& name) {
+  for (const auto& [key, table] : project.tables) {
+    if (table.connection && SameName(table.connection->name.text, name)) {
+      throw UserError(ErrorCode::kConflict, "Table '{}' uses connection '{}'. Drop the table first.",
+                      table.definition.name.text, name);
+    }
+  }
+  if (project.connections.erase(Lower(name)) == 0) {
+    throw UserError(ErrorCode::kNotFound, "Project '{}' has no connection '{}'.", project.name, name);
+  }
+}
+
+void DropTable(catalog::Project& project, const std::string& name, bool allow_data_loss) {
+  for (const auto& [key, table] : project.tables) {
+    if (std::ranges::binary_search(catalog::InputKeys(*table.table), Lower(name))) {
+      throw UserError(ErrorCode::kConflict, "View '{}' reads table '{}'. Drop the view first.",
+                      table.definition.name.text, name);
+    }
+  }
   for (const auto& [key, model] : project.models) {
     if (std::ranges::binary_search(catalog::TableKeys(model.definition), Lower(name))) {
       throw UserError(ErrorCode::kConflict, "Model '{}' uses table '{}'. Drop the model first.",
                       model.definition.name.text, name);
     }
+  }
+  if (!allow_data_loss && project.tables.contains(Lower(name))) {
+    RefuseLosingMessages(project.tables.at(Lower(name)), "Dropping it");
   }
   DropFormerModels(project, name);
   project.tables.erase(Lower(name));
@@ -88,8 +115,11 @@ ProjectSummary Engine::Summarize() {
   const catalog::Project project = Load(*home_);
   ProjectSummary summary{project.name, project.time_zone};
   for (const auto& [key, table] : project.tables) {
-    summary.tables.push_back({ReportOf(table), table.table, table.statistics});
+    summary.tables.push_back({ReportOf(table), table.table, table.statistics,
+                              source::kSourceKindWords.at(Position(source::KindOf(table))),
+                              table.connection ? table.connection->name.text : ""});
   }
+  std::ranges::copy(project.connections | std::views::values, std::back_inserter(summary.connections));
   for (const auto& [key, model] : project.models) {
     summary.models.push_back({ReportOf(model), model.definition, model.time_zone});
   }
@@ -116,6 +146,14 @@ std::string Engine::Export(const std::optional<std::string>& model) {
   }
   for (const auto& [key, table] : project.tables) {
     definition.tables.push_back(table.definition);
+  }
+  for (const auto& [key, connection] : project.connections) {
+    const auto uses_it = [&key](const model::TableDefinition& table) {
+      return table.connection && SameName(table.connection->text, key);
+    };
+    if (!model || std::ranges::any_of(definition.tables, uses_it)) {
+      definition.connections.push_back(connection);
+    }
   }
   for (const auto& [key, stored] : project.models) {
     if (stored.time_zone != definition.time_zone.text) {
@@ -255,11 +293,16 @@ Change Engine::Drop(const std::string& name, std::optional<Subject> subject, boo
   catalog::Catalog& catalog = home_->catalog();
   catalog.Update(home_->project(), [&](catalog::Project& project) {
     if (change.subject == Subject::kTable) {
-      DropTable(project, name);
+      DropTable(project, name, allow_data_loss);
+      return;
+    }
+    if (change.subject == Subject::kConnection) {
+      DropConnection(project, name);
       return;
     }
     if (!allow_data_loss) {
-      RefuseDataLoss(FindModel(project, name).segments, name, "Dropping it");
+      const catalog::ProjectModel& model = FindModel(project, name);
+      Fates(*home_, project, model.definition).RefuseLoss(model.segments, "Dropping it");
     }
     project.models.erase(Lower(name));
   });

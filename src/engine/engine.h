@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,9 @@ struct ApplyOptions {
   /// is empty.
   std::map<std::string, std::string> table_revisions;
   std::map<std::string, std::string> model_revisions;
+  /// When set, a connection that is new or changed may name only these environment variables.
+  std::optional<std::vector<std::string>> offered_variables;
+  ProgressListener progress;  ///< Of the first copy of a database's table or a topic.
 };
 
 /// The text of a definition file.
@@ -70,6 +74,7 @@ struct JobControl {
   std::function<void(const std::string&)> on_wait;  ///< Told once, if another process has the model.
   const std::atomic<bool>* stop = nullptr;          ///< Setting it pauses the job.
   bool keeps_idle_job = false;                      ///< Else a new job that finds nothing to do leaves no entry.
+  std::set<std::string> copied;                     ///< The keys of tables that the caller has just brought up to date.
 };
 
 struct BuildOptions {
@@ -98,6 +103,15 @@ class PendingJob {
   virtual BuildReport Run() = 0;
   /// In place of Run: leaves it paused.
   virtual void Pause() = 0;
+};
+
+/// Copies a topic's messages as they come. For one thread at a time.
+class TopicFollower {
+ public:
+  virtual ~TopicFollower() = default;
+
+  /// Waits a moment for messages, and publishes them. Returns false once the table is gone or has another definition.
+  virtual bool Step(CopyReport& report) = 0;
 };
 
 /// One connection, with settings of its own. Each statement sees the newest definitions, cubes and source files.
@@ -183,6 +197,18 @@ class Engine {
   /// a rougher estimate from its tables' statistics, if they have any.
   [[nodiscard]] PlanReport Preview(const DefinitionFile& file);
 
+  /// Brings all of the project's copies up to date, but for those in `control.copied`. A job does so for its own model.
+  CopyReport UpdateCopies(const JobControl& control, bool allow_data_loss);
+  /// Asks the brokers how far their topics have come.
+  [[nodiscard]] std::vector<SourceStatus> Sources(const std::optional<std::string>& model);
+  /// The keys of the tables that are topics, each with the models that read it.
+  [[nodiscard]] std::map<std::string, std::vector<std::string>> Topics();
+  /// Null while another process follows it. It must not outlive `stop`.
+  [[nodiscard]] std::unique_ptr<TopicFollower> Follow(const std::string& table, const std::atomic<bool>& stop);
+  /// Its tables or topics, in order.
+  [[nodiscard]] std::vector<std::string> Browse(const model::ConnectionDefinition& connection);
+  [[nodiscard]] TableProposal Propose(const model::ConnectionDefinition& connection, const std::string& table);
+
   /// Each runs as a job, after any other job of the model. Segments are published as they are finished, so a fault or a
   /// stop keeps those.
   BuildReport Build(const std::string& model, const BuildOptions& options);
@@ -224,8 +250,8 @@ class Engine {
   /// Deletes the data files that have been out of use for long enough.
   void CollectGarbage();
 
-  /// Removes a model with its built data, or a table that no model uses. Without `subject`, the name must be of one
-  /// kind only. Built data whose source is gone is kept unless `allow_data_loss`.
+  /// Removes a model with its built data, or a table or connection that nothing uses. Without `subject`, the name must
+  /// be of one kind only. Built data whose source is gone is kept unless `allow_data_loss`.
   Change Drop(const std::string& name, std::optional<Subject> subject, bool allow_data_loss);
 
   /// The session must not outlive the engine. Its queries go into the history.

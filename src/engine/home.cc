@@ -58,6 +58,7 @@ struct Home::Parts {
                                         : catalog::OpenPostgres(cluster.catalog, "kyanite_history")) {
     if (options.watch_interval) {
       watcher.emplace(*options.watch_interval);
+      catalog_watcher.emplace(*options.watch_interval);
     }
     if (data.is_shared()) {
       CreatePrivateFolder(options.home);
@@ -78,6 +79,7 @@ struct Home::Parts {
   scan::ScanMemory scans{memory_limit / 100 * kScans, folder};
   catalog::QueryHistory history;
   std::optional<source::Watcher> watcher;
+  std::optional<source::Watcher> catalog_watcher;
   std::mutex database_mutex;
   std::unique_ptr<sql::Database> database;
   std::mutex projects_mutex;
@@ -148,8 +150,8 @@ catalog::QueryHistory& Home::history() {
   return parts_->history;
 }
 
-source::Watcher* Home::watcher() {
-  return parts_->watcher ? &*parts_->watcher : nullptr;
+source::Watcher* Home::watcher(bool of_catalogs) {
+  return !parts_->watcher ? nullptr : of_catalogs ? &*parts_->catalog_watcher : &*parts_->watcher;
 }
 
 std::shared_ptr<SharedProject> Home::shared_project() {
@@ -169,7 +171,7 @@ void Home::AdvanceProjects() {
 }
 
 DataVersion Home::Version() {
-  return {catalog().Version(), parts_->watcher ? parts_->watcher->changes() : 0};
+  return {catalog().Version(), parts_->watcher ? parts_->watcher->changes() + parts_->catalog_watcher->changes() : 0};
 }
 
 std::shared_ptr<const catalog::Administration> Home::CurrentAdministration() {

@@ -45,8 +45,8 @@ class Home {
   [[nodiscard]] ThreadPool& pool();
   [[nodiscard]] storage::BlockCache& cache();
   [[nodiscard]] catalog::QueryHistory& history();
-  /// Null without a `watch_interval`.
-  [[nodiscard]] source::Watcher* watcher();
+  /// Null without a `watch_interval`. Catalogs have their own, so that one that hangs holds up no look at files.
+  [[nodiscard]] source::Watcher* watcher(bool of_catalogs = false);
   /// What the sessions of this project have in common.
   [[nodiscard]] std::shared_ptr<SharedProject> shared_project();
   void AdvanceProjects();

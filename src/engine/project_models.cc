@@ -2,13 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/text.h"
 #include "cubing/write/segment_writer.h"
-#include "source/source.h"
 #include "statistics/sampling.h"
-#include "storage/files.h"
 
 namespace kyanite::engine {
 namespace {
@@ -60,7 +57,7 @@ advisor::Resolver ResolverOf(const catalog::Project& project, const std::string&
 }
 
 void KeepOnlyModel(catalog::Project& project, const std::string& name) {
-  const std::vector<std::string> used = catalog::TableKeys(FindModel(project, name).definition);
+  const std::vector<std::string> used = catalog::SourceKeys(project, FindModel(project, name).definition);
   std::erase_if(project.tables, [&used](const auto& entry) { return !std::ranges::binary_search(used, entry.first); });
   std::erase_if(project.models, [&name](const auto& entry) { return entry.first != Lower(name); });
 }
@@ -109,36 +106,6 @@ void DropFormerModels(catalog::Project& project, const std::string& table) {
   for (auto& [key, model] : project.models) {
     if (model.former && catalog::Uses(model.former->definition, table)) {
       model.former.reset();
-    }
-  }
-}
-
-void RefuseDataLoss(std::span<const catalog::SegmentPointer> segments, const std::string& model,
-                    std::string_view action) {
-  std::set<std::pair<Piece, bool>> checked;
-  const auto check = [&](const Piece& piece, bool must_be_same) {
-    if (!checked.emplace(piece, must_be_same).second) {
-      return;
-    }
-    const std::string file(FileOf(piece.path));
-    const std::optional<FileStamp> now = storage::StampOf(file);
-    const bool looks_alike = now && now->size == piece.size && now->modified_ns == piece.modified_ns;
-    if (!now || (must_be_same && !looks_alike && source::FateOf(piece) != source::Fate::kSame)) {
-      throw UserError(ErrorCode::kDataLoss,
-                      "{} would delete built data of model '{}', and its source file {} {}. Put the file back, or "
-                      "pass --allow-data-loss.",
-                      action, model, file, now ? "has changed since it was frozen" : "is gone");
-    }
-  };
-  std::set<const catalog::Lookups*> seen;
-  for (const catalog::SegmentPointer& segment : segments) {
-    for (const Piece& file : segment->fact_files) {
-      check(file, segment->frozen);
-    }
-    if (seen.insert(segment->lookups.get()).second) {
-      for (const catalog::LookupVersion& lookup : segment->lookups->versions) {
-        std::ranges::for_each(lookup.files, [&check](const Piece& file) { check(file, false); });
-      }
     }
   }
 }

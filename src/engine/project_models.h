@@ -57,8 +57,4 @@ class IndexGaps {
 /// Forgets the former selves of models that used the table, whose rows no longer mean the same.
 void DropFormerModels(catalog::Project& project, const std::string& table);
 
-/// Throws UserError if source files of the segments are gone. `action` would lose their rows.
-void RefuseDataLoss(std::span<const catalog::SegmentPointer> segments, const std::string& model,
-                    std::string_view action);
-
 }  // namespace kyanite::engine

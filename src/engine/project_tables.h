@@ -17,13 +17,16 @@
 
 namespace kyanite::engine {
 
-/// The models that use a table, and what follows for it.
+class Home;
+
+/// The models that use a table, directly or through views, and what follows for it.
 class TableUse {
  public:
   TableUse(const model::TableDefinition& table, std::vector<const catalog::ProjectModel*> models);
   TableUse(const model::TableDefinition& table, const catalog::Project& project);
 
-  std::vector<const model::ModelDefinition*> definitions;
+  std::vector<const model::ModelDefinition*> definitions;  ///< Of those that name it.
+  bool is_built_from = false;
   /// Those of the table's paths that may name no file: the ones that fed a frozen segment, and no other.
   std::vector<std::string> archived_paths;
   bool keeps_types = false;  ///< A model's rows outlive the table's files, so its columns may only widen.
@@ -48,22 +51,35 @@ struct TableAnswer {
   source::Contents contents;
   std::shared_ptr<const model::Table> table;  ///< Of those contents; the stored one if they cannot be read.
   std::optional<UserError> error;
-  std::vector<std::string> notes;  ///< What a user should know of how it is read.
+  std::vector<std::string> notes;    ///< What a user should know of how it is read.
+  std::optional<std::string> as_of;  ///< Of a copy, and of a list whose catalog does not answer.
 };
 
 /// Describes what the table's source was `seen` to have. `database` is called only if a piece has to be opened.
 [[nodiscard]] TableAnswer DescribeTable(const TableQuestion& question, const source::Source& source,
-                                        std::span<const FileStamp> seen,
+                                        const source::Sight& seen,
                                         const std::function<const sql::Database&()>& database, ThreadPool& pool);
 
-/// Gives the table its present description. Throws UserError. `coming` are models that are about to join the project,
-/// or to replace those of their names.
-TableAnswer RefreshTable(const catalog::Project& project, catalog::ProjectTable& table, const sql::Database& database,
-                         ThreadPool& pool, Refreshing refreshing = Refreshing::kChanges,
+/// The same for a view over tables that are as `inputs` say.
+[[nodiscard]] TableAnswer DescribeView(const TableQuestion& question, std::span<const TableAnswer* const> inputs,
+                                       const std::function<const sql::Database&()>& database);
+
+/// Gives one of the project's tables its present description, and so the tables that it is a view of. Throws UserError.
+/// `coming` are models that are about to join the project, or to replace those of their names.
+TableAnswer RefreshTable(Home& home, catalog::Project& project, const std::string& key, const sql::Database& database,
+                         Refreshing refreshing = Refreshing::kChanges,
                          std::span<const model::ModelDefinition> coming = {});
 
+/// The pieces that a table has now, with its rewrites, and no more of a description than it takes to tell. Throws
+/// UserError. While its catalog does not answer, they are those that it last had.
+[[nodiscard]] std::shared_ptr<const model::Table> PresentPieces(Home& home, const catalog::Project& project,
+                                                                const std::string& key);
+
+/// As source::FollowMoves, by the descriptions that the project has.
+std::vector<Piece> FollowMoves(const catalog::Project& project, catalog::ProjectModel& model);
+
 /// The model against the pieces that its tables have now. A table whose source cannot be looked at has none.
-[[nodiscard]] source::Backlog CurrentBacklog(const catalog::Project& project, catalog::ProjectModel model,
-                                             const model::Star& star, ThreadPool& pool);
+[[nodiscard]] source::Backlog CurrentBacklog(Home& home, const catalog::Project& project, catalog::ProjectModel model,
+                                             const model::Star& star);
 
 }  // namespace kyanite::engine

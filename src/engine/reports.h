@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,8 @@
 
 namespace kyanite::engine {
 
-enum class Subject : uint8_t { kTable, kModel };
+enum class Subject : uint8_t { kTable, kModel, kConnection };
+inline constexpr std::array<std::string_view, 3> kSubjectWords = {"table", "model", "connection"};
 enum class Action : uint8_t { kAdded, kChanged, kUnchanged, kRemoved };
 
 struct Change {
@@ -28,6 +30,36 @@ struct ApplyReport {
   std::vector<Change> changes;
   std::vector<std::string> models_to_build;
   std::vector<std::string> warnings;
+  std::set<std::string> copied;  ///< The keys of the tables that it has copied.
+};
+
+/// Of bringing databases' tables and topics up to date.
+struct CopyReport {
+  std::set<std::string> copied;  ///< The tables' keys.
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+  std::vector<std::string> errors;  ///< One for each connection that failed.
+};
+
+/// How far the copy of a database's table or a topic is behind.
+struct SourceStatus {
+  std::string table;
+  std::string connection;
+  std::string as_of;
+  uint64_t lag_seconds = 0;
+  uint64_t rows = 0;
+  // Of a topic.
+  std::optional<uint64_t> messages_behind;  ///< In offsets, which transactions take some of.
+  std::optional<uint64_t> messages_set_aside;
+  std::vector<std::string> set_aside_files;
+  std::optional<std::string> error;  ///< Why the broker could not be asked.
+};
+
+/// A table of a connection, as it would be added to a project.
+struct TableProposal {
+  model::TableDefinition definition;
+  std::vector<model::TableColumn> columns;
+  std::vector<std::string> notes;
 };
 
 /// What in a definition asks for an index.
@@ -118,6 +150,7 @@ struct ModelStatus {
   std::vector<std::string> unread_files;      ///< New or changed, and not yet read by a build.
   std::vector<std::string> unfinished_files;  ///< Still being written, and so not yet part of their tables.
   std::optional<std::string> cause;           ///< The first reason to build; nothing when the model is fresh.
+  bool reads_database = false;                ///< Only a build finds out whether that has changed.
 };
 
 struct DamageReport {
@@ -148,6 +181,8 @@ struct DefinitionReport {
 struct TableSummary : DefinitionReport {
   std::shared_ptr<const model::Table> table;                   ///< As it was last applied or built.
   std::shared_ptr<const catalog::TableStatistics> statistics;  ///< Null until it is analyzed.
+  std::string_view source;                                     ///< One of source::kSourceKindWords.
+  std::string connection;
 };
 
 struct ModelSummary : DefinitionReport {
@@ -160,6 +195,7 @@ struct ProjectSummary {
   std::string time_zone;
   std::vector<TableSummary> tables;
   std::vector<ModelSummary> models;
+  std::vector<model::ConnectionDefinition> connections;
 };
 
 }  // namespace kyanite::engine

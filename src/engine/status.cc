@@ -121,15 +121,14 @@ std::optional<ModelStatus> Foresee(Home& home, catalog::Project project, catalog
   }
   std::vector<std::string> unfinished;
   for (const std::string& key : catalog::TableKeys(stored.definition)) {
-    std::ranges::move(RefreshTable(project, project.tables.at(key), home.database(), home.pool(), Refreshing::kGlance)
-                          .contents.unfinished,
+    std::ranges::move(RefreshTable(home, project, key, home.database(), Refreshing::kGlance).contents.unfinished,
                       std::back_inserter(unfinished));
   }
   const model::Model model = Resolve(project, stored, *home.database().MakeAnalyzer());
   const source::FileLister files = [&project](const std::string& table) {
     return std::span(project.tables.at(Lower(table)).table->files);
   };
-  source::FollowMoves(stored, files);
+  FollowMoves(project, stored);
   const source::Backlog before(stored, model.schema.star, files);
   ModelStatus status = Assess(stored, model, before);
   if (before.trusts_ledger() && !status.unread_files.empty()) {
@@ -147,7 +146,7 @@ std::optional<ModelStatus> Foresee(Home& home, catalog::Project project, catalog
 ModelStatus StatusOfModel(Home& home, const catalog::Project& project, const catalog::ProjectModel& stored,
                           model::SqlAnalyzer& analyzer) {
   const model::Model model = Resolve(project, stored, analyzer);
-  const source::Backlog backlog = CurrentBacklog(project, stored, model.schema.star, home.pool());
+  const source::Backlog backlog = CurrentBacklog(home, project, stored, model.schema.star);
   ModelStatus status = Assess(stored, model, backlog);
   try {
     if (status.cause && !stored.segments.empty()) {
@@ -160,6 +159,10 @@ ModelStatus StatusOfModel(Home& home, const catalog::Project& project, const cat
                        : status.cause;
   }
   status.cause = status.cause ? status.cause : FindPlainDamage(home.data(), stored);
+  status.reads_database =
+      std::ranges::any_of(catalog::SourceKeys(project, stored.definition), [&project](const std::string& key) {
+        return source::KindOf(project.tables.at(key)) == source::SourceKind::kDatabase;
+      });
   return status;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "kylin_import/data_files.h"
 #include "kylin_import/versions.h"
+#include "model/connection.h"
 #include "model/definition_reader.h"
 #include "model/definition_writer.h"
 
@@ -148,7 +149,30 @@ class Importer {
     }
   }
 
+  /// Kylin's own tables are those of Hive, under the same names.
+  void AddHiveTables() {
+    const model::ConnectionDefinition connection{{"warehouse"}, {*options_.metastore, {"--metastore", 1}}};
+    if (model::AddressOf(connection).kind != model::ConnectionKind::kHive) {
+      throw UserError(ErrorCode::kBadRequest, "--metastore takes a URL such as hive://host:9083.");
+    }
+    definition_.connections.push_back(connection);
+    for (const auto& [key, table] : tables_) {
+      if (table.is_used) {
+        definition_.tables.push_back({.name = {table.shape.name},
+                                      .computed_columns = table.computed_columns,
+                                      .connection = connection.name,
+                                      .table = model::Located{Lower(table.shape.name)}});
+      } else {
+        Notes(notes_, "table " + table.shape.name).Add("it is left out, since no model uses it.");
+      }
+    }
+  }
+
   void AddTables() {
+    if (options_.metastore) {
+      AddHiveTables();
+      return;
+    }
     const std::optional<DataFiles> data =
         options_.data ? std::optional<DataFiles>(std::in_place, *options_.data, database_) : std::nullopt;
     for (const auto& [key, table] : tables_) {
@@ -167,7 +191,7 @@ class Importer {
 
   [[nodiscard]] std::string Header() const {
     std::string text = "# Imported from Kylin's metadata. Set time_zone to Kylin's if that is not UTC.\n";
-    if (!options_.data) {
+    if (!options_.data && !options_.metastore) {
       text +=
           "# The paths are placeholders: point them at the tables' files, or import again with --data DIR.\n"
           "# CSV files without a header need `csv: {header: false}`.\n";

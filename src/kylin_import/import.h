@@ -11,6 +11,7 @@ struct KylinImportOptions {
   std::filesystem::path dump;
   std::optional<std::filesystem::path> data;  ///< Where the tables' files are. When absent, paths are placeholders.
   std::optional<std::string> project;         ///< Of the definition; and of the dump, if that has one of this name.
+  std::optional<std::string> metastore;  ///< In place of `data`: the URL of the Hive metastore that has the tables.
 };
 
 struct KylinImport {

@@ -41,7 +41,15 @@ struct NamedSql {
   Located sql;
 };
 
-enum class SourceFormat : uint8_t { kCsv, kParquet, kJson, kOrc };
+/// A server that holds tables. model/connection.h takes its URL apart.
+struct ConnectionDefinition {
+  Located name;
+  Located url;
+  std::optional<Located> password_env;  ///< The names of environment variables.
+  std::optional<Located> token_env;
+};
+
+enum class SourceFormat : uint8_t { kCsv, kParquet, kJson, kOrc, kDelta, kIceberg };
 
 /// What is absent is found from the files. JSON takes the options that concern values.
 struct CsvOptions {
@@ -73,6 +81,13 @@ struct TableDefinition {
   std::vector<NamedSql> renamed;  ///< Names in some files, each with the table's name for that column.
   /// For each of `paths`, as a definition file spelled it if that was relative; else empty. It is not written out.
   std::vector<std::string> relative_paths;
+
+  // In place of `paths`, it has a connection with a table or a topic there, or a view's SELECT.
+  std::optional<Located> connection;
+  std::optional<Located> table;
+  std::optional<Located> topic;
+  std::optional<Located> sql;
+  std::optional<Located> changed_at;  ///< A database's column that every update sets anew.
 };
 
 enum class JoinType : uint8_t { kInner, kLeft };
@@ -193,6 +208,7 @@ struct Definition {
   std::vector<ModelDefinition> models;
   std::vector<std::string> warnings;  ///< Of what the file has that is without effect.
   bool has_time_zone = false;         ///< Else the project and its models keep theirs.
+  std::vector<ConnectionDefinition> connections;
 };
 
 }  // namespace kyanite::model

@@ -12,6 +12,7 @@
 #include "base/ids.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "model/connection.h"
 #include "model/definition_words.h"
 #include "model/definition_writer.h"
 #include "model/kylin_settings.h"
@@ -170,12 +171,56 @@ std::vector<Located> ReadPaths(const YamlValue& value) {
   return paths;
 }
 
+/// Each kind of table has its own keys.
+void CheckKind(const YamlFields& fields, const TableDefinition& table) {
+  const auto allow_only = [&](std::string_view kind, std::initializer_list<std::string_view> own) {
+    for (const std::string_view key :
+         {"path", "connection", "table", "topic", "format", "csv", "json", "columns", "renamed", "changed_at"}) {
+      if (const auto value = fields.Optional(key); value && std::ranges::count(own, key) == 0) {
+        throw ErrorAt(value->place(), ErrorCode::kInvalidDefinition, "'{}' does not go with '{}'.", key, kind);
+      }
+    }
+  };
+  if (table.sql) {
+    allow_only("sql", {});
+  } else if (table.topic) {
+    allow_only("topic", {"connection", "topic", "format", "csv", "json", "columns"});
+    if (table.columns.empty() ||
+        (table.format && table.format != SourceFormat::kJson && table.format != SourceFormat::kCsv)) {
+      throw ErrorAt(table.topic->place, ErrorCode::kInvalidDefinition,
+                    "A topic needs 'columns' with their types, and the format json or csv.");
+    }
+  } else if (table.connection && !fields.Optional("path")) {
+    std::ignore = fields.Required("table").Text();
+    allow_only("table", {"connection", "table", "columns", "renamed", "changed_at"});
+  } else {
+    allow_only("path", {"path", "format", "csv", "json", "columns", "renamed"});
+  }
+}
+
+ConnectionDefinition ReadConnection(const Located& name, const YamlValue& map) {
+  const YamlFields fields = ReadFields(map, "a connection", {"url", "password_env", "token_env"});
+  ConnectionDefinition connection{name, fields.Required("url").Text(), OptionalText(fields, "password_env"),
+                                  OptionalText(fields, "token_env")};
+  std::ignore = AddressOf(connection);
+  return connection;
+}
+
 TableDefinition ReadTable(const YamlValue& map, const std::filesystem::path& folder) {
-  const YamlFields fields =
-      ReadFields(map, kTable, {"name", "path", "format", "csv", "json", "columns", "renamed", "computed_columns"});
+  const YamlFields fields = ReadFields(map, kTable,
+                                       {"name", "path", "format", "csv", "json", "columns", "renamed",
+                                        "computed_columns", "connection", "table", "topic", "sql", "changed_at"});
   TableDefinition table;
   table.name = ReadTableName(fields.Required("name"));
-  table.paths = ReadPaths(fields.Required("path"));
+  table.table = OptionalText(fields, "table");
+  table.topic = OptionalText(fields, "topic");
+  table.sql = OptionalText(fields, "sql");
+  table.changed_at = OptionalText(fields, "changed_at");
+  table.connection =
+      table.table || table.topic ? fields.Required("connection").Text() : OptionalText(fields, "connection");
+  if (!table.connection && !table.sql) {
+    table.paths = ReadPaths(fields.Required("path"));
+  }
   for (Located& path : table.paths) {
     table.relative_paths.push_back(path.text.starts_with('/') || IsRemote(path.text) ? "" : path.text);
     path.text = PathFrom(folder, path.text);
@@ -194,6 +239,7 @@ TableDefinition ReadTable(const YamlValue& map, const std::filesystem::path& fol
   DistinctNames columns("column");
   table.columns = ReadNamedSql(fields, "columns", columns);
   table.computed_columns = ReadNamedSql(fields, "computed_columns", columns);
+  CheckKind(fields, table);
   return table;
 }
 
@@ -451,12 +497,18 @@ ModelDefinition ReadModel(const YamlValue& map, std::vector<std::string>& warnin
 
 Definition ReadDefinition(const std::string& yaml, const std::string& file, const std::filesystem::path& folder) {
   const YamlNode::Pointer root = ParseYaml(yaml, file);
-  const YamlFields fields =
-      ReadFields(YamlValue(*root, file, "The definition"), kFile, {"project", "time_zone", "tables", "models"});
+  const YamlFields fields = ReadFields(YamlValue(*root, file, "The definition"), kFile,
+                                       {"project", "time_zone", "connections", "tables", "models"});
   Definition definition;
   definition.project = OptionalText(fields, "project");
   definition.has_time_zone = fields.Optional("time_zone").has_value();
   definition.time_zone = OptionalText(fields, "time_zone").value_or(Located{definition.time_zone.text, {file, 1}});
+  DistinctNames connections("connection");
+  if (const auto map = fields.Optional("connections")) {
+    for (const auto& [name, connection] : map->Entries()) {
+      connections.Add(definition.connections.emplace_back(ReadConnection(name, connection)).name);
+    }
+  }
   DistinctNames tables("table");
   for (const YamlValue& table : fields.Items("tables")) {
     tables.Add(definition.tables.emplace_back(ReadTable(table, folder)).name);

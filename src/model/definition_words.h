@@ -7,7 +7,7 @@
 
 namespace kyanite::model {
 
-constexpr std::array<std::string_view, 4> kSourceFormatWords = {"csv", "parquet", "json", "orc"};
+constexpr std::array<std::string_view, 6> kSourceFormatWords = {"csv", "parquet", "json", "orc", "delta", "iceberg"};
 constexpr std::array<std::string_view, 2> kOnChangeWords = {"rebuild", "keep"};
 constexpr std::array<std::string_view, 4> kCalendarUnitWords = {"day", "month", "quarter", "year"};
 constexpr std::array<std::string_view, 2> kJoinTypeWords = {"inner", "left"};

@@ -162,7 +162,14 @@ Block WriteCsvOptions(const CsvOptions& csv) {
 Block WriteTable(const TableDefinition& table) {
   Block block;
   block.Text("name", table.name);
-  block.Put("path", table.paths.size() == 1 ? Scalar(table.paths.front().text) : FlowList(table.paths));
+  if (!table.connection && !table.sql) {
+    block.Put("path", table.paths.size() == 1 ? Scalar(table.paths.front().text) : FlowList(table.paths));
+  }
+  block.Text("connection", table.connection);
+  block.Text("table", table.table);
+  block.Text("topic", table.topic);
+  block.Text("sql", table.sql);
+  block.Text("changed_at", table.changed_at);
   if (table.format) {
     block.Put("format", kSourceFormatWords.at(Position(*table.format)));
   }
@@ -329,6 +336,15 @@ std::string WriteDefinition(const Definition& definition) {
   if (definition.time_zone.text != Definition().time_zone.text) {
     block.Text("time_zone", definition.time_zone);
   }
+  Block connections;
+  for (const ConnectionDefinition& connection : definition.connections) {
+    Block keys;
+    keys.Text("url", connection.url);
+    keys.Text("password_env", connection.password_env);
+    keys.Text("token_env", connection.token_env);
+    connections.Map(Scalar(connection.name.text), keys);
+  }
+  block.Map("connections", connections);
   block.Maps("tables", definition.tables, WriteTable);
   block.Maps("models", definition.models, WriteModel);
   return block.ToYaml();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,8 @@ namespace kyanite::model {
 
 /// The path of a row's file, where a SELECT is asked for it.
 inline constexpr std::string_view kFileColumn = "kyanite_file";
+/// The table function that reads a view (sql/read/view_binding.cc).
+inline constexpr std::string_view kViewFunction = "kyanite_view";
 
 struct TableColumn {
   std::string name;
@@ -39,6 +42,14 @@ struct FileGroup {
   [[nodiscard]] std::string Select(bool names_files) const;
 };
 
+struct Table;
+
+/// A table that a view reads.
+struct ViewInput {
+  std::shared_ptr<const Table> table;
+  bool is_split = false;  ///< Each of its pieces gives one of the view's, at the same path.
+};
+
 /// A table as its files were found to be.
 struct Table {
   std::string name;  ///< `name` or `schema.name`.
@@ -55,8 +66,19 @@ struct Table {
   /// whose files have to be described again before they are read.
   std::string profile;
 
+  // Of a table whose files a log or a catalog lists (source/layout.h).
+  std::string state;              ///< Names what was listed.
+  std::string listed_at;          ///< ISO 8601, UTC.
+  std::vector<Rewrite> rewrites;  ///< The latest ones, oldest first.
+
+  // Of a view, which has no `groups`. With no input that is split, it is one piece.
+  std::string sql;
+  std::vector<ViewInput> inputs;
+
   /// Reads some of the files alone, and gives their rows as `select` does, whatever columns those files lack.
   [[nodiscard]] std::string SelectFrom(std::span<const Piece> some, bool names_files) const;
+  /// The pieces of files that are opened to read some of its own.
+  [[nodiscard]] std::vector<Piece> FilesBehind(std::span<const Piece> some) const;
   /// Null if there is none. The name ignores letter case.
   [[nodiscard]] const TableColumn* FindColumn(std::string_view column) const;
 };

@@ -56,11 +56,11 @@ void WriteStats(const sql::QueryStats& stats, Output& out) {
   }
   out.Write(fmt::format(R"({{"served_by":"{}","indexes":{},"rows_scanned":{},"bytes_scanned":{},"files_scanned":{},)"
                         R"("files_total":{},"elapsed_ms":{:.3f},"reason":{},"stale":{},"approximate":{},)"
-                        R"("built_at":{},"full_scan":{}}})",
+                        R"("built_at":{},"full_scan":{},"as_of":{}}})",
                         sql::kServedByWords.at(Position(stats.served_by)), Dump(indexes), stats.rows_scanned,
                         stats.bytes_scanned, stats.files_scanned, stats.files_total, stats.elapsed_ms,
                         Dump(OrNull(stats.reason)), stats.stale_warning.has_value(), stats.approximate,
-                        Dump(OrNull(stats.built_at)), stats.full_scan));
+                        Dump(OrNull(stats.built_at)), stats.full_scan, Dump(OrNull(stats.as_of))));
 }
 
 }  // namespace
@@ -125,10 +125,15 @@ void WriteBuildErrorJson(std::string_view model, std::string_view message, Outpu
   out.WriteLine(Dump({{"model", model}, {"error", {{"message", message}}}}));
 }
 
-void WriteStatusJson(const std::vector<engine::ModelStatus>& models, Output& out) {
+void WriteStatusJson(const std::vector<engine::ModelStatus>& models, const std::vector<engine::SourceStatus>& sources,
+                     Output& out) {
   Json all = Json::array();
   std::ranges::transform(models, std::back_inserter(all), StatusJson);
-  out.WriteLine(Dump({{"models", std::move(all)}}));
+  Json status{{"models", std::move(all)}};
+  if (!sources.empty()) {
+    status["sources"] = SourcesJson(sources);
+  }
+  out.WriteLine(Dump(status));
 }
 
 void WriteJobsJson(const std::vector<catalog::Job>& jobs, Output& out) {

@@ -26,7 +26,8 @@ void WritePlanJson(const engine::PlanReport& plan, Output& out);
 void WriteBuildJson(const engine::BuildReport& report, Output& out);
 void WriteBuildErrorJson(std::string_view model, std::string_view message, Output& out);
 
-void WriteStatusJson(const std::vector<engine::ModelStatus>& models, Output& out);
+void WriteStatusJson(const std::vector<engine::ModelStatus>& models, const std::vector<engine::SourceStatus>& sources,
+                     Output& out);
 void WriteJobsJson(const std::vector<catalog::Job>& jobs, Output& out);
 void WriteVerifyJson(const engine::VerifyReport& report, Output& out);
 

@@ -144,6 +144,22 @@ Json StatusJson(const engine::ModelStatus& model) {
           {"unfinished_files", model.unfinished_files}};
 }
 
+Json SourcesJson(const std::vector<engine::SourceStatus>& sources) {
+  Json all = Json::array();
+  for (const engine::SourceStatus& source : sources) {
+    all.push_back({{"table", source.table},
+                   {"connection", source.connection},
+                   {"as_of", source.as_of},
+                   {"lag_seconds", source.lag_seconds},
+                   {"rows", source.rows},
+                   {"messages_behind", OrNull(source.messages_behind)},
+                   {"messages_set_aside", OrNull(source.messages_set_aside)},
+                   {"set_aside_files", source.set_aside_files},
+                   {"error", OrNull(source.error)}});
+  }
+  return all;
+}
+
 Json JobJson(const catalog::Job& job) {
   Json steps = Json::array();
   for (const catalog::JobStep& step : job.steps) {

@@ -27,6 +27,7 @@ using Json = nlohmann::ordered_json;
 [[nodiscard]] Json PlanJson(const engine::PlanReport& plan);
 [[nodiscard]] Json BuildJson(const engine::BuildReport& report);
 [[nodiscard]] Json StatusJson(const engine::ModelStatus& model);
+[[nodiscard]] Json SourcesJson(const std::vector<engine::SourceStatus>& sources);
 [[nodiscard]] Json JobJson(const catalog::Job& job);
 [[nodiscard]] Json JobsJson(const std::vector<catalog::Job>& jobs);
 [[nodiscard]] Json VerifyJson(const engine::VerifyReport& report);

@@ -17,6 +17,7 @@
 #include "server/http/listener.h"
 #include "server/http/web_routes.h"
 #include "server/jobs/auto_advisor.h"
+#include "server/jobs/topic_service.h"
 #include "server/kylin/kylin_api.h"
 #include "server/log.h"
 #include "server/postgres/listener.h"
@@ -118,6 +119,10 @@ void Serve(const engine::EngineOptions& engine_options, const ServerOptions& opt
   std::optional<AutoAdvisor> advisor;
   if (options.auto_recommend_bytes != 0 && options.role != NodeRole::kQuery) {
     advisor.emplace(engine, jobs, options.auto_recommend_bytes, options.auto_recommend_seconds);
+  }
+  std::optional<TopicService> topics;
+  if (options.role != NodeRole::kQuery) {
+    topics.emplace(engine, jobs);
   }
   const Services services{options, engine, accounts, queries, jobs, engine_options.home};
 

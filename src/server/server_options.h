@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace kyanite::server {
 
@@ -26,6 +27,7 @@ struct ServerOptions {
   bool is_behind_tls_proxy = false;  ///< Only the proxy reaches the ports, and it names each client in X-Forwarded-For.
   std::string metrics_token;         ///< Opens /metrics and nothing else.
   bool shows_password = false;       ///< The first admin's is announced, and not written to a file.
+  std::vector<std::string> offered_variables;  ///< Of the environment, which a connection sent over REST may name.
 
   bool result_cache = true;
   uint32_t max_connections = 500;  ///< On each port.

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <memory>
 #include <set>
 #include <span>
@@ -9,9 +12,11 @@
 
 #include "base/piece.h"
 #include "base/thread_pool.h"
-#include "model/definition.h"
+#include "catalog/project.h"
 
 namespace kyanite::source {
+
+struct Layout;
 
 /// How much is doubted of what has changed. Each step is for when the pieces of the one before cannot be read.
 enum class Doubt : uint8_t {
@@ -36,25 +41,49 @@ struct Contents {
   std::vector<std::string> unfinished;  ///< What is still being written, and so is not yet part of the table.
 };
 
+/// What a source has at one moment: either files, or a list that a log or a catalog keeps.
+struct Sight {
+  std::vector<FileStamp> files;
+  std::string state;  ///< Names the list, and starts with the kind of source. Empty for files.
+  /// Reads the list. `known` is an earlier description of the table, or null.
+  std::function<Layout(const model::Table* known)> read;
+
+  bool operator==(const Sight& other) const { return files == other.files && state == other.state; }
+};
+
 /// Where a table's rows lie. Each kind gives them as pieces that DuckDB can read by their paths, so that builds, mixed
 /// answers and freshness know nothing of the kind. Threads may share it.
 class Source {
  public:
   virtual ~Source() = default;
 
-  /// What is there now. It reads no content, and gives the same for as long as no piece changes. Throws UserError,
-  /// with kNotFound if there is nothing.
-  [[nodiscard]] virtual std::vector<FileStamp> Look() const = 0;
-  /// The pieces of what Look has given.
-  [[nodiscard]] virtual Contents Identify(std::span<const FileStamp> seen, const Inquiry& inquiry,
-                                          ThreadPool& pool) const = 0;
+  /// What is there now. It reads no rows, and gives the same for as long as no piece changes. Throws UserError: with
+  /// kNotFound if there is nothing, and with kBusy if a catalog does not answer.
+  [[nodiscard]] virtual Sight Look() const = 0;
+  /// The pieces of the files that Look has given.
+  [[nodiscard]] virtual Contents Identify(std::span<const FileStamp> /*seen*/, const Inquiry& /*inquiry*/,
+                                          ThreadPool& /*pool*/) const {
+    return {};
+  }
 };
 
-/// `archived` are those of the table's paths that may name nothing.
-[[nodiscard]] std::unique_ptr<Source> OpenSource(const model::TableDefinition& table,
-                                                 std::vector<std::string> archived = {});
+enum class SourceKind : uint8_t { kFiles, kLake, kHive, kDatabase, kTopic, kView };
+inline constexpr std::array<std::string_view, 6> kSourceKindWords = {"files",    "lake",  "hive",
+                                                                     "database", "topic", "view"};
 
-/// Of a table that nothing is known of, without reading it.
+/// Goes by its definition and its description.
+[[nodiscard]] SourceKind KindOf(const catalog::ProjectTable& table);
+
+struct SourceOptions {
+  std::filesystem::path data_root;    ///< Where copies lie.
+  std::vector<std::string> archived;  ///< Those of the table's paths that may name nothing.
+  bool is_applied = false;            ///< Its folder is looked at for a lake table, whatever it was before.
+};
+
+/// Of any table but a view.
+[[nodiscard]] std::unique_ptr<Source> OpenSource(const catalog::ProjectTable& table, SourceOptions options);
+
+/// Of plain files that nothing is known of, without reading it.
 [[nodiscard]] std::vector<Piece> ListPieces(const model::TableDefinition& table);
 
 enum class Fate : uint8_t { kSame, kChanged, kGone };
@@ -64,7 +93,5 @@ enum class Fate : uint8_t { kSame, kChanged, kGone };
 /// Throws UserError, with kConflict, if any of the pieces may have changed since it was last seen. `reader` names the
 /// work that has read them.
 void RefuseChanges(std::span<const Piece> pieces, std::string_view reader = "build");
-/// The same for pieces that a segment remembers, and so with the stamps that they have among a table's `present` ones.
-void RefuseChanges(std::span<const Piece> pieces, std::span<const Piece> present);
 
 }  // namespace kyanite::source

@@ -18,6 +18,10 @@ Listing ListingOf(const Source& source) {
   }
 }
 
+std::optional<ErrorCode> CodeOf(const Listing& listing) {
+  return listing.error ? std::optional(listing.error->code()) : std::nullopt;
+}
+
 }  // namespace
 
 std::shared_ptr<const Listing> Watch::Latest() const {
@@ -29,7 +33,7 @@ std::shared_ptr<const Listing> Watch::Look() {
   const auto alone = LockInTime(looking_);
   auto now = std::make_shared<const Listing>(ListingOf(*source_));
   std::shared_ptr<const Listing> before = Latest();
-  if (before && before->seen == now->seen && before->error.has_value() == now->error.has_value()) {
+  if (before && before->seen == now->seen && CodeOf(*before) == CodeOf(*now)) {
     return before;
   }
   const std::scoped_lock lock(mutex_);

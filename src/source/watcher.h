@@ -16,7 +16,7 @@ namespace kyanite::source {
 
 /// What a source had at one moment, or why it could not be looked at.
 struct Listing {
-  std::vector<FileStamp> seen;
+  Sight seen;
   std::optional<UserError> error;
 };
 

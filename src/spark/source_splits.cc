@@ -13,7 +13,8 @@ bool CanCutFiles(const model::Table& table) {
   const auto is_parquet = [](const model::FileGroup& group) {
     return group.reader == "read_parquet" && group.filter.empty();
   };
-  return std::ranges::all_of(table.groups, is_parquet) && table.FindColumn("file_row_number") == nullptr;
+  return table.sql.empty() && std::ranges::all_of(table.groups, is_parquet) &&
+         table.FindColumn("file_row_number") == nullptr;
 }
 
 }  // namespace

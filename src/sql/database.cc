@@ -24,6 +24,8 @@ Database::Database(const DatabaseOptions& options) {
   RegisterRemoteFiles(*duckdb_->instance);
   RegisterFileRanges(*duckdb_->instance);
   RegisterOrcReader(*duckdb_->instance);
+  RegisterFileFunctions(*duckdb_->instance);
+  RegisterViewFunction(*duckdb_->instance);
   NameFilesInParquetErrors(*duckdb_->instance);
   RegisterPlanning(*duckdb_->instance);
   AttachTableCatalog(*duckdb_);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sql/bind/scan_substitute.h"
+#include "sql/duckdb/date_casts.h"
 #include "sql/duckdb/extensions.h"
 #include "sql/execute/join_filters.h"
 #include "sql/rewrite/shard_join.h"
@@ -117,11 +118,13 @@ void RegisterPlanning(dd::DatabaseInstance& database) {
   dd::DBConfig::GetConfig(database).AddExtensionOption(kShardJoinSetting,
                                                        "Join two aggregates on their shard column shard by shard",
                                                        dd::LogicalType::BOOLEAN, dd::Value::BOOLEAN(true));
+  RegisterDateCasts(database);
   dd::OptimizerExtension extension;
   extension.pre_optimize_function = [](dd::OptimizerExtensionInput& input, OperatorPointer& plan) {
     if (const auto planning = input.context.registered_state->Get<Planning>(kKey)) {
       planning->BeforeOptimizer(input.optimizer.binder, plan);
     }
+    HideBoundsOfDateCasts(*plan);
   };
   extension.optimize_function = [](dd::OptimizerExtensionInput& input, OperatorPointer& plan) {
     const auto planning = input.context.registered_state->Get<Planning>(kKey);

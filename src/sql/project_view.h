@@ -41,6 +41,14 @@ struct PendingRows {
   const route::CubeRequest& request;
 };
 
+struct ViewOutline {
+  std::string name;
+  std::string sql;
+  bool is_modelled = false;  ///< It is a model's fact table or lookup.
+
+  bool operator==(const ViewOutline&) const = default;
+};
+
 /// What a session sees of a project. The answers do not change during a statement. Table names ignore letter case.
 class ProjectView {
  public:
@@ -49,6 +57,10 @@ class ProjectView {
   /// The same object for as long as the time zone is, and what the names of tables and of models' columns stand for.
   [[nodiscard]] virtual std::shared_ptr<const void> Outline() { return nullptr; }
   [[nodiscard]] virtual std::vector<std::string> TableNames() = 0;
+  /// They are part of the outline.
+  [[nodiscard]] virtual std::span<const ViewOutline> Views() { return {}; }
+  /// As in QueryStats, for the tables that the statement has asked for.
+  [[nodiscard]] virtual std::optional<std::string> AsOf() { return std::nullopt; }
 
   /// The table as its files are now, or as they last were if they cannot be read. Null if there is no such table.
   [[nodiscard]] virtual std::shared_ptr<const model::Table> FindTable(const std::string& name) = 0;

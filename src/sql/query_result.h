@@ -61,6 +61,7 @@ struct QueryStats {
   std::optional<Addition> addition;
   std::optional<std::string> stale_warning;  ///< Set when the cube answered although its source has changed.
   std::optional<std::string> built_at;       ///< Of the oldest index used; ISO 8601, UTC.
+  std::optional<std::string> as_of;          ///< Of the oldest copy of a database's table or a topic that was used.
 };
 
 /// How a column's text is to be shown.

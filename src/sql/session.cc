@@ -20,6 +20,7 @@
 #include "sql/bind/plan_cache.h"
 #include "sql/bind/scan_substitute.h"
 #include "sql/bind/table_catalog.h"
+#include "sql/bind/view_spelling.h"
 #include "sql/dialects/translation.h"
 #include "sql/execute/execution.h"
 #include "sql/planning.h"
@@ -77,6 +78,8 @@ struct SqlSession::Parts {
   const dialect::Surroundings* surroundings = nullptr;
   Guard* guard = nullptr;
   PlanCache plans{view};
+  ViewSpelling views{view};
+  bool may_respell_views = true;  // A view's SELECT means here what it does in the project.
   // Of the current text.
   std::optional<Translation> translation;
   std::shared_ptr<Execution> execution;
@@ -128,6 +131,13 @@ struct SqlSession::Parts {
     return std::move(parser.statements);
   }
 
+  /// Takes it to DuckDB's dialect. Returns whether it has named or spelled out a view.
+  bool Rewrite(dd::SQLStatement& statement) {
+    translation->Rewrite(context, statement);
+    return may_respell_views && !view.Views().empty() && statement.type == dd::StatementType::SELECT_STATEMENT &&
+           views.Respell(statement.Cast<dd::SelectStatement>());
+  }
+
   /// Binds the text's one query without running it, and lets `use` have its planner.
   void Examine(const std::function<void(dd::Planner&)>& use) {
     auto statements = Parse();
@@ -136,7 +146,7 @@ struct SqlSession::Parts {
       throw UserError(ErrorCode::kInvalidQuery, "Only one SELECT can be explained or described.");
     }
     const AbortableScope binding;
-    translation->Rewrite(context, *statements.front());
+    Rewrite(*statements.front());
     context.RunFunctionInTransaction([&] {
       dd::Planner planner(context);
       Guard::CreatePlan(planner, std::move(statements.front()));
@@ -168,9 +178,9 @@ struct SqlSession::Parts {
   [[nodiscard]] BoundQuery Bind(StatementPointer statement, std::optional<dialect::QueryShape> shape) {
     RefuseParameters(!statement->named_param_map.empty());
     const AbortableScope binding;
-    translation->Rewrite(context, *statement);
+    const bool has_view = Rewrite(*statement);  // Its literals are then not those of the text.
     std::optional<PlanCache::Entry> entry;
-    if (shape && !translation->reads_surroundings() && PlanCache::Takes(*statement)) {
+    if (shape && !has_view && !translation->reads_surroundings() && PlanCache::Takes(*statement)) {
       entry.emplace(*std::move(shape), *statement);
     }
     dd::Planner planner(context);
@@ -230,6 +240,7 @@ struct SqlSession::Parts {
     translation->Rewrite(context, *statement);
     KYANITE_CHECK(guard == nullptr);  // DuckDB's own binder is not watched.
     plans.Clear();
+    may_respell_views = false;
     if (translation->is_respelled()) {
       statement->query.clear();
     }
@@ -278,6 +289,7 @@ struct SqlSession::Parts {
   [[nodiscard]] QueryStats Stats() const {
     QueryStats stats = planning.Stats();
     stats.reused_plan = reuses_plan;
+    stats.as_of = view.AsOf();
     stats.repeatable = stats.repeatable && !translation->reads_surroundings();
     return stats;
   }
@@ -355,6 +367,7 @@ void SqlSession::Confine(catalog::Access access, bool is_in_other_zone) {
              ErrorCode::kInvalidQuery);
     }
   }
+  parts_->may_respell_views = access.is_full() && !is_in_other_zone;
   parts_->guard = &Guard::Install(parts_->context, std::move(access), is_in_other_zone);
 }
 

@@ -78,7 +78,7 @@ struct ModelWorker {
 std::string BasisOf(const model::Table& table) {
   std::string basis = table.select;
   for (const Piece& file : table.files) {
-    basis += fmt::format(" {} {}", file.size, file.modified_ns);
+    basis += fmt::format(" {} {}", file.size, file.is_listed ? file.version : file.modified_ns);
   }
   return StableDigest(basis);
 }

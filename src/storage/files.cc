@@ -202,6 +202,17 @@ std::shared_ptr<arrow::io::RandomAccessFile> OpenInput(const std::string& path, 
   return IsRemote(path) ? CallInTime(open) : open();
 }
 
+std::string ReadBytes(const std::string& path, uint64_t offset, std::optional<uint64_t> size) {
+  const std::shared_ptr<arrow::io::RandomAccessFile> input = OpenInput(path);
+  const auto length = static_cast<uint64_t>(Unwrap(input->GetSize(), "read", path));
+  if (offset > length || size.value_or(0) > length - offset) {
+    throw UserError(ErrorCode::kStorage, "Cannot read {}: it ends early", path);
+  }
+  std::string bytes(size.value_or(length - offset), '\0');
+  ReadRemote(input, path, offset, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
 std::shared_ptr<arrow::io::OutputStream> OpenOutput(const std::string& path) {
   const Location location(path);
   return Unwrap(location.store->OpenOutputStream(location.path), "write", path);

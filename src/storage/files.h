@@ -27,6 +27,9 @@ namespace kyanite::storage {
 /// Each read of a remote file asks for one range. Knowing the `size` saves a request.
 [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> OpenInput(const std::string& path,
                                                                      std::optional<uint64_t> size = std::nullopt);
+/// The whole file, or `size` bytes from `offset` on.
+[[nodiscard]] std::string ReadBytes(const std::string& path, uint64_t offset = 0,
+                                    std::optional<uint64_t> size = std::nullopt);
 /// Fills `bytes` from a remote input, within the time limit of the thread's activity. `path` is for errors.
 void ReadRemote(const std::shared_ptr<arrow::io::RandomAccessFile>& input, const std::string& path, uint64_t offset,
                 std::span<std::byte> bytes);

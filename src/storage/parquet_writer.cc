@@ -59,13 +59,13 @@ std::pair<std::shared_ptr<const LogicalType>, Physical::type> ParquetTypeOf(cons
 }
 
 std::unique_ptr<parquet::ParquetFileWriter> OpenWriter(std::shared_ptr<arrow::io::OutputStream> sink,
-                                                       const std::vector<ParquetColumn>& columns) {
+                                                       const std::vector<ParquetColumn>& columns, bool is_for_duckdb) {
   parquet::WriterProperties::Builder properties;
   properties.enable_page_checksum();
   // Row groups are small and the footer's note describes them, so page indexes and most statistics only cost time.
   properties.disable_write_page_index()->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
   properties.disable_statistics()->write_batch_size(1 << 15)->max_rows_per_page(1 << 15);
-  properties.dictionary_pagesize_limit(std::numeric_limits<int32_t>::max());
+  properties.dictionary_pagesize_limit(is_for_duckdb ? 256 << 10 : std::numeric_limits<int32_t>::max());
   parquet::schema::NodeVector fields;
   for (const ParquetColumn& column : columns) {
     const auto [logical, physical] = ParquetTypeOf(column.type);
@@ -73,13 +73,17 @@ std::unique_ptr<parquet::ParquetFileWriter> OpenWriter(std::shared_ptr<arrow::io
         column.name, column.nullable ? parquet::Repetition::OPTIONAL : parquet::Repetition::REQUIRED, logical, physical,
         physical == Physical::FIXED_LEN_BYTE_ARRAY ? static_cast<int>(sizeof(Int128)) : -1));
     // Arrow sets zstd up anew for each page, which costs more than a small page does.
-    if (column.coded) {
+    if (is_for_duckdb && physical != Physical::BYTE_ARRAY) {
+      properties.enable_statistics(column.name);
+    }
+    if (column.coded || (is_for_duckdb && physical == Physical::BYTE_ARRAY)) {
       properties.compression(column.name, parquet::Compression::SNAPPY);
     } else if (physical == Physical::INT32 || physical == Physical::INT64) {
       properties.disable_dictionary(column.name)->encoding(column.name, parquet::Encoding::DELTA_BINARY_PACKED);
       properties.compression(column.name, parquet::Compression::SNAPPY);
     } else {
-      properties.disable_dictionary(column.name)->compression(column.name, parquet::Compression::ZSTD);
+      properties.disable_dictionary(column.name)
+          ->compression(column.name, is_for_duckdb ? parquet::Compression::SNAPPY : parquet::Compression::ZSTD);
     }
   }
   const auto schema = parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, fields);
@@ -212,7 +216,7 @@ struct ParquetWriter::Parts {
 };
 
 ParquetWriter::ParquetWriter(const std::optional<std::filesystem::path>& path,
-                             const std::vector<ParquetColumn>& columns)
+                             const std::vector<ParquetColumn>& columns, Reader reader)
     : parts_(std::make_unique<Parts>(path)) {
   parts_->Guarded([&] {
     if (path) {
@@ -223,7 +227,7 @@ ParquetWriter::ParquetWriter(const std::optional<std::filesystem::path>& path,
     } else {
       parts_->sink = std::make_shared<arrow::io::MockOutputStream>();
     }
-    parts_->file = OpenWriter(parts_->sink, columns);
+    parts_->file = OpenWriter(parts_->sink, columns, reader == Reader::kDuckDb);
   });
 }
 

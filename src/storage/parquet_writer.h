@@ -23,8 +23,14 @@ struct ParquetColumn {
 /// Writes one Parquet file, a row group at a time and column by column. Failures are UserErrors that name the file.
 class ParquetWriter {
  public:
+  enum class Reader : uint8_t {
+    kKyanite,
+    kDuckDb,  ///< It skips row groups by their statistics, and is quickest on text with a dictionary.
+  };
+
   /// Without a path the bytes are only counted.
-  ParquetWriter(const std::optional<std::filesystem::path>& path, const std::vector<ParquetColumn>& columns);
+  ParquetWriter(const std::optional<std::filesystem::path>& path, const std::vector<ParquetColumn>& columns,
+                Reader reader = Reader::kKyanite);
   ~ParquetWriter();
 
   void BeginRowGroup();

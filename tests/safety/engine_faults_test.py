@@ -43,3 +43,9 @@ class EngineFaultsTest(SafetyCase):
     def test_try_in_a_branch_that_only_some_rows_take(self) -> None:
         sql = "SELECT CASE WHEN taken THEN try(n) END FROM (VALUES (false, NULL), (true, 4), (true, 5)) AS v(taken, n)"
         self.assert_rows(sql, [(None,), (4,), (5,)])
+
+    def test_a_date_begins_in_the_sessions_zone_also_at_the_bounds_of_its_file(self) -> None:
+        self.parquet("days.parquet", "SELECT DATE '2024-01-01' + i::INTEGER AS day FROM range(3) AS t(i)")
+        self.apply("tables: [{name: days, path: days.parquet}]")
+        sql = "SET TimeZone = 'Asia/Tokyo'; SELECT count(*) FROM days WHERE day >= TIMESTAMPTZ '2024-01-01 00:00:00+00'"
+        self.assert_rows(sql, [(2,)])

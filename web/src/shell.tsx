@@ -48,7 +48,7 @@ const ADMIN_PAGES = [
 ];
 
 export function Shell({ signOut }: { signOut: () => Promise<void> }) {
-  const { user, isAdmin, project, projects } = useSession();
+  const { user, isAdmin, isListed, project, projects } = useSession();
   const { pathname } = useLocation();
   const current = pathname.replace(/\/$/, '') || (isAdmin ? '/models' : '/explore');
   const otherTheme = useTheme() === 'dark' ? 'light' : 'dark';
@@ -65,7 +65,7 @@ export function Shell({ signOut }: { signOut: () => Promise<void> }) {
     <Link key={path} href={pageAddress(path)} title={label} aria-current={path === current ? 'page' : undefined}>
       <Icon />
       <span>{label}</span>
-      {path === '/jobs' && <ActiveJobs />}
+      {path === '/jobs' && isListed && <ActiveJobs />}
     </Link>
   );
   return (

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { parse } from 'yaml';
 import type { Outline } from '../src/api/types.ts';
-import { commentsIn, readModel, readTableName, writeModel } from '../src/cube/definition.ts';
+import { connectionKeys, connectionYaml } from '../src/cube/connection.ts';
+import { commentsIn, modelAlone, readModel, readTableName, withTimeZone, writeModel } from '../src/cube/definition.ts';
 import { layOutDiagram } from '../src/cube/diagram.ts';
 import { type Model, withComputedColumn, withDimensions, withMeasure } from '../src/cube/model.ts';
 import { pivotFromParameters, pivotSql, pivotTable } from '../src/cube/pivot.ts';
@@ -9,7 +11,7 @@ import { isWithin, NO_RANGE, type Range, rangeFault } from '../src/cube/range.ts
 import { recognize } from '../src/cube/recognize.ts';
 import { Scope, spelledAlike, withJoins } from '../src/cube/scope.ts';
 import { compareLines, type Line } from '../src/text/compare.ts';
-import { formatDigits } from '../src/text/format.ts';
+import { formatDigits, formatSeconds } from '../src/text/format.ts';
 import { sameName } from '../src/text/lists.ts';
 import { compareCells, copiedCell, copiedSelection, toCsv } from '../src/text/rows.ts';
 
@@ -194,6 +196,33 @@ void test("a table's text may define that table alone", () => {
   assert.equal(readTableName('tables: [{name: 007, path: a.csv}]'), '007');
   assert.throws(() => readTableName('tables: [{name: a}, {name: b}]'), /exactly one/);
   assert.throws(() => readTableName('tables: [{name: a}]\nmodels: [{name: m}]'), /Leave out 'models'/);
+});
+
+void test('the text of a table or a model replaces no connection', () => {
+  const connections = 'connections: {shop: {url: "mysql://db/shop"}}\n';
+  const [table, model] = ['tables: [{name: a, connection: shop, table: b}]', 'models: [{name: m}]'];
+  assert.equal(readTableName(withTimeZone(table, 'Asia/Tokyo')), 'a');
+  assert.throws(() => readTableName(connections + table), /Leave out 'connections'/);
+  assert.throws(() => readModel(connections + model), /Leave out 'connections'/);
+  assert.equal(readModel(modelAlone(connections + model, 'n', 'UTC')).name, 'n');
+});
+
+void test("a connection's variable goes under the key that its URL takes", () => {
+  assert.deepEqual(connectionKeys(' mysql://u@db/a ', 'V'), { url: 'mysql://u@db/a', password_env: 'V' });
+  assert.deepEqual(connectionKeys('iceberg+https://c', 'V'), { url: 'iceberg+https://c', token_env: 'V' });
+  assert.deepEqual(connectionKeys('hive://m', 'V'), { url: 'hive://m' });
+  assert.deepEqual(connectionKeys('kafka://b', ''), { url: 'kafka://b' });
+});
+
+void test("a connection's name and URL stay text in its YAML", () => {
+  for (const text of ['null', '007', 'a: b # c', '"}\ntables: []', '*a', '__proto__', "\\'é"]) {
+    assert.deepEqual(parse(connectionYaml(text, { url: text })), { connections: { [text]: { url: text } } });
+  }
+});
+
+void test('a lag is shown in its two largest units', () => {
+  const shown = [0, 59, 60, 3599, 3660, 90_000].map(formatSeconds);
+  assert.deepEqual(shown, ['0 s', '59 s', '1 min 0 s', '59 min 59 s', '1 h 1 min', '1 d 1 h']);
 });
 
 void test('names ignore the case of ASCII letters only', () => {

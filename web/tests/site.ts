@@ -50,12 +50,15 @@ export class Site {
   }
 }
 
-export const test = base.extend<{ site: Site }>({
-  site: async ({ context }, run) => {
+export const test = base.extend<{ site: Site; offered: Record<string, string> }>({
+  /** Variables of the server's environment that connections may name. */
+  offered: [{}, { option: true }],
+  site: async ({ context, offered }, run) => {
     const site = new Site();
     const program = process.env.KYANITE_BINARY ?? join(import.meta.dirname, '../../build/release/kyanite');
     const options = ['--home', 'home', '--http-port', '0', '--pg-port', '0', '--freshness', '0.1'];
-    const server = spawn(program, ['serve', ...options], { cwd: site.folder });
+    options.push(...Object.keys(offered).flatMap((name) => ['--offer-env', name]));
+    const server = spawn(program, ['serve', ...options], { cwd: site.folder, env: { ...process.env, ...offered } });
     const exit = once(server, 'exit');
     let [announced, log] = ['', ''];
     server.stderr.on('data', (text: Buffer) => (log += text.toString()));

@@ -41,7 +41,11 @@ std::string QuoteForShell(std::string_view word) {
 }  // namespace
 
 ExitStatus RunApply(const engine::EngineOptions& options, const ApplyArguments& arguments, report::Output& out) {
-  const engine::ApplyReport report = engine::Engine(options).Apply(arguments.file, arguments.options);
+  const engine::ApplyReport report = [&] {
+    engine::ApplyOptions own = arguments.options;
+    own.progress = MakeProgressBar();
+    return engine::Engine(options).Apply(arguments.file, own);
+  }();
   for (const std::string& warning : report.warnings) {
     PrintWarning(warning);
   }
@@ -50,6 +54,13 @@ ExitStatus RunApply(const engine::EngineOptions& options, const ApplyArguments& 
     out.Flush();
     engine::EngineOptions applied = options;
     applied.project = report.project;
+    const auto has_copy = [](const engine::TableSummary& table) {
+      return table.source == "database" || table.source == "topic";
+    };
+    if (std::ranges::any_of(engine::Engine(applied).Summarize().tables,
+                            has_copy)) {  // Only a build tells what is stale.
+      return RunBuild(applied, {.options = {.control = {.copied = report.copied}}}, out);
+    }
     ExitStatus status = ExitStatus::kSuccess;
     for (const std::string& model : report.models_to_build) {
       status = status == ExitStatus::kSuccess ? RunBuild(applied, {.model = model}, out) : status;
@@ -126,18 +137,26 @@ void RunSample(const SampleArguments& arguments, report::Output& out) {
 ExitStatus RunBuild(const engine::EngineOptions& options, const BuildArguments& arguments, report::Output& out) {
   engine::Engine engine(options);
   const std::vector<std::string> models = arguments.model ? std::vector{*arguments.model} : engine.ModelNames();
-  if (models.empty()) {
+  const std::atomic<bool>& stop = CatchStopSignals();
+  engine::CopyReport copying{.copied = arguments.options.control.copied};
+  if (!arguments.model) {
+    copying = engine.UpdateCopies({.progress = MakeProgressBar(), .stop = &stop, .copied = copying.copied},
+                                  arguments.options.allow_data_loss);
+  }
+  std::ranges::for_each(copying.warnings, PrintWarning);
+  std::ranges::for_each(copying.errors, PrintError);
+  if (models.empty() && copying.copied.empty() && copying.errors.empty()) {
     throw UserError(ErrorCode::kNotFound,
                     "Project '{}' in {} has no models to build. Define one with `kyanite apply FILE`, or choose "
                     "another --project or --home.",
                     options.project.value_or("default"), options.home.string());
   }
-  const std::atomic<bool>& stop = CatchStopSignals();
-  ExitStatus status = ExitStatus::kSuccess;
+  ExitStatus status = copying.errors.empty() ? ExitStatus::kSuccess : ExitStatus::kFailure;
   for (const std::string& model : models) {
     const auto build = [&](const engine::JobControl& control) {
       engine::BuildOptions own = arguments.options;
       own.control = control;
+      own.control.copied = copying.copied;
       return engine.Build(model, own);
     };
     try {

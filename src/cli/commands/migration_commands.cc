@@ -110,12 +110,13 @@ class QueryComparison {
 
 void RunImport(const engine::EngineOptions& options, const ImportArguments& arguments, report::Output& out) {
   const kylin_import::KylinImport imported =
-      kylin_import::ImportKylin({arguments.dump, arguments.data, options.project});
+      kylin_import::ImportKylin({arguments.dump, arguments.data, options.project, arguments.metastore});
   out.Write(imported.yaml);
   std::ranges::for_each(imported.notes, PrintWarning);
-  PrintNote(fmt::format("Imported {} model{} over {} table{}.{}", imported.models, imported.models == 1 ? "" : "s",
-                        imported.tables, imported.tables == 1 ? "" : "s",
-                        arguments.data ? "" : " The paths are placeholders; --data DIR finds the files."));
+  PrintNote(fmt::format(
+      "Imported {} model{} over {} table{}.{}", imported.models, imported.models == 1 ? "" : "s", imported.tables,
+      imported.tables == 1 ? "" : "s",
+      arguments.data || arguments.metastore ? "" : " The paths are placeholders; --data DIR finds the files."));
 }
 
 ExitStatus RunCompare(const engine::EngineOptions& options, const CompareArguments& arguments, report::Output& out) {

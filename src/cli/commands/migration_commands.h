@@ -15,6 +15,7 @@ namespace kyanite::cli {
 struct ImportArguments {
   std::string dump;
   std::optional<std::string> data;
+  std::optional<std::string> metastore;
 };
 
 struct CompareArguments {

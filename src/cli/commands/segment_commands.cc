@@ -50,6 +50,23 @@ void NameUnfinished(std::span<const engine::ModelStatus> models, report::Output&
   }
 }
 
+void WriteSources(std::span<const engine::SourceStatus> sources, report::Output& out) {
+  const auto count = [](std::optional<uint64_t> number) { return number ? FormatCount(*number) : ""; };
+  TextRows rows;
+  for (const engine::SourceStatus& source : sources) {
+    rows.push_back({source.table, source.connection, source.as_of, count(source.lag_seconds) + " s", count(source.rows),
+                    count(source.messages_behind), count(source.messages_set_aside)});
+    if (source.error) {
+      PrintWarning(*source.error);
+    }
+  }
+  if (!rows.empty()) {
+    out.WriteLine("");
+    WriteRows({"table", "connection", "as of", "lag", "rows", "behind", "set aside"},
+              {"lag", "rows", "behind", "set aside"}, rows, out);
+  }
+}
+
 std::string CurrentStep(const catalog::Job& job) {
   const auto step = std::ranges::find_if(job.steps, [](const catalog::JobStep& one) { return one.done < 1; });
   return step == job.steps.end() ? "" : fmt::format("{} {:.0f}%", step->name, step->done * 100);
@@ -66,13 +83,15 @@ std::string RangeAskedFor(model::DayRange range) {
 }  // namespace
 
 ExitStatus RunStatus(const engine::EngineOptions& options, const StatusArguments& arguments, report::Output& out) {
-  const std::vector<engine::ModelStatus> models = engine::Engine(options).Status(arguments.model);
+  engine::Engine engine(options);
+  const std::vector<engine::ModelStatus> models = engine.Status(arguments.model);
+  const std::vector<engine::SourceStatus> sources = engine.Sources(arguments.model);
   if (models.empty() && arguments.check) {
     throw UserError(ErrorCode::kNotFound, "Project '{}' in {} has no models to check.",
                     options.project.value_or("default"), options.home.string());
   }
   if (arguments.format == Format::kJson) {
-    report::WriteStatusJson(models, out);
+    report::WriteStatusJson(models, sources, out);
   } else {
     TextRows rows;
     for (const engine::ModelStatus& model : models) {
@@ -80,6 +99,7 @@ ExitStatus RunStatus(const engine::EngineOptions& options, const StatusArguments
     }
     WriteRows({"model", "state", "segments", "cause"}, {}, rows, out);
     NameUnfinished(models, out);
+    WriteSources(sources, out);
   }
   const bool is_stale =
       std::ranges::any_of(models, [](const engine::ModelStatus& model) { return model.cause.has_value(); });
@@ -89,7 +109,7 @@ ExitStatus RunStatus(const engine::EngineOptions& options, const StatusArguments
 void RunSegments(const engine::EngineOptions& options, const StatusArguments& arguments, report::Output& out) {
   const std::vector<engine::ModelStatus> models = engine::Engine(options).Status(arguments.model);
   if (arguments.format == Format::kJson) {
-    report::WriteStatusJson(models, out);
+    report::WriteStatusJson(models, {}, out);
     return;
   }
   TextRows rows;

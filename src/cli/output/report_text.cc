@@ -67,8 +67,7 @@ std::string Origin(const sql::QueryStats& stats) {
 }  // namespace
 
 void WriteChange(const engine::Change& change, bool dry_run, report::Output& out) {
-  Say(out, "{} {} {}", Verb(change.action, dry_run), change.subject == engine::Subject::kTable ? "table" : "model",
-      change.name);
+  Say(out, "{} {} {}", Verb(change.action, dry_run), engine::kSubjectWords.at(Position(change.subject)), change.name);
 }
 
 void WriteApplyText(const engine::ApplyReport& report, bool dry_run, report::Output& out) {

@@ -83,6 +83,11 @@ VerifyReport VerifyFiles(Home& home, const std::optional<std::string>& only, con
         return models.emplace(file->path, model.definition.name.text).second;
       });
     }
+    for (const auto& [key, table] : project.tables) {
+      for (const catalog::DataFile* file : table.copy ? table.copy->Files() : std::vector<const catalog::DataFile*>()) {
+        models.emplace(files.emplace_back(file)->path, table.definition.name.text);
+      }
+    }
     std::vector<std::string> folders(files.size());
     std::ranges::transform(files, folders.begin(), catalog::FolderOf, &catalog::DataFile::path);
     pins = home.data().Pin(folders);

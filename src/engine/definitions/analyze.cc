@@ -23,7 +23,8 @@ void Store(catalog::Catalog& catalog, const catalog::Project& sampled) {
     for (const auto& [key, table] : sampled.tables) {
       if (const auto stored = project.tables.find(key);
           stored != project.tables.end() && catalog::DefinitionText(stored->second) == catalog::DefinitionText(table)) {
-        stored->second = table;
+        stored->second.table = table.table;
+        stored->second.statistics = table.statistics;
       }
     }
     for (const auto& [key, model] : sampled.models) {
@@ -51,7 +52,7 @@ std::vector<TableReport> AnalyzeProject(Home& home, const std::optional<std::str
   const sql::Database& database = home.database();
   std::vector<TableReport> reports;
   for (auto& [key, table] : project.tables) {
-    RefreshTable(project, table, database, home.pool());
+    RefreshTable(home, project, key, database);
     if (!table.statistics || table.statistics->basis != statistics::BasisOf(*table.table)) {
       table.statistics = std::make_shared<catalog::TableStatistics>(
           statistics::SampleTable(*table.table, {*database.MakeSourceReader(project.time_zone), home.pool().threads(),

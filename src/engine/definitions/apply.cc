@@ -11,9 +11,12 @@
 #include "cubing/widening.h"
 #include "engine/admin/grants.h"
 #include "engine/commands.h"
+#include "engine/data_loss.h"
 #include "engine/project_models.h"
 #include "engine/project_tables.h"
+#include "engine/sources/copies.h"
 #include "engine/status.h"
+#include "model/connection.h"
 #include "model/definition_reader.h"
 
 namespace kyanite::engine {
@@ -35,6 +38,7 @@ void CheckRevisions(const std::map<std::string, std::string>& expected, const st
 /// and names their columns get, is for the next build to find out, like any other change to the files.
 bool ReadsAlike(const catalog::ProjectTable& old, catalog::ProjectTable table) {
   table.definition.paths = old.definition.paths;
+  table.definition.changed_at = old.definition.changed_at;
   table.definition.renamed = old.definition.renamed;
   table.definition.computed_columns = old.definition.computed_columns;
   if (table.definition.csv.header != false) {
@@ -47,11 +51,12 @@ bool ReadsAlike(const catalog::ProjectTable& old, catalog::ProjectTable table) {
 class Applier {
  public:
   Applier(Home& home, const DefinitionFile& file, const model::Definition& definition, const ApplyOptions& options,
-          catalog::Project& project)
+          FirstCopies& copies, catalog::Project& project)
       : home_(home),
         file_(file),
         definition_(definition),
         options_(options),
+        copies_(copies),
         project_(project),
         before_(project.models) {}
 
@@ -67,9 +72,11 @@ class Applier {
     project_.time_zone = zone;
     std::set<std::string> tables;
     std::set<std::string> models;
+    std::ranges::for_each(definition_.connections, std::bind_front(&Applier::ApplyConnection, this));
     for (const model::TableDefinition& table : definition_.tables) {
-      ApplyTable(*tables.insert(Lower(table.name.text)).first, {table, nullptr});
+      tables.insert(Lower(table.name.text));
     }
+    const std::set<std::string> touched = ApplyTables(tables);
     for (const model::ModelDefinition& model : definition_.models) {
       ApplyModel(*models.insert(Lower(model.name.text)).first, {model, zone, {}});
     }
@@ -79,7 +86,7 @@ class Applier {
     // Models of other files are checked too, if a table of this one is theirs.
     const auto analyzer = home_.database().MakeAnalyzer();
     for (auto& [key, model] : project_.models) {
-      const auto is_applied = [&tables](const std::string& table) { return tables.contains(table); };
+      const auto is_applied = [&touched](const std::string& table) { return touched.contains(table); };
       if (models.contains(key) || std::ranges::any_of(catalog::TableKeys(model.definition), is_applied)) {
         DropBrokenIndexes(key, model, *analyzer);
         Reconcile(key, model, *analyzer);
@@ -89,41 +96,119 @@ class Applier {
   }
 
  private:
-  void ApplyTable(const std::string& key, catalog::ProjectTable table) {
-    const auto old = project_.tables.find(key);
-    const Action action = old == project_.tables.end()                                             ? Action::kAdded
-                          : catalog::DefinitionText(old->second) == catalog::DefinitionText(table) ? Action::kUnchanged
-                                                                                                   : Action::kChanged;
-    const bool reads_alike = action != Action::kAdded && ReadsAlike(old->second, table);
-    table.anchor = catalog::AnchorOf(table.definition, file_.folder, file_.name, home_.options().home,
-                                     action == Action::kAdded ? nullptr : &old->second);
-    if (reads_alike) {
-      table.table = old->second.table;
-      table.statistics = old->second.statistics;
+  void ApplyConnection(const model::ConnectionDefinition& connection) {
+    const auto old = project_.connections.find(Lower(connection.name.text));
+    const Action action = old == project_.connections.end() ? Action::kAdded
+                          : catalog::DefinitionText(old->second) == catalog::DefinitionText(connection)
+                              ? Action::kUnchanged
+                              : Action::kChanged;
+    if (action != Action::kUnchanged && options_.offered_variables) {
+      model::RefuseUnoffered(connection, *options_.offered_variables);
     }
+    report_.changes.push_back({Subject::kConnection, connection.name.text, action});
+    project_.connections[Lower(connection.name.text)] = connection;
+  }
+
+  /// Returns the keys of the file's tables, and of those others that their connections or inputs make different.
+  std::set<std::string> ApplyTables(std::set<std::string> keys) {
+    std::vector<model::TableDefinition> tables = definition_.tables;
+    for (const auto& [key, table] : project_.tables) {
+      const auto is_applied = [&keys](const std::string& input) { return keys.contains(input); };
+      const bool is_moved =
+          table.connection && catalog::DefinitionText(table.connection) !=
+                                  catalog::DefinitionText(project_.connections.at(Lower(table.connection->name.text)));
+      if (!options_.prune && !keys.contains(key) &&
+          (is_moved || std::ranges::any_of(catalog::InputKeys(*table.table), is_applied))) {
+        tables.push_back(table.definition);
+      }
+    }
+    std::map<std::string, Action> actions;
+    for (size_t number = 0; number < tables.size(); ++number) {
+      const Action action = actions[*keys.insert(Lower(tables[number].name.text)).first] = PutTable({tables[number]});
+      if (number < definition_.tables.size()) {
+        report_.changes.push_back({Subject::kTable, tables[number].name.text, action});
+      }
+    }
+    std::ranges::stable_partition(tables, [](const model::TableDefinition& table) { return !table.sql; });
+    for (const model::TableDefinition& table : tables) {
+      const std::string key = Lower(table.name.text);
+      TolerateAbsence(key, actions.at(key), [&] {
+        std::ranges::move(
+            RefreshTable(home_, project_, key, home_.database(), Refreshing::kApply, definition_.models).notes,
+            std::back_inserter(report_.warnings));
+      });
+    }
+    for (const std::string& key : keys) {
+      const auto is_redefined = [this](const std::string& input) { return redefined_tables_.contains(input); };
+      if (is_redefined(key) || std::ranges::any_of(catalog::InputKeys(*project_.tables.at(key).table), is_redefined)) {
+        redefined_tables_.insert(key);
+        DropFormerModels(project_, key);
+      }
+    }
+    return keys;
+  }
+
+  /// A cube may outlive its source, and must not block changes to the rest of its file.
+  void TolerateAbsence(const std::string& key, Action action, const std::function<void()>& read) {
     try {
-      std::ranges::move(
-          RefreshTable(project_, table, home_.database(), home_.pool(), Refreshing::kApply, definition_.models).notes,
-          std::back_inserter(report_.warnings));
+      read();
     } catch (const UserError& error) {
-      // A cube may outlive its source, and must not block changes to the rest of its file.
-      if (error.code() != ErrorCode::kNotFound || action != Action::kUnchanged || !IsBuiltFrom(key)) {
+      const catalog::ProjectTable& table = project_.tables.at(key);
+      const bool is_absent =
+          error.code() == ErrorCode::kBusy || (error.code() == ErrorCode::kNotFound && IsBuiltFrom(key));
+      if (!is_absent || action != Action::kUnchanged || !table.table || moved_tables_.contains(key)) {
         throw;
       }
       report_.warnings.push_back(fmt::format("{} Its columns are taken as they last were.", error.what()));
     }
-    if (action == Action::kChanged && !reads_alike) {
-      redefined_tables_.insert(key);
-      DropFormerModels(project_, key);
+  }
+
+  [[nodiscard]] model::ConnectionDefinition ConnectionOf(const model::TableDefinition& table) const {
+    const auto found = project_.connections.find(Lower(table.connection->text));
+    if (found == project_.connections.end()) {
+      throw model::ErrorAt(table.connection->place, ErrorCode::kInvalidDefinition,
+                           "Unknown connection '{}'. Define it under `connections`.", table.connection->text);
     }
-    report_.changes.push_back({Subject::kTable, table.definition.name.text, action});
-    project_.tables[key] = std::move(table);
+    model::CheckTableOf(found->second, table);
+    return found->second;
+  }
+
+  /// Puts it into the project with what carries over from its old self.
+  Action PutTable(catalog::ProjectTable table) {
+    const std::string key = Lower(table.definition.name.text);
+    const std::optional<catalog::ProjectTable> old =
+        project_.tables.contains(key) ? std::optional(project_.tables.at(key)) : std::nullopt;
+    const Action action = !old                                                              ? Action::kAdded
+                          : catalog::DefinitionText(*old) == catalog::DefinitionText(table) ? Action::kUnchanged
+                                                                                            : Action::kChanged;
+    table.anchor =
+        catalog::AnchorOf(table.definition, file_.folder, file_.name, home_.options().home, old ? &*old : nullptr);
+    table.connection = table.definition.connection ? std::optional(ConnectionOf(table.definition)) : std::nullopt;
+    if (old && ReadsAlike(*old, table)) {
+      table.table = old->table;
+      table.statistics = old->statistics;
+    } else if (old) {
+      redefined_tables_.insert(key);
+    }
+    if (old && catalog::DefinitionText(old->connection) != catalog::DefinitionText(table.connection)) {
+      moved_tables_.insert(key);
+    }
+    catalog::ProjectTable& stored = project_.tables[key] = std::move(table);
+    if (const source::SourceKind kind = source::KindOf(stored);
+        kind == source::SourceKind::kDatabase || kind == source::SourceKind::kTopic) {
+      stored.copy = old ? old->copy : nullptr;
+      TolerateAbsence(key, action,
+                      [&] { stored.copy = copies_.For(stored, old ? &*old : nullptr, project_.time_zone); });
+    } else if (old && !options_.allow_data_loss) {
+      RefuseLosingMessages(*old, "This change");
+    }
+    return action;
   }
 
   [[nodiscard]] bool IsBuiltFrom(const std::string& table) const {
-    return std::ranges::any_of(project_.models, [&table](const auto& entry) {
+    return std::ranges::any_of(project_.models, [&](const auto& entry) {
       return !entry.second.segments.empty() &&
-             std::ranges::binary_search(catalog::TableKeys(entry.second.definition), table);
+             std::ranges::binary_search(catalog::SourceKeys(project_, entry.second.definition), table);
     });
   }
 
@@ -172,16 +257,35 @@ class Applier {
     });
     std::erase_if(project_.tables, [&](const auto& entry) {
       if (!tables.contains(entry.first)) {
+        if (!options_.allow_data_loss) {
+          RefuseLosingMessages(entry.second, "--prune");
+        }
         report_.changes.push_back({Subject::kTable, entry.second.definition.name.text, Action::kRemoved});
         DropFormerModels(project_, entry.first);
       }
       return !tables.contains(entry.first);
     });
+    std::set<std::string> connections;
+    std::ranges::for_each(definition_.connections, [&](const auto& one) { connections.insert(Lower(one.name.text)); });
+    for (const model::TableDefinition& table : definition_.tables) {
+      for (const std::string& input : catalog::InputKeys(*project_.tables.at(Lower(table.name.text)).table)) {
+        std::ignore = FindTable(project_, {input, table.name.place});
+      }
+      if (table.connection) {
+        connections.insert(Lower(table.connection->text));
+      }
+    }
+    std::erase_if(project_.connections, [&](const auto& entry) {
+      if (!connections.contains(entry.first)) {
+        report_.changes.push_back({Subject::kConnection, entry.second.name.text, Action::kRemoved});
+      }
+      return !connections.contains(entry.first);
+    });
   }
 
   void GuardLoss(const catalog::ProjectModel& model, std::string_view action) const {
     if (!options_.allow_data_loss) {
-      RefuseDataLoss(model.segments, model.definition.name.text, action);
+      Fates(home_, project_, model.definition).RefuseLoss(model.segments, action);
     }
   }
 
@@ -295,7 +399,7 @@ class Applier {
     SettleFormer(key, model, resolved, !retired.losing.empty());
     // To `status`, a frozen segment that lacks an index is no reason to build.
     if ((retired.indexes != 0 && !HasAllIndexes(model, resolved)) ||
-        Assess(model, resolved, CurrentBacklog(project_, model, resolved.schema.star, home_.pool())).cause) {
+        Assess(model, resolved, CurrentBacklog(home_, project_, model, resolved.schema.star)).cause) {
       report_.models_to_build.push_back(resolved.name);
     }
   }
@@ -304,9 +408,11 @@ class Applier {
   const DefinitionFile& file_;
   const model::Definition& definition_;
   const ApplyOptions& options_;
+  FirstCopies& copies_;
   catalog::Project& project_;
   std::map<std::string, catalog::ProjectModel> before_;
   std::set<std::string> redefined_tables_;
+  std::set<std::string> moved_tables_;  // Whose connections have changed.
   ApplyReport report_;
 };
 
@@ -326,16 +432,26 @@ ApplyReport ApplyDefinition(Home& home, const DefinitionFile& file, const ApplyO
   // The slow part, reading the files, holds no lock, and a file that is refused creates no home.
   const uint64_t version = catalog.Version();
   catalog::Project project = catalog.Load(name);
-  ApplyReport report = Applier(home, file, definition, options, project).Apply();
+  FirstCopies copies(home, options);
+  ApplyReport report = Applier(home, file, definition, options, copies, project).Apply();
   if (!options.dry_run) {
+    CopyReport copying;
+    if (copies.has_any()) {  // Only now that the whole file is known to be right.
+      copying = copies.Make(project);
+      project = catalog.Load(name);
+      report = Applier(home, file, definition, options, copies, project).Apply();
+    }
     PinOldGrants(home);
-    catalog.Update(name, [&](catalog::Project& stored) {
+    const auto store = [&](catalog::Project& stored) {
       if (catalog.Version() == version) {
         stored = std::move(project);
       } else {
-        report = Applier(home, file, definition, options, stored).Apply();
+        report = Applier(home, file, definition, options, copies, stored).Apply();
       }
-    });
+    };
+    copies.has_any() ? catalog.PublishCopies(name, store) : catalog.Update(name, store);
+    report.copied = std::move(copying.copied);
+    std::ranges::move(copying.warnings, std::back_inserter(report.warnings));
     home.DropOrphanedSchedules(name);
     home.CollectGarbage();
   }

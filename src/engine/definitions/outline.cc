@@ -56,7 +56,7 @@ class Outliner {
  private:
   bool AdmitTable(uint32_t number) {
     const model::Table& table = *names_.scope().tables()[number].table;
-    const catalog::Grant* grant = access_.Find(table.name);
+    const catalog::Grant* grant = access_.Find(table);
     if (grant != nullptr) {
       for (const model::TableColumn* column : sql::VisibleColumns(table, grant)) {
         readable_[number].insert(column->name);
@@ -141,7 +141,7 @@ std::vector<ModelOutline> Engine::Outline(const catalog::Access& access) {
   const auto analyzer = home_->database().MakeAnalyzer();
   std::vector<ModelOutline> outlines;
   for (const auto& [key, stored] : project.models) {
-    if (access.Find(stored.definition.fact.text) == nullptr) {
+    if (access.Find(*project.tables.at(Lower(stored.definition.fact.text)).table) == nullptr) {
       continue;
     }
     try {

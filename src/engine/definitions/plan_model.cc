@@ -31,12 +31,11 @@ void CheckMaximums(const model::ModelDefinition& model, PlanReport& report) {
   }
 }
 
-void CheckSources(const catalog::Project& project, const catalog::ProjectModel& model, PlanReport& report) {
+void CheckSources(Home& home, const catalog::Project& project, const catalog::ProjectModel& model, PlanReport& report) {
   if (model.segments.empty()) {
     return;
   }
-  ThreadPool alone(1);
-  const source::Backlog backlog = CurrentBacklog(project, model, model.segments.front()->schema().star, alone);
+  const source::Backlog backlog = CurrentBacklog(home, project, model, model.segments.front()->schema().star);
   const auto stale = std::ranges::find_if(backlog.by_segment(), [](const auto& one) { return one.stale.has_value(); });
   const auto unread = std::ranges::find_if(backlog.pending(), [&model](const source::PendingFile& file) {
     return !file.periods || !model.definition.partition;
@@ -117,8 +116,8 @@ class IndexOrigins {
   IndexOrigin otherwise_ = IndexOrigin::kGroup;
 };
 
-PlanReport Report(const catalog::Project& project, const catalog::ProjectModel& stored, const model::Model& model,
-                  const catalog::ModelStatistics* statistics, model::SqlAnalyzer& analyzer) {
+PlanReport Report(Home& home, const catalog::Project& project, const catalog::ProjectModel& stored,
+                  const model::Model& model, const catalog::ModelStatistics* statistics, model::SqlAnalyzer& analyzer) {
   const IndexOrigins origins(stored.definition, ModelNames(project, stored.definition, model, analyzer));
   PlanReport report{.model = model.name, .estimated_bytes = 0};
   for (const model::Index& index : model.indexes) {
@@ -145,7 +144,7 @@ PlanReport Report(const catalog::Project& project, const catalog::ProjectModel& 
       report.source_bytes += file.size;
     }
   }
-  CheckSources(project, stored, report);
+  CheckSources(home, project, stored, report);
   CheckMaximums(stored.definition, report);
   if (statistics != nullptr) {
     CheckRules(model, *statistics, report);
@@ -160,7 +159,7 @@ PlanReport PlanModel(Home& home, const std::string& name) {
   const catalog::ProjectModel& stored = FindModel(project, name);
   const auto analyzer = home.database().MakeAnalyzer();
   const model::Model model = Resolve(project, stored, *analyzer);
-  return Report(project, stored, model, CurrentStatistics(project, stored, model), *analyzer);
+  return Report(home, project, stored, model, CurrentStatistics(project, stored, model), *analyzer);
 }
 
 PlanReport PreviewModel(Home& home, const DefinitionFile& file) {
@@ -180,7 +179,7 @@ PlanReport PreviewModel(Home& home, const DefinitionFile& file) {
   const auto analyzer = home.database().MakeAnalyzer();
   const model::Model model = Resolve(project, draft, *analyzer);
   const std::optional<catalog::ModelStatistics> statistics = GuessStatistics(project, draft, model, *analyzer);
-  return Report(project, draft, model, statistics ? &*statistics : nullptr, *analyzer);
+  return Report(home, project, draft, model, statistics ? &*statistics : nullptr, *analyzer);
 }
 
 }  // namespace kyanite::engine

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <chrono>
 #include <map>
@@ -7,6 +9,7 @@
 
 #include "base/activity.h"
 #include "base/names.h"
+#include "base/text.h"
 #include "cubing/dropped_rows.h"
 #include "engine/admin/grants.h"
 #include "engine/commands.h"
@@ -14,6 +17,7 @@
 #include "engine/jobs/follow_source.h"
 #include "engine/jobs/maintenance.h"
 #include "engine/project_models.h"
+#include "engine/sources/topic_copy.h"
 #include "storage/files.h"
 
 namespace kyanite::engine {
@@ -76,13 +80,14 @@ class Ingester {
       return;
     }
     if (draft_.stored().definition.on_stale == model::OnStale::kCube) {
-      RefuseDataLoss(stale_, draft_.model().name, "Building again");  // Such a model is meant to outlive its source.
+      draft_.fates().RefuseLoss(stale_, "Building again");  // Such a model is meant to outlive its source.
     }
     std::set<std::filesystem::path> folders;
     for (const catalog::SegmentPointer& segment : stale_) {
       for (const Piece& file : segment->fact_files) {
         const std::filesystem::path folder = std::filesystem::path(FileOf(file.path)).parent_path();
-        if (const std::error_code error = folders.insert(folder).second ? FaultOfFolder(folder) : std::error_code()) {
+        if (const std::error_code error =
+                !file.is_listed && folders.insert(folder).second ? FaultOfFolder(folder) : std::error_code()) {
           throw UserError(
               ErrorCode::kDataLoss,
               "The folder {} fed the segment {} of model '{}', and cannot be read: {}. Put it back, or pass "
@@ -320,11 +325,41 @@ void Build(ModelDraft& draft) {
   }
 }
 
+/// Those of the model's tables that have a copy.
+std::vector<std::string> CopiedTables(Home& home, const std::string& name) {
+  const std::shared_ptr<const catalog::Snapshot> project = home.catalog().Current(home.project());
+  const auto model = project->models.find(Lower(name));
+  std::vector<std::string> keys = model != project->models.end()
+                                      ? catalog::SourceKeys(*project, model->second->definition)
+                                      : std::vector<std::string>();
+  std::erase_if(keys, [&project](const std::string& key) { return !project->tables.at(key)->copy; });
+  return keys;
+}
+
+CopyReport CopyFirst(Home& home, JobRun& job, std::vector<std::string> keys) {
+  const catalog::JobRequest& request = job.request();
+  const bool reads_all = request.kind == catalog::JobKind::kRefresh && request.range.is_all();
+  std::erase_if(keys, [&](const std::string& key) {
+    return request.kind == catalog::JobKind::kMerge || request.unfolds ||
+           (job.control().copied.contains(key) && !reads_all);
+  });
+  CopyReport report;
+  UpdateCopies(home, keys, {request.model, std::bind_front(&JobRun::Report, &job), request.allow_data_loss, reads_all},
+               report);
+  if (!report.errors.empty()) {
+    throw UserError(ErrorCode::kBadSource, "{}", fmt::join(report.errors, "\n"));
+  }
+  return report;
+}
+
 BuildReport RunAndPublish(Home& home, JobRun& job) {
   job.Start();
   storage::MarkStorage(home.storage(), job.request().allow_data_loss);
   PinOldGrants(home);
+  const std::vector<std::string> copied = CopiedTables(home, job.request().model);
+  const CopyReport copying = CopyFirst(home, job, copied);
   ModelDraft draft(home, job);
+  std::ranges::for_each(copying.warnings, std::bind_front(&ModelDraft::Warn, &draft));
   try {
     FollowSource(draft);
     if (job.request().kind == catalog::JobKind::kMerge) {
@@ -338,6 +373,9 @@ BuildReport RunAndPublish(Home& home, JobRun& job) {
   }
   draft.TakeDigests();
   draft.Publish();
+  if (!copied.empty()) {
+    MergeTopicFiles(home, copied);
+  }
   return std::move(draft).Summarize();
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 void Recognise(ModelDraft& draft) {
   catalog::ProjectModel model = draft.stored();
-  source::FollowMoves(model, [&draft](const std::string& table) { return std::span(draft.TableNamed(table).files); });
+  draft.FollowMoves(model);
   const std::map<model::Day, std::string> conflicts = cubing::RecogniseFiles(model, draft.archive_reader());
   if (!conflicts.empty()) {
     throw UserError(ErrorCode::kDataLoss, "{}.", conflicts.begin()->second);
@@ -86,7 +86,7 @@ void FollowTypes(ModelDraft& draft) {
   if (!losing.empty() && !is_retyped && !draft.request().allow_data_loss &&
       (before.definition.on_stale == model::OnStale::kCube ||
        std::ranges::any_of(before.segments, &catalog::Segment::frozen))) {
-    RefuseDataLoss(losing, model.name, "The source's columns have changed, and building again");
+    draft.fates().RefuseLoss(losing, "The source's columns have changed, and building again");
   }
   if (!widened.empty()) {
     auto ledger = std::make_shared<catalog::Ledger>(draft.ledger());

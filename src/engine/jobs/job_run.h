@@ -34,6 +34,7 @@ class JobRun {
   [[nodiscard]] uint64_t id() const { return job_.id; }
   [[nodiscard]] bool is_resumed() const { return !is_new_; }
   [[nodiscard]] const catalog::JobRequest& request() const { return job_.request; }
+  [[nodiscard]] const JobControl& control() const { return control_; }
   /// On the model, once it has started.
   [[nodiscard]] const catalog::Lease& lease() const { return *model_lease_; }
 

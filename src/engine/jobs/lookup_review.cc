@@ -37,7 +37,7 @@ class LookupReview {
       refreshed += segments.empty() ? 0 : Compare(segments);
     }
     if (refreshed != 0) {
-      source::RefuseChanges(lookup_.files);
+      source::RefuseChanges(lookup_.FilesBehind(lookup_.files));
       draft_.Note(
           fmt::format("The change to {} leaves the cells of {} segment{} as they are; only the snapshot is new.",
                       lookup_.name, refreshed, refreshed == 1 ? "" : "s"));

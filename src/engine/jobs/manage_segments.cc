@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cubing/archive.h"
 #include "engine/commands.h"
+#include "engine/data_loss.h"
 #include "engine/project_models.h"
 #include "engine/project_tables.h"
 
@@ -12,12 +13,12 @@ namespace kyanite::engine {
 namespace {
 
 /// Freezing says that the segment is the truth about its range, so it has to be that now.
-void RefuseFreezing(const catalog::Segment& segment, IndexGaps& gaps, const source::Backlog& backlog) {
+void RefuseFreezing(const catalog::Segment& segment, IndexGaps& gaps, const source::Backlog& backlog, Fates& of_facts) {
   const source::SegmentFreshness& freshness = backlog.by_segment()[*backlog.SegmentAt(segment.range.first)];
   // Files that are gone may have been archived a moment too early, and freezing is how to keep their rows.
   std::set<source::Fate> fates;
   std::ranges::transform(freshness.stale ? segment.fact_files : std::span<const Piece>(),
-                         std::inserter(fates, fates.end()), source::FateOf);
+                         std::inserter(fates, fates.end()), std::bind_front(&Fates::Of, &of_facts));
   const bool is_archived = fates.contains(source::Fate::kGone) && !fates.contains(source::Fate::kChanged);
   std::optional<std::string> cause = freshness.stale && !is_archived ? freshness.stale : freshness.behind;
   // Its rows could be archived before any build has read them. With files gone, a build now would drop theirs.
@@ -44,15 +45,14 @@ void ReadFacts(Home& home, catalog::Project& project, catalog::ProjectModel& mod
                const std::function<void(const cubing::ArchiveReader&)>& read) {
   catalog::ProjectTable& facts = project.tables.at(Lower(model.definition.fact.text));
   try {
-    RefreshTable(project, facts, home.database(), home.pool());
+    RefreshTable(home, project, Lower(model.definition.fact.text), home.database());
   } catch (const UserError& error) {
     if (error.code() == ErrorCode::kNotFound) {
       return;
     }
     throw;
   }
-  source::FollowMoves(
-      model, [&project](const std::string& table) { return std::span(project.tables.at(Lower(table)).table->files); });
+  FollowMoves(project, model);
   const model::Star star = Resolve(project, model, *home.database().MakeAnalyzer()).schema.star;
   read({star, *facts.table, *home.database().MakeSourceReader(model.time_zone), home.pool().threads()});
 }
@@ -72,10 +72,11 @@ void RefuseReplacedFiles(Home& home, catalog::Project& project, catalog::Project
   const auto is_chosen = [ranges](model::Day first) {
     return std::ranges::count(ranges, first, &model::DayRange::first) != 0;
   };
+  Fates fates(home, project, model.definition);
   const auto is_in_doubt = [&](const catalog::SegmentPointer& segment) {
     return segment->frozen && is_chosen(segment->range.first) &&
            std::ranges::any_of(segment->fact_files,
-                               [](const Piece& file) { return source::FateOf(file) != source::Fate::kSame; });
+                               [&fates](const Piece& file) { return fates.Of(file) != source::Fate::kSame; });
   };
   if (std::ranges::none_of(model.segments, is_in_doubt)) {
     return;
@@ -102,6 +103,8 @@ bool IsChosen(model::DayRange range, SegmentChoice choice, std::optional<model::
 /// are gone is left to be frozen whole.
 void UnfoldChosen(Home& home, const catalog::ProjectModel& model, SegmentEdit edit, SegmentChoice choice,
                   bool allow_data_loss) {
+  const catalog::Project project = home.catalog().Load(home.project());
+  Fates fates(home, project, model.definition);
   const std::optional<model::Day> origin = source::AgeOrigin(model.definition, *model.ledger, model.segments);
   const auto is_chosen = [&](model::DayRange range) {
     return edit != SegmentEdit::kThaw && IsChosen(range, choice, origin);
@@ -117,7 +120,7 @@ void UnfoldChosen(Home& home, const catalog::ProjectModel& model, SegmentEdit ed
     std::vector<Piece> lost;
     for (const catalog::SegmentPointer& level : stack) {
       std::ranges::copy_if(level->fact_files, std::back_inserter(lost),
-                           [](const Piece& file) { return source::FateOf(file) != source::Fate::kSame; });
+                           [&fates](const Piece& file) { return fates.Of(file) != source::Fate::kSame; });
     }
     // Reading the year again gives up the rows of lost files, in whichever period they lie.
     const auto needed = std::ranges::find_if(lost, [&](const Piece& file) {
@@ -159,7 +162,8 @@ std::vector<model::DayRange> Edit(Home& home, catalog::Project& project, const s
                     "its source, set `on_stale: cube`.",
                     name);
   }
-  const source::Backlog backlog = CurrentBacklog(project, model, star, home.pool());
+  const source::Backlog backlog = CurrentBacklog(home, project, model, star);
+  Fates fates(home, project, model.definition);
   const std::optional<model::Model> resolved =
       edit == SegmentEdit::kFreeze ? std::optional(Resolve(project, model, *home.database().MakeAnalyzer()))
                                    : std::nullopt;
@@ -176,10 +180,10 @@ std::vector<model::DayRange> Edit(Home& home, catalog::Project& project, const s
     std::ranges::copy(edit == SegmentEdit::kDrop ? segment.ShownRanges() : std::vector{segment.range},
                       std::back_inserter(changed));
     if (edit == SegmentEdit::kFreeze) {
-      RefuseFreezing(*backlog.segments()[number], *gaps, backlog);
+      RefuseFreezing(*backlog.segments()[number], *gaps, backlog, fates);
     } else if (!allow_data_loss) {
-      RefuseDataLoss({&backlog.segments()[number], 1}, name,
-                     edit == SegmentEdit::kDrop ? "Dropping these segments" : "The next build after thawing");
+      fates.RefuseLoss({&backlog.segments()[number], 1},
+                       edit == SegmentEdit::kDrop ? "Dropping these segments" : "The next build after thawing");
     }
     auto edited = std::make_shared<catalog::Segment>(segment);
     edited->frozen = edit == SegmentEdit::kFreeze;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "cubing/read/fact_pass.h"
 #include "cubing/write/snapshot.h"
 #include "engine/project_models.h"
 #include "engine/project_tables.h"
@@ -61,16 +62,22 @@ ModelDraft::ModelDraft(Home& home, JobRun& job)
 }
 
 model::Model ModelDraft::Describe() {
-  for (const std::string& key : catalog::TableKeys(stored_.definition)) {
-    catalog::ProjectTable& table = project_.tables.at(key);
-    const std::shared_ptr<const model::Table> before = table.table;
-    const bool reads_all = request().kind == catalog::JobKind::kRefresh && request().range.is_all();
-    std::ranges::move(
-        RefreshTable(project_, table, *database_, home_.pool(), reads_all ? Refreshing::kAll : Refreshing::kChanges)
-            .notes,
-        std::back_inserter(table_notes_));
-    has_changes_ = has_changes_ || table.table != before;
+  std::map<std::string, std::shared_ptr<const model::Table>> before;
+  for (const std::string& key : catalog::SourceKeys(project_, stored_.definition)) {
+    const catalog::ProjectTable& table = project_.tables.at(key);
+    before[key] = table.table;
+    if (table.copy) {
+      std::ranges::move(home_.data().Pin(table.copy->Folders()), std::back_inserter(copies_));
+    }
   }
+  const bool reads_all = request().kind == catalog::JobKind::kRefresh && request().range.is_all();
+  for (const std::string& key : catalog::TableKeys(stored_.definition)) {
+    std::ranges::move(
+        RefreshTable(home_, project_, key, *database_, reads_all ? Refreshing::kAll : Refreshing::kChanges).notes,
+        std::back_inserter(table_notes_));
+  }
+  has_changes_ = std::ranges::any_of(
+      before, [this](const auto& entry) { return project_.tables.at(entry.first).table != entry.second; });
   try {
     return Resolve(project_, stored_, *database_->MakeAnalyzer());
   } catch (const UserError& error) {
@@ -80,6 +87,14 @@ model::Model ModelDraft::Describe() {
 
 UserError ModelDraft::Explained(const UserError& error) const {
   return table_notes_.empty() ? error : UserError(error.code(), "{}\n{}", error.what(), fmt::join(table_notes_, "\n"));
+}
+
+void ModelDraft::FollowMoves(catalog::ProjectModel& model) {
+  std::vector<Piece> rewritten = engine::FollowMoves(project_, model);
+  if (!rewritten.empty() && model_.schema.star.partition) {
+    source::NarrowPeriods(model,
+                          cubing::MapPeriods(source_, std::move(rewritten), *reader_, home_.pool().threads()).files);
+  }
 }
 
 const model::Table& ModelDraft::TableNamed(const std::string& name) const {
@@ -257,10 +272,14 @@ void ModelDraft::Publish() {
     const auto current = project.models.find(Lower(model_.name));
     bool same =
         current != project.models.end() && catalog::DefinitionText(current->second) == catalog::DefinitionText(stored_);
-    for (const std::string& key : catalog::TableKeys(stored_.definition)) {
+    for (const std::string& key : catalog::SourceKeys(project_, stored_.definition)) {
       const catalog::ProjectTable& table = project_.tables.at(key);
-      same = same && catalog::DefinitionText(project.tables.at(key)) == catalog::DefinitionText(table);
-      project.tables[key].table = table.table;
+      const auto now = project.tables.find(key);
+      same =
+          same && now != project.tables.end() && catalog::DefinitionText(now->second) == catalog::DefinitionText(table);
+      if (same && !table.copy) {  // A copy is published with its own description, which may be newer.
+        now->second.table = table.table;
+      }
     }
     if (!same) {
       throw UserError(ErrorCode::kConflict, "The definition of '{}' changed during the build. Build again.",

@@ -9,6 +9,7 @@
 #include "cubing/archive.h"
 #include "cubing/remote_cuber.h"
 #include "cubing/segment_builder.h"
+#include "engine/data_loss.h"
 #include "engine/home.h"
 #include "engine/jobs/job_run.h"
 #include "engine/project_models.h"
@@ -45,6 +46,9 @@ class ModelDraft {
     return source::AgeOrigin(stored_.definition, ledger_, segments());
   }
 
+  [[nodiscard]] Fates fates() const { return {home_, project_, stored_.definition}; }
+  /// As source::FollowMoves, and finds the periods of what a rewrite has made.
+  void FollowMoves(catalog::ProjectModel& model);
   [[nodiscard]] const model::Table& TableNamed(const std::string& name) const;
   /// Of the segments as they now are. Those that a refresh still has to redo count as stale.
   [[nodiscard]] source::Backlog MakeBacklog();
@@ -96,6 +100,7 @@ class ModelDraft {
   JobRun& job_;
   catalog::Project project_;
   catalog::ProjectModel stored_;
+  storage::DataFolder::Pins copies_;
   std::unique_ptr<sql::Database> database_;
   bool has_changes_ = false;  // Since the last Publish.
   bool ledger_changed_ = false;

@@ -93,7 +93,7 @@ scan::ModelFreshness FreshnessOf(Home& home, const sql::ServedModel& model, std:
     return std::span(tables[number]->contents.pieces);
   };
   catalog::ProjectModel followed{model.definition, model.time_zone, model.segments, model.ledger};
-  source::FollowMoves(followed, files);
+  source::FollowMoves(followed, files, tables.front()->table->rewrites);
   const TableState& facts = *tables.front();
   const auto is_as_built = [&facts](const StarColumn& built) {
     const model::TableColumn* column = facts.table->FindColumn(built.name);

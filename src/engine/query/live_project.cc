@@ -85,6 +85,14 @@ std::shared_ptr<const model::Table> LiveProject::FindTable(const std::string& na
   return state != nullptr ? (*state)->table : nullptr;
 }
 
+std::optional<std::string> LiveProject::AsOf() {
+  std::optional<std::string> oldest;
+  for (const auto& [key, state] : tables_) {
+    oldest = state->as_of && (!oldest || state->as_of < oldest) ? state->as_of : oldest;
+  }
+  return oldest;
+}
+
 const UserError* LiveProject::FindFault(const std::string& table) {
   const std::optional<UserError>& error = (*StateOf(table))->error;
   return error ? &*error : nullptr;

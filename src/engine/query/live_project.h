@@ -27,6 +27,8 @@ class LiveProject final : public sql::ProjectView {
 
   std::shared_ptr<const void> Outline() override { return snapshot_->outline; }
   std::vector<std::string> TableNames() override { return snapshot_->outline->table_names; }
+  std::span<const sql::ViewOutline> Views() override { return snapshot_->outline->views; }
+  std::optional<std::string> AsOf() override;
   std::shared_ptr<const model::Table> FindTable(const std::string& name) override;
   const UserError* FindFault(const std::string& table) override;
   std::span<const sql::ServedModel* const> ModelsOfFact(const std::string& table) override;

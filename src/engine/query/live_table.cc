@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 /// Listing many files, or remote ones, would cost more than the query.
 bool IsCostlyToList(const model::TableDefinition& table, const source::Listing& listing) {
   constexpr size_t kMaxFilesListedEachTime = 100;
-  return listing.seen.size() > kMaxFilesListedEachTime ||
+  return listing.seen.files.size() > kMaxFilesListedEachTime || table.connection ||
          std::ranges::any_of(table.paths, IsRemote, &model::Located::text);
 }
 
@@ -26,13 +26,26 @@ bool MayHaveLapsed(const TableState& state) {
 
 }  // namespace
 
-std::shared_ptr<const source::Listing> LiveTable::Listing(Home& home, bool looks) {
-  source::Watcher* watcher = home.watcher();
-  if (!watch_) {
+void LiveTable::Pin(const storage::DataFolder& data) {
+  pins_ = stored_->copy ? data.Pin(stored_->copy->Folders()) : storage::DataFolder::Pins();
+}
+
+TableQuestion LiveTable::Question() {
+  if (!use_) {
     std::vector<const catalog::ProjectModel*> models(models_.size());
     std::ranges::transform(models_, models.begin(), [](const auto& model) { return model.get(); });
-    auto source =
-        source::OpenSource(stored_->definition, use_.emplace(stored_->definition, std::move(models)).archived_paths);
+    use_.emplace(stored_->definition, std::move(models));
+  }
+  return {*stored_, *use_, time_zone_, Refreshing::kGlance, state_ ? state_->table : nullptr};
+}
+
+std::shared_ptr<const source::Listing> LiveTable::Listing(Home& home, bool looks) {
+  if (stored_->copy && watch_) {
+    return watch_->Latest();  // It changes only with the catalog.
+  }
+  source::Watcher* watcher = stored_->copy ? nullptr : home.watcher(stored_->connection.has_value());
+  if (!watch_) {
+    auto source = source::OpenSource(*stored_, {home.data().root(), Question().use.archived_paths});
     watch_ =
         watcher != nullptr ? watcher->Follow(std::move(source)) : std::make_shared<source::Watch>(std::move(source));
   }
@@ -46,8 +59,26 @@ std::shared_ptr<const source::Listing> LiveTable::Listing(Home& home, bool looks
   return watch_->Look();
 }
 
+TableStatePointer LiveTable::ViewNow(Home& home, bool looks) {
+  std::vector<TableStatePointer> states;
+  std::vector<const TableAnswer*> inputs;
+  for (const std::shared_ptr<LiveTable>& input : inputs_) {
+    inputs.push_back(states.emplace_back(input->Now(home, looks)).get());
+  }
+  if (!state_ || states != input_states_) {
+    state_ = std::make_shared<TableState>(
+        DescribeView(Question(), inputs, [&home]() -> const sql::Database& { return home.database(); }),
+        std::make_shared<source::Listing>(), Clock::now());
+    input_states_ = std::move(states);
+  }
+  return state_;
+}
+
 TableStatePointer LiveTable::Now(Home& home, bool looks) {
   const auto lock = LockInTime(mutex_);
+  if (stored_->definition.sql) {
+    return ViewNow(home, looks);
+  }
   const std::shared_ptr<const source::Listing> listing = Listing(home, looks);
   if (state_ && state_->listing == listing && !MayHaveLapsed(*state_)) {
     return state_;
@@ -55,8 +86,11 @@ TableStatePointer LiveTable::Now(Home& home, bool looks) {
   TableAnswer answer{.table = stored_->table, .error = listing->error};
   if (!listing->error) {
     answer = DescribeTable(
-        {*stored_, *use_, time_zone_, Refreshing::kGlance, state_ ? state_->table : nullptr}, watch_->source(),
-        listing->seen, [&home]() -> const sql::Database& { return home.database(); }, home.pool());
+        Question(), watch_->source(), listing->seen, [&home]() -> const sql::Database& { return home.database(); },
+        home.pool());
+  } else if (listing->error->code() == ErrorCode::kBusy) {  // Its catalog does not answer, and the cube goes on.
+    const std::shared_ptr<const model::Table> last = state_ ? state_->table : stored_->table;
+    answer = {.contents = {last->files}, .table = last, .as_of = last->listed_at};
   }
   return state_ = std::make_shared<TableState>(std::move(answer), listing, Clock::now());
 }

@@ -77,7 +77,7 @@ class ProjectSession : public RestrictedSession {
     project_.Refresh();
     std::vector<sql::VisibleTable> tables;
     for (const std::string& name : project_.TableNames()) {
-      const catalog::Grant* grant = access_.Find(name);
+      const catalog::Grant* grant = access_.Find(name) == nullptr ? nullptr : access_.Find(*project_.FindTable(name));
       if (grant == nullptr) {
         continue;
       }

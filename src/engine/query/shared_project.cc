@@ -1,5 +1,6 @@
 #include "engine/query/shared_project.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/activity.h"
@@ -57,15 +58,30 @@ LiveSnapshot Advance(Home& home, const LiveSnapshot& last, const catalog::Snapsh
     if (own.former) {
       List(*own.former, next);
     }
-    for (const std::string& table : catalog::TableKeys(model->definition)) {
+    for (const std::string& table : catalog::SourceKeys(stored, model->definition)) {
       users[table].push_back(model);
     }
   }
+  const std::function<std::shared_ptr<LiveTable>(const std::string&)> open = [&](const std::string& key) {
+    std::shared_ptr<LiveTable>& own = next.tables[key];
+    if (!own) {
+      const std::shared_ptr<const catalog::ProjectTable>& table = stored.tables.at(key);
+      LiveTable::Inputs inputs;
+      for (const model::ViewInput& input : table->table->inputs) {
+        inputs.push_back(open(Lower(input.table->name)));
+      }
+      own = std::make_shared<LiveTable>(table, std::move(users[key]), stored.time_zone, std::move(inputs));
+      const auto known = last.tables.find(key);
+      known != last.tables.end() && known->second->IsOf(*own) ? void(own = known->second) : own->Pin(home.data());
+    }
+    return own;
+  };
   for (const auto& [key, table] : stored.tables) {
-    const auto own = std::make_shared<LiveTable>(table, std::move(users[key]), stored.time_zone);
-    outline.table_names.push_back(own->name());
-    const auto known = last.tables.find(key);
-    next.tables[key] = known != last.tables.end() && known->second->IsOf(*own) ? known->second : own;
+    outline.table_names.push_back(open(key)->name());
+    if (table->definition.sql) {
+      const auto uses_it = [&key](const auto& entry) { return catalog::Uses(entry.second->definition, key); };
+      outline.views.push_back({table->table->name, table->table->sql, std::ranges::any_of(stored.models, uses_it)});
+    }
   }
   next.outline = last.outline;
   if (outline != *last.outline) {

@@ -23,6 +23,7 @@ struct LiveSnapshot {
     std::string time_zone;
     std::vector<std::string> table_names;
     std::vector<std::string> naming_models;  ///< The definitions of those with computed columns, which SQL may name.
+    std::vector<sql::ViewOutline> views;
 
     bool operator==(const Outline&) const = default;
   };

@@ -24,7 +24,11 @@ bool IsDue(const catalog::Schedule& schedule, int64_t after, int64_t until) {
 
 /// A build that is under way, or that has nothing to do, would only lengthen the list of jobs.
 bool NeedsBuild(engine::Engine& project, const std::string& model) {
-  return !HasActiveJob(project, model) && project.Status(model).front().cause.has_value();
+  if (HasActiveJob(project, model)) {
+    return false;
+  }
+  const engine::ModelStatus status = project.Status(model).front();
+  return status.cause || status.reads_database;
 }
 
 void RefuseWhenFull(size_t waiting) {

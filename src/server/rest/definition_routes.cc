@@ -13,14 +13,6 @@ namespace {
 
 constexpr int64_t kMaxScheduleSeconds = 366 * 86'400;
 
-report::Json ChangeJson(const engine::Change& change) {
-  constexpr std::array kSubjects{"table", "model"};
-  constexpr std::array kActions{"added", "changed", "unchanged", "removed"};
-  return {{"subject", kSubjects.at(Position(change.subject))},
-          {"name", change.name},
-          {"action", kActions.at(Position(change.action))}};
-}
-
 HttpResponse Export(const Call& call) {
   return Reply({{"yaml", call.OpenProject()->Export(call.fields.Text("model"))}});
 }
@@ -52,7 +44,8 @@ HttpResponse Apply(const Call& call) {
                                        .dry_run = fields.Flag("dry_run"),
                                        .allow_data_loss = fields.Flag("allow_data_loss"),
                                        .table_revisions = RevisionsIn(revisions.Object("tables")),
-                                       .model_revisions = RevisionsIn(revisions.Object("models"))});
+                                       .model_revisions = RevisionsIn(revisions.Object("models")),
+                                       .offered_variables = call.services.options.offered_variables});
   report::Json changes = report::Json::array();
   for (const engine::Change& change : report.changes) {
     changes.push_back(ChangeJson(change));
@@ -86,6 +79,7 @@ report::Json TableJson(const engine::ProjectSummary& project, const engine::Tabl
   return {{"name", table.name},
           {"revision", table.revision},
           {"yaml", table.yaml},
+          {"source", table.source},
           {"files", table.table->files.size()},
           {"bytes", bytes},
           {"models", std::move(models)},
@@ -108,7 +102,8 @@ HttpResponse ShowTable(const Call& call) {
 }
 
 HttpResponse DropTable(const Call& call) {
-  return Reply(ChangeJson(call.OpenProject()->Drop(call.capture("table"), engine::Subject::kTable, false)));
+  return Reply(ChangeJson(
+      call.OpenProject()->Drop(call.capture("table"), engine::Subject::kTable, call.fields.Flag("allow_data_loss"))));
 }
 
 HttpResponse Analyze(const Call& call) {
@@ -200,6 +195,13 @@ HttpResponse DropSchedule(const Call& call) {
 
 }  // namespace
 
+report::Json ChangeJson(const engine::Change& change) {
+  constexpr std::array kActions{"added", "changed", "unchanged", "removed"};
+  return {{"subject", engine::kSubjectWords.at(Position(change.subject))},
+          {"name", change.name},
+          {"action", kActions.at(Position(change.action))}};
+}
+
 engine::DefinitionFile DefinitionOf(const Call& call) {
   return {call.fields.NeededText("yaml"), "definition",
           (std::filesystem::current_path() / call.fields.Text("folder").value_or("")).lexically_normal()};
@@ -213,7 +215,7 @@ void AddDefinitionRoutes(Routes& routes) {
   routes.Add("POST", project + "/analyze", Audience::kAdmin, Analyze, {"model"});
   routes.Add("GET", project + "/tables", Audience::kAdmin, ListTables);
   routes.Add("GET", project + "/tables/{table}", Audience::kAdmin, ShowTable);
-  routes.Add("DELETE", project + "/tables/{table}", Audience::kAdmin, DropTable);
+  routes.Add("DELETE", project + "/tables/{table}", Audience::kAdmin, DropTable, {"allow_data_loss"});
   routes.Add("GET", project + "/models", Audience::kAdmin, ListModels);
 
   const std::string model = project + "/models/{model}";

@@ -87,6 +87,7 @@ HttpApi RestApi(const Services& services) {
   rest::AddQueryRoutes(routes);
   rest::AddSchemaRoutes(routes);
   rest::AddDefinitionRoutes(routes);
+  rest::AddConnectionRoutes(routes);
   rest::AddBuildRoutes(routes);
   rest::AddAdvisorRoutes(routes);
   rest::AddHistoryRoutes(routes);

@@ -47,12 +47,14 @@ class Routes {
 };
 
 [[nodiscard]] HttpResponse Reply(const report::Json& body, int status = 200);
+[[nodiscard]] report::Json ChangeJson(const engine::Change& change);
 /// From the fields `yaml` and `folder`.
 [[nodiscard]] engine::DefinitionFile DefinitionOf(const Call& call);
 
 void AddQueryRoutes(Routes& routes);
 void AddSchemaRoutes(Routes& routes);
 void AddDefinitionRoutes(Routes& routes);
+void AddConnectionRoutes(Routes& routes);
 void AddBuildRoutes(Routes& routes);
 void AddAdvisorRoutes(Routes& routes);
 void AddHistoryRoutes(Routes& routes);

@@ -204,8 +204,8 @@ class Identifier {
 
 }  // namespace
 
-std::vector<FileStamp> FileSource::Look() const {
-  return ListFiles(table_, archived_);
+Sight FileSource::Look() const {
+  return {ListFiles(table_, archived_)};
 }
 
 Contents FileSource::Identify(std::span<const FileStamp> seen, const Inquiry& inquiry, ThreadPool& pool) const {

@@ -14,7 +14,7 @@ class FileSource final : public Source {
   FileSource(model::TableDefinition table, std::vector<std::string> archived)
       : table_(std::move(table)), archived_(std::move(archived)) {}
 
-  [[nodiscard]] std::vector<FileStamp> Look() const override;
+  [[nodiscard]] Sight Look() const override;
   [[nodiscard]] Contents Identify(std::span<const FileStamp> seen, const Inquiry& inquiry,
                                   ThreadPool& pool) const override;
 

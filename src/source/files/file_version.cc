@@ -14,12 +14,6 @@
 namespace kyanite::source {
 namespace {
 
-uint64_t HashOf(std::string_view bytes) {
-  storage::Checksum checksum;
-  checksum.Add(bytes.data(), bytes.size());
-  return checksum.value();
-}
-
 std::string MeaningOf(std::string_view path) {
   const std::filesystem::path whole(path);
   std::string meaning =
@@ -53,13 +47,14 @@ bool MeansTheSame(std::string_view path, std::string_view other) {
 }
 
 uint64_t StampVersion(const FileStamp& file) {
-  return HashOf(fmt::format("stamp {} {} {} {}", file.size, file.modified_ns, file.identity, file.path));
+  return StableHash(fmt::format("stamp {} {} {} {}", file.size, file.modified_ns, file.identity, file.path));
 }
 
 std::optional<uint64_t> ContentVersion(const FileStamp& file, std::optional<ByteRange> range, ThreadPool& pool) {
   constexpr uint64_t kChunkBytes = 16 << 20;
   if (IsRemote(file.path)) {
-    return file.identity == 0 ? StampVersion(file) : HashOf(fmt::format("{} {}", file.identity, MeaningOf(file.path)));
+    return file.identity == 0 ? StampVersion(file)
+                              : StableHash(fmt::format("{} {}", file.identity, MeaningOf(file.path)));
   }
   const auto [header, start, end] = range.value_or(ByteRange{.end = file.size});
   std::vector<std::pair<uint64_t, uint64_t>> chunks;
@@ -81,7 +76,7 @@ std::optional<uint64_t> ContentVersion(const FileStamp& file, std::optional<Byte
     }
     all += fmt::format(" {}", *hash);
   }
-  return HashOf(all);
+  return StableHash(all);
 }
 
 bool WasSeenAs(const Piece& piece, const FileStamp& file) {

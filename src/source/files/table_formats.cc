@@ -65,11 +65,14 @@ void RefuseFormatOf(std::string_view name, const std::string& folder) {
                        : is_numbered && name.ends_with(".metadata.json") ? "Iceberg's"
                        : IsTransactional(name)                           ? "Hive's transactional"
                                                                          : nullptr;
-  if (format != nullptr) {
-    throw UserError(ErrorCode::kNotSupported,
-                    "{} holds a table in {} format, which is not supported yet. Export it as plain Parquet.", folder,
-                    format);
+  if (format == nullptr) {
+    return;
   }
+  const bool is_known = name == "_delta_log" || name.ends_with(".json");
+  throw UserError(ErrorCode::kNotSupported, "{} holds a table in {} format, {}", folder, format,
+                  is_known ? "whose files cannot be read one by one. Make the table's own folder the only `path`, "
+                             "without another `format`, and run `kyanite apply`."
+                           : "which is not supported. Export it as plain Parquet.");
 }
 
 void RefuseFormatsAbove(std::span<const Piece> files) {

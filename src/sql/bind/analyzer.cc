@@ -157,12 +157,6 @@ double NumberIn(const dd::ParsedExpression& argument, const model::Located& sql)
   return argument.Cast<dd::ConstantExpression>().value.GetValue<double>();
 }
 
-bool TouchesTimeZone(const dd::Expression& expression) {
-  return AnyPart(expression, [](const dd::Expression& part) {
-    return part.return_type.ToString().find("WITH TIME ZONE") != std::string::npos;
-  });
-}
-
 /// A FROM clause with the given columns and no rows.
 std::string TablesSql(const model::Scope& scope, const std::map<std::string, Expression>& columns) {
   std::map<uint32_t, std::string> lists;

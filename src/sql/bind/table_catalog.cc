@@ -111,7 +111,7 @@ class ShownTables final : public dd::ClientContextState {
       table = view_.FindTable(schema.name == kPublicSchema ? name : fmt::format("{}.{}", kPublicSchema, name));
     }
     const catalog::Access* access = AccessOf(context);
-    const catalog::Grant* grant = table && access != nullptr ? access->Find(table->name) : nullptr;
+    const catalog::Grant* grant = table && access != nullptr ? access->Find(*table) : nullptr;
     if (!table || (access != nullptr && grant == nullptr)) {
       return nullptr;
     }

@@ -28,6 +28,12 @@ bool AnyPart(const duckdb::Expression& expression, const std::function<bool(cons
   return body && AnyPart(*body, test);
 }
 
+bool TouchesTimeZone(const duckdb::Expression& expression) {
+  return AnyPart(expression, [](const duckdb::Expression& part) {
+    return part.return_type.ToString().find("WITH TIME ZONE") != std::string::npos;
+  });
+}
+
 bool IsVolatile(const duckdb::Expression& expression) {
   return AnyPart(expression, [](const duckdb::Expression& part) {
     return AsCall(part) != nullptr && AsCall(part)->function.GetStability() == duckdb::FunctionStability::VOLATILE;

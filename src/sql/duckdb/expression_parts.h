@@ -12,6 +12,9 @@ namespace kyanite::sql {
 [[nodiscard]] bool AnyPart(const duckdb::Expression& expression,
                            const std::function<bool(const duckdb::Expression&)>& test);
 
+/// May differ from one time zone to another.
+[[nodiscard]] bool TouchesTimeZone(const duckdb::Expression& expression);
+
 /// May differ from row to row, as random() does.
 [[nodiscard]] bool IsVolatile(const duckdb::Expression& expression);
 

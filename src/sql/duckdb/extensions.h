@@ -27,6 +27,12 @@ void RegisterSketchAggregates(duckdb::DatabaseInstance& database);
 /// The table function read_orc.
 void RegisterOrcReader(duckdb::DatabaseInstance& database);
 
+/// The functions by which SQL looks up a file's constants and deleted rows (sql/read/file_functions.h).
+void RegisterFileFunctions(duckdb::DatabaseInstance& database);
+
+/// The table function model::kViewFunction.
+void RegisterViewFunction(duckdb::DatabaseInstance& database);
+
 void NameFilesInParquetErrors(duckdb::DatabaseInstance& database);
 
 /// Gives a session's Planning its turns in DuckDB's optimiser.

@@ -215,6 +215,12 @@ std::optional<route::Miss> ModelRouter::FindOtherFact(const StarMatch& star, con
 
 std::optional<std::string> ModelRouter::FindArchivedRows(dd::ClientContext& context, const model::Table& table,
                                                          const ExpressionList& predicates, const ServedModel* server) {
+  for (const model::ViewInput& input : table.inputs) {
+    const std::shared_ptr<const model::Table> read = view_.FindTable(input.table->name);
+    if (auto cause = FindArchivedRows(context, *read, {}, input.is_split ? server : nullptr)) {
+      return cause;
+    }
+  }
   for (const ServedModel* own : view_.ModelsOfFact(table.name)) {
     if (!own->has_frozen || own == server) {
       continue;

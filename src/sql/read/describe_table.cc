@@ -6,62 +6,16 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "cubing/widening.h"
 #include "source/files/file_listing.h"
 #include "source/files/table_formats.h"
 #include "sql/database.h"
 #include "sql/duckdb/internal.h"
+#include "sql/read/describing.h"
 #include "sql/read/set_reading.h"
 #include "sql/read/table_notes.h"
 
 namespace kyanite::sql {
 namespace {
-
-TableProfile ProfileOf(const model::Table* table) {
-  return table != nullptr && !table->profile.empty() ? ParseProfile(table->profile) : TableProfile();
-}
-
-/// The profiles of a description's files, by their versions, so that one that has moved is not examined again.
-class KnownProfiles {
- public:
-  explicit KnownProfiles(const model::Table* table) : table_(table), profile_(ProfileOf(table)) {
-    for (size_t file = 0; file < profile_.profile_of_file.size(); ++file) {
-      by_version_.emplace(std::pair(table->files[file].size, table->files[file].version), file);
-    }
-  }
-
-  [[nodiscard]] TableProfile& profile() { return profile_; }
-
-  /// Null if the table did not have the file's rows, or there were none.
-  [[nodiscard]] const FileProfile* Find(const Piece& file) const {
-    const auto found = by_version_.find({file.size, file.version});
-    std::optional<size_t> position = found == by_version_.end() ? std::nullopt : std::optional(found->second);
-    // It may have been described before its version was taken from its bytes.
-    if (const Piece* own = position || by_version_.empty() ? nullptr : FindPath(table_->files, file.path);
-        own != nullptr && own->LooksLike(file) && own->identity == file.identity) {
-      position = own - table_->files.data();
-    }
-    const uint32_t number = position ? profile_.profile_of_file[*position] : TableProfile::kNoRows;
-    return number == TableProfile::kNoRows ? nullptr : &profile_.profiles[number];
-  }
-
- private:
-  const model::Table* table_;
-  TableProfile profile_;
-  std::map<std::pair<uint64_t, uint64_t>, size_t> by_version_;
-};
-
-ValueType TypeNamed(const model::NamedSql& column, dd::ClientContext& context) {
-  try {
-    ValueType type;
-    context.RunFunctionInTransaction(
-        [&] { type = TypeOf(dd::TransformStringToLogicalType(column.sql.text, context)); });
-    return type;
-  } catch (const dd::Exception& error) {
-    throw model::ErrorAt(column.sql.place, ErrorCode::kInvalidDefinition, "Column '{}' has the unknown type '{}': {}",
-                         column.name, column.sql.text, dd::ErrorData(error).RawMessage());
-  }
-}
 
 std::vector<std::string> FindMaybeRenamed(std::span<const ColumnDraft> columns, size_t sets) {
   std::map<std::string, std::set<const FileSet*>> partial;
@@ -112,7 +66,7 @@ class Describer {
       AddGroups();
     });
     table_.maybe_renamed = FindMaybeRenamed(columns_, sets_.size());
-    AddComputedColumns();
+    AddComputedColumns(profiler_.database, request_, stored_, profile_, table_);
     table_.select = table_.SelectFrom(table_.files, false);
     table_.profile = ProfileText(profile_);
     NoteSpellings(
@@ -456,57 +410,6 @@ class Describer {
            column.null_mark;
   }
 
-  void AddComputedColumns() {
-    profile_.first_sql = stored_.first_sql;
-    for (const model::TableColumn& column :
-         request_.stored != nullptr ? request_.stored->columns : std::span<const model::TableColumn>()) {
-      if (!column.sql.empty()) {
-        profile_.first_sql.emplace(Lower(column.name), column.sql);
-      }
-    }
-    if (definition_.computed_columns.empty()) {
-      return;
-    }
-    const std::unique_ptr<model::SqlAnalyzer> analyzer = profiler_.database.MakeAnalyzer();
-    const model::Table stored{.name = table_.name, .columns = table_.columns};
-    model::Scope scope(definition_.computed_columns);
-    scope.Add({table_.name.substr(table_.name.find('.') + 1), definition_.name.place}, stored);
-    for (const auto& [name, sql] : definition_.computed_columns) {
-      if (scope.FindColumn("", name, sql.place)) {
-        throw model::ErrorAt(sql.place, ErrorCode::kInvalidDefinition,
-                             "Computed column '{}' has the name of a column of {}. Choose another name.", name,
-                             table_.name);
-      }
-      const Expression value = analyzer->Scalar(scope, {QuoteName(name), sql.place});
-      table_.columns.push_back({name, value.type, value.zone_dependent, value.sql, RevisionOf(name, value)});
-    }
-  }
-
-  [[nodiscard]] std::string RevisionOf(const std::string& computed, const Expression& value) {
-    std::string revisions;
-    std::string types;
-    std::string stored_types;
-    for (const StarColumn& read : value.columns) {
-      const model::TableColumn& column = *table_.FindColumn(read.name);
-      const model::TableColumn* stored = StoredColumn(read.name);
-      revisions += column.revision;
-      types += column.type.name + ";";
-      stored_types += (stored != nullptr ? stored->type : column.type).name + ";";
-    }
-    const std::string& first = profile_.first_types[Lower(computed)] =
-        stored_.first_types.try_emplace(Lower(computed), stored_types).first->second;
-    const auto texts = [](const std::string& list) {
-      return std::ranges::distance(std::views::split(list, std::string_view("VARCHAR")));
-    };
-    const bool gains_text = texts(types) != texts(first);
-    // A column that the files had may have had the name.
-    const model::TableColumn* before = StoredColumn(computed);
-    const std::string& first_sql =
-        profile_.first_sql.try_emplace(Lower(computed), before != nullptr ? "" : value.sql).first->second;
-    return revisions + (value.sql == first_sql ? "" : "@" + StableDigest(value.sql)) +
-           (types == first ? "" : (cubing::SurvivesWidening(value.sql, gains_text) ? "~" : "@") + StableDigest(types));
-  }
-
   DescriptionRequest request_;
   const model::TableDefinition& definition_;
   KnownProfiles stored_files_;
@@ -528,7 +431,11 @@ class Describer {
 }  // namespace
 
 Description Database::Describe(DescriptionRequest request) const {
-  return Describer(*this, std::move(request)).Describe();
+  if (request.definition.sql) {
+    return {DescribeView(*this, request)};
+  }
+  return request.layout != nullptr ? Description{DescribeListed(*this, request)}
+                                   : Describer(*this, std::move(request)).Describe();
 }
 
 }  // namespace kyanite::sql

@@ -7,6 +7,10 @@
 #include "model/definition.h"
 #include "model/table.h"
 
+namespace kyanite::source {
+struct Layout;
+}  // namespace kyanite::source
+
 namespace kyanite::sql {
 
 struct DescriptionRequest {
@@ -23,6 +27,10 @@ struct DescriptionRequest {
   bool is_applied = false;   ///< The columns are taken as they are, and not for others that were renamed.
   /// For `init`, whose user reads the result: what looks like a title is one, and `NA` is NULL among numbers or dates.
   bool is_guessing = false;
+
+  // In place of `files`, either what a log or a catalog lists, or the tables that a view reads.
+  const source::Layout* layout = nullptr;
+  std::vector<std::shared_ptr<const model::Table>> inputs;
 };
 
 struct Description {

@@ -24,7 +24,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TextProfile, spellings, null_mar
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileColumn, name, type, is_text, is_empty, is_instant, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FileProfile, arguments, columns, has_header, skip, skips_title,
                                                 has_semicolons, is_spaced, has_blank_rows, has_empty_fields,
-                                                totals_line, readings)
+                                                totals_line, readings, names_by_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableProfile, format, profiles, profile_of_file, applied_columns,
                                                 untyped_columns, proven_meanings, first_types, first_sql)
 // NOLINTEND

@@ -25,6 +25,7 @@ struct FileColumn {
 struct FileProfile {
   std::string arguments;  ///< For the reader, besides the columns.
   std::vector<FileColumn> columns;
+  std::map<int32_t, std::string> names_by_id;  ///< Of a listed Parquet file's columns, at any depth.
   // Of CSV.
   bool has_header = false;
   uint32_t skip = 0;         ///< Lines above the first row.

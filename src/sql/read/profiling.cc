@@ -198,10 +198,15 @@ std::optional<std::string> FindValue(const Profiler& profiler, const std::string
                      PlaceOf(profiler, path, profile, row, name, *value), name, *value, kMostShown);
 }
 
-Profiles ProfileTyped(const Profiler& profiler, std::span<const Piece> files) {
+std::string TypedArguments(model::SourceFormat format) {
   // Some writers leave NaN out of their statistics, by which DuckDB skips row groups.
+  return format == model::SourceFormat::kParquet ? "can_have_nan = true, binary_as_string = false"
+                                                 : "union_by_name = false";
+}
+
+Profiles ProfileTyped(const Profiler& profiler, std::span<const Piece> files) {
   const bool is_parquet = profiler.format == model::SourceFormat::kParquet;
-  const std::string arguments = is_parquet ? "can_have_nan = true, binary_as_string = false" : "union_by_name = false";
+  const std::string arguments = TypedArguments(profiler.format);
   Profiles profiles;
   std::vector<std::string> paths;
   for (const Piece& file : files) {

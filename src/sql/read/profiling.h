@@ -34,6 +34,9 @@ using Profiles = std::vector<std::optional<FileProfile>>;
 /// Parquet and ORC, of which only the footers are read.
 [[nodiscard]] Profiles ProfileTyped(const Profiler& profiler, std::span<const Piece> files);
 
+/// For the reader of Parquet or ORC.
+[[nodiscard]] std::string TypedArguments(model::SourceFormat format);
+
 /// The columns that a reader finds in one file.
 [[nodiscard]] std::vector<FileColumn> ColumnsIn(const Profiler& profiler, const std::string& path,
                                                 const std::string& arguments);

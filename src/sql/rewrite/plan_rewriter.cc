@@ -438,7 +438,10 @@ void PlanRewriter::RouteToSource(dd::Binder& binder, OperatorPointer& plan, bool
           throw dd::BinderException("The macro %s would change what table %s means. Drop it.", used.name, table->name);
         }
       });
-      for (const Piece& file : table->files) {
+      for (const Piece& file : table->FilesBehind(table->files)) {
+        if (file.is_listed && file.modified_ns == 0) {
+          continue;
+        }
         if (RangeOf(file.path)) {
           ranges_.push_back(file);
         } else if (std::optional<FileStamp> now = IsRemote(file.path) ? std::nullopt : FileStamp::Of(file.path)) {

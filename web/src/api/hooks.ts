@@ -1,5 +1,6 @@
 import { keepPreviousData, useMutation, useQuery, useQueryClient } from '@tanstack/react-query';
 import { createContext, use } from 'react';
+import { foldName } from '../text/lists.ts';
 import { call, path, runQuery } from './client.ts';
 import type { Job, Schema, StoredModel, Table, User } from './types.ts';
 
@@ -11,11 +12,16 @@ export interface Session {
 
 export const SessionContext = createContext<Session | undefined>(undefined);
 
-/** `base` is the address of the project in the API. */
-export function useSession(): Session & { base: string; isAdmin: boolean } {
+/** `base` is the address of the project in the API. A project is not listed until it has a table. */
+export function useSession(): Session & { base: string; isAdmin: boolean; isListed: boolean } {
   const session = use(SessionContext);
   if (!session) throw new Error('No session.');
-  return { ...session, base: path`/projects/${session.project}`, isAdmin: session.user.role === 'admin' };
+  return {
+    ...session,
+    base: path`/projects/${session.project}`,
+    isAdmin: session.user.role === 'admin',
+    isListed: session.projects.includes(foldName(session.project)),
+  };
 }
 
 export function useGet<Reply>(address: string) {

@@ -40,6 +40,7 @@ export interface Answer extends Rows {
     stale: boolean;
     approximate: boolean;
     full_scan?: boolean;
+    as_of: string | null;
   };
   truncated: boolean;
   cached: boolean;
@@ -86,11 +87,36 @@ export interface Table {
   name: string;
   revision: string;
   yaml: string;
+  source: 'files' | 'lake' | 'hive' | 'database' | 'topic' | 'view';
   files: number;
   bytes: number;
   models: string[];
   columns: (Column & { computed: boolean })[];
   statistics: { rows: number; columns: ColumnStatistics[] } | null;
+}
+
+export interface Connections {
+  connections: { name: string; url: string; password_env: string | null; token_env: string | null; tables: string[] }[];
+  offered_variables: string[];
+}
+
+export interface Proposal {
+  name: string;
+  columns: Column[];
+  yaml: string;
+  notes: string[];
+}
+
+export interface Source {
+  table: string;
+  connection: string;
+  as_of: string;
+  lag_seconds: number;
+  rows: number;
+  messages_behind: number | null;
+  messages_set_aside: number | null;
+  set_aside_files: string[];
+  error: string | null;
 }
 
 export interface StoredModel {

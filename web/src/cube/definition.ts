@@ -47,10 +47,11 @@ function readGroup(group: Fields): Group {
   };
 }
 
-/** The only entry under `key`. Throws unless the file has just one, and nothing under `other`. */
+/** The only entry under `key`. Throws unless the file has just one, and nothing under `other` or `connections`. */
 function onlyEntry(yaml: string, key: string, other: string, editedUnder: string) {
   const file = fields(parse(yaml, { ...SCHEMA, mapAsMap: true, logLevel: 'error' }));
   if (file.has(other)) throw new Error(`Leave out '${other}' here; they are edited under ${editedUnder}.`);
+  if (file.has('connections')) throw new Error("Leave out 'connections' here; they are added under Sources.");
   const entries = list(file.get(key));
   if (entries.length !== 1 || !(entries[0] instanceof Map))
     throw new Error(`The definition must have exactly one entry under '${key}'.`);
@@ -184,9 +185,16 @@ export function writeModel(yaml: string, before: Model, after: Model): string {
   return document.toString(STYLE);
 }
 
+export function withTimeZone(yaml: string, timeZone: string): string {
+  const document = parseDocument(yaml, SCHEMA);
+  document.set('time_zone', timeZone);
+  return document.toString(STYLE);
+}
+
 /** Of a file that may hold tables too, the first model alone, with this name and time zone. */
 export function modelAlone(yaml: string, name: string, timeZone: string): string {
   const document = parseDocument(yaml, SCHEMA);
+  document.delete('connections');
   document.delete('tables');
   document.delete('project');
   document.set('time_zone', timeZone);

@@ -33,6 +33,14 @@ export function formatMilliseconds(milliseconds: number | null | undefined): str
   return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
+/** In its two largest units. */
+export function formatSeconds(seconds: number): string {
+  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
+  if (minutes === 0) return `${seconds} s`;
+  if (hours === 0) return `${minutes} min ${seconds % 60} s`;
+  return hours < 24 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} d ${hours % 24} h`;
+}
+
 export function formatPercent(share: number | null | undefined): string {
   if (share != null && share > 0 && share < 0.0001) return '<0.01%';
   return share == null ? ABSENT : `${threeDigits.format(share * 100)}%`;

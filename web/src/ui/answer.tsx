@@ -1,6 +1,6 @@
 import { Download } from 'lucide-react';
 import type { Answer, PastQuery } from '../api/types.ts';
-import { counted, formatMilliseconds } from '../text/format.ts';
+import { counted, formatMilliseconds, formatMoment } from '../text/format.ts';
 import { type Rows, toCsv } from '../text/rows.ts';
 import { Button } from './controls.tsx';
 import { Badge } from './display.tsx';
@@ -25,6 +25,7 @@ export function Provenance({ answer: { stats, cached } }: { answer: Answer }) {
       {stats.stale && <Badge tone="warn">May be out of date</Badge>}
       {stats.approximate && <Badge tone="warn">Approximate</Badge>}
       <span>{cached ? 'Cached' : formatMilliseconds(stats.elapsed_ms)}</span>
+      {stats.as_of !== null && <span title="When its tables were last copied">As of {formatMoment(stats.as_of)}</span>}
       {stats.indexes.length > 0 && (
         <span className="muted">
           <span className="mono">{stats.indexes.join(', ')}</span>

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { call, hasCode, path } from '../../api/client.ts';
 import { useAction, useSession } from '../../api/hooks.ts';
 import { foldName } from '../../text/lists.ts';
-import { SelectField, TextField } from '../../ui/controls.tsx';
+import { Segmented, SelectField, TextField } from '../../ui/controls.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
 import { navigate, pageAddress } from '../../ui/location.tsx';
 
@@ -26,12 +26,27 @@ const HEADERS = [
   ['yes', 'Yes'],
   ['no', 'No'],
 ] as const;
+const STARTS = [
+  ['files', 'From files'],
+  ['connection', 'From a connection'],
+] as const;
 const TIME_ZONES = [...new Set(['UTC', ...Intl.supportedValuesOf('timeZone')])];
 
 /** The last part of a path that is no pattern, without its extensions. */
 function nameFrom(pattern: string): string {
   const last = pattern.split('/').findLast((part) => part !== '' && !/[*?[]/.test(part)) ?? '';
   return last.replace(/\..*/, '').replace(/[^\p{L}\p{N}]+/gu, '_');
+}
+
+/** Applies `yaml`, which defines the table `name`, unless the project at `base` has such a table. */
+export async function addTable(base: string, name: string, yaml: string): Promise<void> {
+  try {
+    await call('POST', `${base}/definition`, { yaml, revisions: { tables: { [name]: '' } } });
+  } catch (error) {
+    throw hasCode(error, 'conflict')
+      ? new Error(`There is a table called ${name} already. Choose another name.`)
+      : error;
+  }
 }
 
 /** The fields that describe a table, and `add`, which adds it to the project at `base`. */
@@ -56,13 +71,7 @@ function useTableForm() {
       time_zone: timeZone,
       tables: [{ name, path: form.path.trim(), format: form.format || undefined, csv: hasOptions ? csv : undefined }],
     });
-    try {
-      await call('POST', `${base}/definition`, { yaml, revisions: { tables: { [name]: '' } } });
-    } catch (error) {
-      throw hasCode(error, 'conflict')
-        ? new Error(`There is a table called ${name} already. Choose another name.`)
-        : error;
-    }
+    await addTable(base, name, yaml);
   });
 
   const fields = (
@@ -109,6 +118,7 @@ export function AddTableDialog({ onAdded, onClose }: { onAdded: (name: string) =
 export function NewProjectDialog({ onClose }: { onClose: () => void }) {
   const [project, setProject] = useState('');
   const [timeZone, setTimeZone] = useState('UTC');
+  const [start, setStart] = useState('files');
   const table = useTableForm();
   async function run() {
     // The server keeps names with their ASCII letters in lower case.
@@ -116,18 +126,25 @@ export function NewProjectDialog({ onClose }: { onClose: () => void }) {
     if (/^\.{0,2}$/.test(name)) throw new Error('A project needs a name, other than . and ..');
     const { projects } = await call<{ projects: { name: string }[] }>('GET', '/projects');
     if (projects.some((other) => other.name === name)) throw new Error(`There is a project called ${name} already.`);
+    if (start === 'connection') {
+      navigate(pageAddress('/sources', { project: name, view: 'connections', time_zone: timeZone }));
+      return;
+    }
     await table.add({ base: path`/projects/${name}`, timeZone });
     navigate(pageAddress('/sources', { project: name }));
   }
   return (
-    <Dialog title="New project" onClose={onClose} submit={{ label: 'Create', run }}>
+    <Dialog title="New project" onClose={onClose} submit={{ label: start === 'files' ? 'Create' : 'Continue', run }}>
       <p className="muted">A project has its own tables, models and grants.</p>
       <div className="fields">
         <TextField label="Project name" required value={project} onChange={setProject} />
         <SelectField label="Time zone" options={TIME_ZONES} value={timeZone} onChange={setTimeZone} />
       </div>
       <h3>Its first table</h3>
-      {table.fields}
+      <div>
+        <Segmented label="First table" options={STARTS} value={start} onChange={setStart} />
+      </div>
+      {start === 'files' ? table.fields : <p className="muted">Next, add a connection and choose one of its tables.</p>}
     </Dialog>
   );
 }

@@ -1,11 +1,12 @@
 import { ChartColumn, Database, Plus, Trash2 } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
 import { call, hasCode, path } from '../../api/client.ts';
 import { useAction, useAnalyze, useAnswer, useSession, useTables } from '../../api/hooks.ts';
 import type { Table } from '../../api/types.ts';
 import { ABSENT, counted, formatBytes, formatCount, formatPercent } from '../../text/format.ts';
 import { quoteTable } from '../../text/sql.ts';
 import { CodeEditor, YAML } from '../../ui/code_editor.tsx';
-import { Button, IconButton, Tabs } from '../../ui/controls.tsx';
+import { Button, Check, IconButton, Segmented, Tabs } from '../../ui/controls.tsx';
 import { Dialog, useDialog } from '../../ui/dialog.tsx';
 import { Await, Badge, Empty, Fault, Figures, Notice, Page, useFirst } from '../../ui/display.tsx';
 import { changedAddress, Link, navigate, useLocation } from '../../ui/location.tsx';
@@ -13,7 +14,21 @@ import { ResultGrid } from '../../ui/result_grid.tsx';
 import { dropSavedDraft, storeDraft, useDraft, useSubject } from '../drafts.ts';
 import { useSaveDefinition } from '../save_definition.tsx';
 import { AddTableDialog } from './add_table.tsx';
+import { ConnectionsCard } from './connections.tsx';
+import { LagCard } from './lag.tsx';
 
+const VIEWS = [
+  ['tables', 'Tables'],
+  ['connections', 'Connections'],
+] as const;
+const KINDS: Record<Table['source'], string> = {
+  files: 'Files',
+  lake: 'Lake table',
+  hive: 'Hive',
+  database: 'Database',
+  topic: 'Topic',
+  view: 'View',
+};
 const TABS = [
   ['columns', 'Columns'],
   ['sample', 'Sample rows'],
@@ -22,15 +37,41 @@ const TABS = [
 
 type Analyze = ReturnType<typeof useAnalyze>;
 
+const isCopied = ({ source }: Table) => source === 'database' || source === 'topic';
+
 export function SourcesPage() {
-  const query = useTables();
-  const asked = useLocation().searchParams.get('table');
+  const { project, isListed } = useSession();
+  const view = useLocation().searchParams.get('view') ?? 'tables';
   const analyze = useAnalyze();
-  const [dialog, open] = useDialog();
   const onAdded = (table: string) => {
-    navigate(changedAddress({ table, tab: undefined }));
+    navigate(changedAddress({ table, tab: undefined, view: undefined, time_zone: undefined }));
     analyze.mutate();
   };
+  const views = (
+    <Segmented label="View" options={VIEWS} value={view} onChange={(to) => navigate(changedAddress({ view: to }))} />
+  );
+  if (view !== 'connections') return <TablesPage views={views} analyze={analyze} onAdded={onAdded} />;
+  return (
+    <Page title="Sources" status={isListed && views}>
+      {!isListed && <Notice tone="info">The project {project} is listed once it has a table.</Notice>}
+      <ConnectionsCard onAdded={onAdded} />
+      <LagCard />
+    </Page>
+  );
+}
+
+function TablesPage({
+  views,
+  analyze,
+  onAdded,
+}: {
+  views: ReactNode;
+  analyze: Analyze;
+  onAdded: (table: string) => void;
+}) {
+  const query = useTables();
+  const asked = useLocation().searchParams.get('table');
+  const [dialog, open] = useDialog();
   const add = (
     <Button
       icon={Plus}
@@ -41,13 +82,14 @@ export function SourcesPage() {
     </Button>
   );
   return (
-    <Page title="Sources" actions={query.data?.tables.length !== 0 && add} flush>
+    <Page title="Sources" status={views} actions={query.data?.tables.length !== 0 && add} flush>
       <Await query={query}>
         {({ tables }) => {
           if (tables.length === 0) {
             return (
               <Empty icon={Database} title="No tables yet" action={add}>
-                A table is a name for Parquet, CSV, JSON or ORC files. They stay where they are.
+                A table is a name for Parquet, CSV, JSON or ORC files. They stay where they are. Those of databases,
+                catalogs and Kafka are added under Connections.
               </Empty>
             );
           }
@@ -58,7 +100,7 @@ export function SourcesPage() {
                 {tables.map((table) => (
                   <Link key={table.name} href={changedAddress({ table: table.name })} aria-current={table === current}>
                     <span className="clip">{table.name}</span>
-                    <small>{formatBytes(table.bytes)}</small>
+                    <small>{table.source === 'view' ? KINDS.view : formatBytes(table.bytes)}</small>
                   </Link>
                 ))}
               </nav>
@@ -76,27 +118,36 @@ export function SourcesPage() {
   );
 }
 
-function TableDetail({ table, analyze }: { table: Table; analyze: Analyze }) {
+function RemoveDialog({ table, onClose }: { table: Table; onClose: () => void }) {
   const { base } = useSession();
-  const tab = useLocation().searchParams.get('tab') ?? 'columns';
   const subject = useSubject('table', table.name);
-  const isEdited = useDraft(subject) !== undefined;
+  const [allowLoss, setAllowLoss] = useState(false);
   const remove = useAction(async () => {
-    await call('DELETE', base + path`/tables/${table.name}`);
+    await call('DELETE', base + path`/tables/${table.name}?allow_data_loss=${String(allowLoss)}`);
     storeDraft(subject, undefined);
     navigate(changedAddress({ table: undefined, tab: undefined }));
   });
+  return (
+    <Dialog
+      title={`Remove ${table.name}?`}
+      onClose={onClose}
+      submit={{ label: 'Remove', danger: true, run: () => remove.mutateAsync() }}
+    >
+      <p>Queries can no longer name it. {isCopied(table) ? 'Its copy is deleted.' : 'What it reads is not touched.'}</p>
+      {(allowLoss || hasCode(remove.error, 'data_loss')) && (
+        <Check checked={allowLoss} onChange={setAllowLoss}>
+          Even data that cannot be copied again
+        </Check>
+      )}
+    </Dialog>
+  );
+}
+
+function TableDetail({ table, analyze }: { table: Table; analyze: Analyze }) {
+  const tab = useLocation().searchParams.get('tab') ?? 'columns';
+  const isEdited = useDraft(useSubject('table', table.name)) !== undefined;
   const [dialog, open] = useDialog();
-  const askToRemove = () =>
-    open((close) => (
-      <Dialog
-        title={`Remove ${table.name}?`}
-        onClose={close}
-        submit={{ label: 'Remove', danger: true, run: () => remove.mutateAsync() }}
-      >
-        <p>Queries can no longer name it. Its files are not touched.</p>
-      </Dialog>
-    ));
+  const askToRemove = () => open((close) => <RemoveDialog table={table} onClose={close} />);
   return (
     <div className="detail">
       <header>
@@ -117,16 +168,18 @@ function TableDetail({ table, analyze }: { table: Table; analyze: Analyze }) {
       <Fault error={analyze.error} />
       <Figures
         figures={[
+          ['Source', KINDS[table.source]],
           ['Rows', formatCount(table.statistics?.rows)],
           ['Columns', formatCount(table.columns.length)],
-          ['Files', formatCount(table.files)],
-          ['Size', formatBytes(table.bytes)],
+          ['Files', table.source === 'view' ? ABSENT : formatCount(table.files)],
+          ['Size', table.source === 'view' ? ABSENT : formatBytes(table.bytes)],
           [
             'Used by',
             table.models.length > 1 ? counted(table.models.length, 'model') : (table.models[0] ?? 'No model'),
           ],
         ]}
       />
+      {isCopied(table) && <LagCard table={table.name} />}
       <section className="card fill">
         <Tabs tabs={TABS} current={tab} />
         {tab === 'sample' ? (
@@ -216,7 +269,7 @@ function Definition({ table }: { table: Table }) {
         <Fault error={save.error} />
       )}
       <footer>
-        <span className="muted">Paths, column types, computed columns and CSV options</span>
+        <span className="muted">Its source, column types, computed columns and other options</span>
         <div className="actions">
           <Button
             disabled={!draft}

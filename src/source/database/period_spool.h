@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+
+namespace kyanite::source {
+
+/// Sorts rows into periods in bounded memory, by way of a nameless file.
+class PeriodSpool {
+ public:
+  /// Whole rows of one period.
+  struct Chunk {
+    uint64_t rows = 0;
+    uint64_t sum = 0;  ///< Of the rows' hashes.
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    std::string bytes;  ///< Empty if they are in the file.
+  };
+
+  PeriodSpool(std::filesystem::path folder, size_t periods, size_t workers, uint64_t memory);
+
+  /// Calls that overlap in time have different workers.
+  void Add(size_t worker, size_t period, std::string_view row, uint64_t hash);
+
+  /// By period, once all rows are added.
+  [[nodiscard]] std::vector<std::vector<Chunk>> Finish();
+  /// Takes the chunk's bytes.
+  [[nodiscard]] std::string Load(Chunk& chunk) const;
+
+ private:
+  struct alignas(64) Worker {
+    std::vector<Chunk> open;  // By period.
+    uint64_t bytes = 0;
+  };
+
+  void Spill(size_t period, Worker& worker);
+
+  std::filesystem::path folder_;
+  uint64_t memory_per_worker_;
+  std::vector<Worker> workers_;
+  std::mutex mutex_;
+  std::optional<File> file_;
+  uint64_t end_ = 0;
+  std::vector<std::vector<Chunk>> chunks_;
+};
+
+}  // namespace kyanite::source

@@ -1,0 +1,3 @@
+from tools.source_servers import find_clients
+
+find_clients()

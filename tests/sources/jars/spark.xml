@@ -1,0 +1,12 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>kyanite.tests</groupId><artifactId>spark</artifactId><version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId><artifactId>iceberg-spark-runtime-4.1_2.13</artifactId><version>1.12.0</version>
+    </dependency>
+    <dependency>
+      <groupId>io.delta</groupId><artifactId>delta-spark_4.1_2.13</artifactId><version>4.4.1</version>
+    </dependency>
+  </dependencies>
+</project>
