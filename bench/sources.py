@@ -103,13 +103,13 @@ def run_lakes(settings: Settings) -> None:
         part = f"range({rows * number // files}, {rows * (number + 1) // files})"
         duckdb.sql(sales(part, rows)).write_parquet(str(file))
         (delta / file.name).hardlink_to(file)
-    deltalake.convert_to_deltalake(delta)
+    deltalake.convert_to_deltalake(delta, configuration={"delta.dataSkippingNumIndexedCols": "4"})
     catalog = load_catalog("bench", uri=f"sqlite:///{settings.folder}/lake.db", warehouse=f"file://{settings.folder}")
     catalog.create_namespace("shop")
     iceberg = catalog.create_table("shop.sales", pyarrow.parquet.read_schema(file))
     iceberg.add_files([str(file) for file in plain.iterdir()])
     paths = {"Parquet": plain, "Delta": delta, "Iceberg": iceberg.metadata_location.removeprefix("file://")}
-    expected = duckdb.sql(TOTALS.replace("sales", f"'{plain}/*'")).fetchall()
+    expected = duckdb.sql(TOTALS.replace("sales", f"'{plain}/*.parquet'")).fetchall()
     runs: dict[str, list[tuple[float, int]]] = {name: [] for name in paths}
     for number in range(min(settings.rounds, 5)):
         for name, path in paths.items():
@@ -134,7 +134,7 @@ class Topic:
 
         admin = AdminClient({"bootstrap.servers": broker.address})
         admin.create_topics([NewTopic("sales", 3)])["sales"].result()
-        self.producer = Producer({"bootstrap.servers": broker.address, "compression.type": "lz4"})
+        self.producer = Producer({"bootstrap.servers": broker.address, "compression.type": "lz4", "log_level": 0})
         self.sent = self.total = 0
 
     def send(self, count: int) -> None:

@@ -9,6 +9,7 @@
 #include "advisor/column_names.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "model/connection.h"
 #include "source/files/file_listing.h"
 #include "source/lake/lake_source.h"
 #include "source/layout.h"
@@ -97,8 +98,10 @@ class Discoverer {
   void Add(const std::string& path) {
     if (path.empty() || path.find('\0') != std::string::npos ||
         (path.find("://") != std::string::npos && !IsRemote(path))) {
-      throw UserError(ErrorCode::kBadRequest, "'{}' is not a file, folder or glob that is local, on S3 or on HDFS.",
-                      path);
+      throw UserError(ErrorCode::kBadRequest,
+                      "{} is not a file, folder or glob that is local, on S3 or on HDFS. A connection's URL comes "
+                      "alone, and its scheme is postgresql, mysql, kafka, hive, iceberg+https or iceberg+http.",
+                      model::HoldsPassword(path) ? "The URL" : "'" + path + "'");
     }
     if (!IsFolder(path) || IsLake(path)) {
       AddEntry(path);

@@ -189,6 +189,7 @@ class CommandLine {
     command.add_flag("--build", apply_.builds, "Then build the models that need it")
         ->excludes(command.add_flag("--dry-run", apply_.options.dry_run, "Show what would change, and change nothing"));
     command.add_flag("--allow-data-loss", apply_.options.allow_data_loss, "Give up built data whose source is gone");
+    AddResources(command);
   }
 
   void AddExport() {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/number_text.h"
+#include "base/text.h"
 
 namespace kyanite::model {
 namespace {
@@ -105,6 +106,14 @@ std::string Address::Option(const std::string& name, const std::string& otherwis
 
 bool IsConnectionUrl(std::string_view text) {
   return SchemeOf(text) != nullptr;
+}
+
+bool HoldsPassword(std::string_view text) {
+  const size_t start = text.find("://");
+  const std::string rest = start == std::string_view::npos ? "" : Lower(text.substr(start + 1));
+  const size_t colon = rest.find(':');
+  return (colon < rest.find('/', 2) && rest.find('@', colon) != std::string::npos) ||
+         rest.find("password=") != std::string::npos;
 }
 
 Address AddressOf(const ConnectionDefinition& connection) {

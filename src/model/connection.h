@@ -29,6 +29,9 @@ struct Address {
 
 [[nodiscard]] bool IsConnectionUrl(std::string_view text);
 
+/// Whether it is a URL, of any scheme, that no message may quote.
+[[nodiscard]] bool HoldsPassword(std::string_view text);
+
 /// Throws UserError, which never quotes the URL, for one that is malformed or holds a password.
 [[nodiscard]] Address AddressOf(const ConnectionDefinition& connection);
 

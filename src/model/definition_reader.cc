@@ -221,6 +221,13 @@ TableDefinition ReadTable(const YamlValue& map, const std::filesystem::path& fol
   if (!table.connection && !table.sql) {
     table.paths = ReadPaths(fields.Required("path"));
   }
+  if ((table.connection && HoldsPassword(table.connection->text)) ||
+      std::ranges::any_of(table.paths,
+                          [](const Located& path) { return !IsRemote(path.text) && HoldsPassword(path.text); })) {
+    throw ErrorAt(table.name.place, ErrorCode::kInvalidDefinition,
+                  "Table '{}' has a URL with a password. Put the URL under `connections`, with `password_env`.",
+                  table.name.text);
+  }
   for (Located& path : table.paths) {
     table.relative_paths.push_back(path.text.starts_with('/') || IsRemote(path.text) ? "" : path.text);
     path.text = PathFrom(folder, path.text);

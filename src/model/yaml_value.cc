@@ -7,6 +7,7 @@
 #include "base/number_text.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "model/connection.h"
 
 namespace kyanite::model {
 namespace {
@@ -25,6 +26,9 @@ std::string Describe(const YamlNode& node) {
   }
   if (node.kind == Kind::kMap) {
     return "a map";
+  }
+  if (HoldsPassword(node.text)) {
+    return "a URL with a password";
   }
   return node.text.empty() ? "empty" : fmt::format("'{}'", Excerpt(node.text));
 }

@@ -79,10 +79,12 @@ TEST(Json, ReportsEveryStatistic) {
                   .elapsed_ms = 0.41,
                   .stale_warning = "changed",
                   .built_at = "2024-05-01T06:00:00Z"};
+  result.stats.as_of = "2024-05-01T05:59:00Z";
   EXPECT_THAT(Written(report::WriteJson, result),
               EndsWith(R"("rows":[],"stats":{"served_by":"cube","indexes":["retail/7f3a"],"rows_scanned":412,)"
                        R"("bytes_scanned":3296,"files_scanned":1,"files_total":7,"elapsed_ms":0.410,"reason":null,)"
-                       R"("stale":true,"approximate":false,"built_at":"2024-05-01T06:00:00Z","full_scan":false}})"
+                       R"("stale":true,"approximate":false,"built_at":"2024-05-01T06:00:00Z","full_scan":false,)"
+                       R"("as_of":"2024-05-01T05:59:00Z"}})"
                        "\n"));
 }
 

@@ -100,6 +100,19 @@ class KafkaTest(SourceCase):
         kept = duckdb.execute('SELECT "offset", message FROM read_parquet(?) ORDER BY 1', [files]).fetchall()
         self.assertEqual(kept, list(enumerate(bad)))
 
+    def test_the_last_of_two_keys_counts(self):
+        self.produce(b'{"city": "a", "n": 1, "n": 2, "city": null}')
+        self.apply(self.definition())
+        self.assert_cube_and_source(BY_CITY, [(None, 2, 1)])
+
+    def test_all_its_times_are_in_one_zone(self):
+        self.produce(message := b'{"day": "2024-01-01T23:00:00Z"}')
+        self.apply(self.definition().replace("day: date", "day: timestamp"))
+        self.apply("time_zone: Asia/Tokyo\ntables: [{name: other, sql: SELECT 1 AS one}]")
+        self.produce(message)
+        self.succeed("build")
+        self.assert_rows("SELECT day::VARCHAR FROM sales", [("2024-01-02 08:00:00",)] * 2)
+
     def test_csv(self):
         self.produce(b'2024-01-01,"a,""b",5\r\n', b"2024-01-02,,7", b"2024-01-02,c", b"2024-01-02,c,1,2")
         self.apply(self.definition("format: csv"))

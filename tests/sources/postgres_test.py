@@ -196,7 +196,11 @@ class ConnectionTest(PostgresCase):
     def test_a_password_in_the_url_is_refused_and_not_repeated(self):
         for url in (self.full_url, f"{self.url}?password={server.password}"):
             self.assertNotIn(server.password, self.apply_refusal(f"connections: {{shop: {{url: '{url}'}}}}"))
-            self.assertNotIn(server.password, self.refusal("init", url))
+            self.assertNotIn(server.password, self.apply_refusal(f"connections: {{shop: '{url}'}}"))
+            for keys in (f"connection: '{url}', table: sales", f"path: '{url}'"):
+                self.assertNotIn(server.password, self.apply_refusal(f"tables: [{{name: sales, {keys}}}]"))
+            for scheme in ("", "jdbc:"):
+                self.assertNotIn(server.password, self.refusal("init", scheme + url))
 
     def test_tls(self):
         self.assert_names(self.apply_refusal(self.definition(options="?sslmode=require")), "SSL")

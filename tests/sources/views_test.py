@@ -104,6 +104,7 @@ class ViewTest(SourceCase):
             ("FROM read_csv('places.csv')", "read_csv"),
             ("SELECT day, city, random() AS n FROM orders", "random"),
             ("SELECT current_date AS day, city, n FROM orders", "current_date"),
+            ("SELECT day, city COLLATE nocase AS city, n FROM orders", "collation"),
             ("DROP TABLE orders", "SELECT"),
             ("FROM orders; FROM orders", "SELECT"),
         ]:

@@ -69,6 +69,7 @@ class Applier {
     if (project_.time_zone != zone && !project_.models.empty()) {
       report_.warnings.push_back(fmt::format("Queries now start in time zone {}, not {}.", zone, project_.time_zone));
     }
+    is_zone_new_ = project_.time_zone != zone;
     project_.time_zone = zone;
     std::set<std::string> tables;
     std::set<std::string> models;
@@ -118,7 +119,8 @@ class Applier {
           table.connection && catalog::DefinitionText(table.connection) !=
                                   catalog::DefinitionText(project_.connections.at(Lower(table.connection->name.text)));
       if (!options_.prune && !keys.contains(key) &&
-          (is_moved || std::ranges::any_of(catalog::InputKeys(*table.table), is_applied))) {
+          (is_moved || (is_zone_new_ && table.definition.topic) ||
+           std::ranges::any_of(catalog::InputKeys(*table.table), is_applied))) {
         tables.push_back(table.definition);
       }
     }
@@ -412,6 +414,7 @@ class Applier {
   catalog::Project& project_;
   std::map<std::string, catalog::ProjectModel> before_;
   std::set<std::string> redefined_tables_;
+  bool is_zone_new_ = false;
   std::set<std::string> moved_tables_;  // Whose connections have changed.
   ApplyReport report_;
 };

@@ -22,6 +22,7 @@ class Values {
         is_set_(texts_.size()) {}
 
   void Clear() { std::ranges::fill(is_set_, 0); }
+  void Unset(size_t column) { is_set_[column] = 0; }
   void Set(size_t column, std::string_view text) {
     texts_[column] = text;
     is_set_[column] = null_text_ != text ? 1 : 0;
@@ -86,6 +87,9 @@ class JsonMessage {
       return column.name.size() == name.size() && (column.name == name || SameName(column.name, name));
     });
     column_ = found == columns.end() ? std::nullopt : std::optional<size_t>(found - columns.begin());
+    if (column_) {
+      values_.Unset(*column_);  // The last of two such keys counts, even if it is null.
+    }
     return true;
   }
 

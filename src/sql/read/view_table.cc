@@ -1,6 +1,7 @@
 // Describes a view: its columns, and the pieces that those of its tables give it.
 
 #include <duckdb/catalog/catalog_entry.hpp>
+#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/expression_binder.hpp>
 #include <duckdb/planner/logical_operator_visitor.hpp>
@@ -60,6 +61,10 @@ std::optional<UserError> FindRefusal(const model::TableDefinition& view, dd::Cat
 bool TakesSample(const dd::LogicalOperator& node) {
   return node.type == dd::LogicalOperatorType::LOGICAL_SAMPLE ||
          std::ranges::any_of(node.children, [](const OperatorPointer& child) { return TakesSample(*child); });
+}
+
+bool IsCollated(const dd::LogicalType& type) {
+  return !dd::StringType::GetCollation(type).empty();
 }
 
 /// Passing an instant on does not count.
@@ -137,6 +142,10 @@ class ViewDescriber {
       if (table_.FindColumn(bound.names[column]) != nullptr) {
         throw Invalid(definition_,
                       fmt::format("it has two columns '{}'. Give one another name with AS.", bound.names[column]));
+      }
+      if (dd::TypeVisitor::Contains(bound.types[column], IsCollated)) {
+        throw Invalid(definition_, fmt::format("a table's column has no collation, but '{}' does. Use lower() instead.",
+                                               bound.names[column]));
       }
       table_.columns.push_back(
           {bound.names[column], TypeOf(dd::ExpressionBinder::ExchangeNullType(bound.types[column])), is_by_zone});
