@@ -64,7 +64,8 @@ std::unique_ptr<parquet::ParquetFileWriter> OpenWriter(std::shared_ptr<arrow::io
   properties.enable_page_checksum();
   // Row groups are small and the footer's note describes them, so page indexes and most statistics only cost time.
   properties.disable_write_page_index()->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
-  properties.disable_statistics()->write_batch_size(1 << 15)->max_rows_per_page(1 << 15);
+  properties.disable_statistics()->max_rows_per_page(1 << 15);
+  properties.write_batch_size(is_for_duckdb ? 1 << 12 : 1 << 15);  // A dictionary is given up only between batches.
   properties.dictionary_pagesize_limit(is_for_duckdb ? 256 << 10 : std::numeric_limits<int32_t>::max());
   parquet::schema::NodeVector fields;
   for (const ParquetColumn& column : columns) {

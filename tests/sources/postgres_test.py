@@ -59,6 +59,19 @@ class ChangesTest(PostgresCase):
                 self.assertEqual(self.built_months(), months)
                 self.assert_same()
 
+    def test_a_large_table_in_order_and_out_of_it(self):
+        for day in ("i / 9000", "i % 3 * 40", "i % 2000"):
+            with self.case(day):
+                self.site.environment["SHOP_PASSWORD"] = server.password
+                self.run_sql(
+                    f"""TRUNCATE sales; INSERT INTO sales SELECT i, date '2024-01-01' + {day}, repeat('c', 400 + i % 5), i
+                    FROM generate_series(1, 300000) i"""
+                )
+                self.apply(self.definition(), "--memory-limit", "300MB", "--threads", "2")
+                self.assert_same()
+                self.run_sql("UPDATE sales SET n = n WHERE id < 10")
+                self.assertEqual(self.built_months(), [])
+
     def test_rows_without_a_day_and_an_emptied_table(self):
         self.apply(self.definition())
         for change in ("UPDATE sales SET day = NULL WHERE id < 9", "DELETE FROM sales WHERE day < '2024-02-01'"):

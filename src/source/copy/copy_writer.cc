@@ -61,19 +61,15 @@ void CopyWriter::Flush() {
   }
 }
 
-void CopyWriter::FlushIfFull() {
+void CopyWriter::Append(std::span<const Column> columns, size_t count) {
   constexpr size_t kGroupRows = 120'000;
   constexpr size_t kGroupBytes = 32 << 20;
-  if (rows_.front().size() >= kGroupRows || BytesOf(rows_) >= kGroupBytes) {
-    Flush();
-  }
-}
-
-void CopyWriter::Append(std::span<const Column> columns, size_t count) {
   for (size_t column = 0; column < rows_.size(); ++column) {
     rows_[column].Append(columns[column], 0, count);
   }
-  FlushIfFull();
+  if (rows_.front().size() >= kGroupRows || BytesOf(rows_) >= kGroupBytes) {
+    Flush();
+  }
 }
 
 catalog::CopiedFile CopyWriter::Finish() {

@@ -44,7 +44,6 @@ class CopyWriter {
   [[nodiscard]] std::vector<Column>& rows() { return rows_; }
   /// Writes them as a row group.
   void Flush();
-  void FlushIfFull();
   /// Copies rows, and writes them once they are enough.
   void Append(std::span<const Column> columns, size_t count);
 

@@ -38,6 +38,8 @@ struct Tally {
   uint64_t sum = 0;
 };
 
+using Tallies = std::map<Grain, Tally>;
+
 struct DatabaseColumn {
   std::string name;
   std::string own_type;         ///< As the database calls it.
@@ -60,15 +62,20 @@ class DatabaseTable {
  public:
   virtual ~DatabaseTable() = default;
 
-  [[nodiscard]] virtual std::map<Grain, Tally> Count(ThreadPool& pool) = 0;
+  [[nodiscard]] virtual Tallies Count(ThreadPool& pool) = 0;
   virtual void Read(const GrainRanges& ranges, ThreadPool& pool, const RowConsumer& consume) = 0;
+  /// Both for all rows, in one pass. Nothing, with no row read, if it cannot.
+  [[nodiscard]] virtual std::optional<Tallies> CountAndRead(ThreadPool& /*pool*/, const RowConsumer& /*consume*/) {
+    return std::nullopt;
+  }
   [[nodiscard]] virtual std::vector<ForeignKey> ForeignKeys() = 0;
 
   std::vector<DatabaseColumn> columns;
   std::optional<size_t> split_column;
   std::optional<size_t> changed_at;
-  std::string time_zone;  ///< In which an instant's day is taken.
-  std::string epoch;      ///< Tallies can be compared only while it stays the same.
+  uint64_t likely_rows = 0;  ///< For CountAndRead's progress.
+  std::string time_zone;     ///< In which an instant's day is taken.
+  std::string epoch;         ///< Tallies can be compared only while it stays the same.
 };
 
 class Database {

@@ -1,16 +1,18 @@
 #include "source/database/database_copy.h"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <functional>
+#include <mutex>
 #include <ranges>
 #include <unordered_map>
 
 #include "base/activity.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "source/database/period_files.h"
 #include "source/database/period_spool.h"
-#include "source/database/rows.h"
-#include "storage/files.h"
 #include "storage/integrity.h"
 
 namespace kyanite::source {
@@ -75,22 +77,51 @@ class Copier {
  public:
   Copier(const model::ConnectionDefinition& connection, const CopyTask& task, DatabaseTable& table,
          const CopyContext& context)
-      : task_(task), table_(table), context_(context), tallies_(Count()), copy_(Outline(connection, task, table)) {}
+      : task_(task),
+        table_(table),
+        context_(context),
+        copy_(Outline(connection, task, table)),
+        spool_(context.scratch, context.pool.threads(), context.memory, std::bind_front(&Copier::WriteAtOnce, this)) {
+    for (const catalog::CopiedFile& file :
+         task_.before != nullptr ? task_.before->files : std::span<const catalog::CopiedFile>()) {
+      old_files_[file.period].push_back(file);
+    }
+  }
 
   catalog::TableCopy Run() && {
-    FindChanges();
-    if (wanted_.empty()) {
-      return std::move(copy_);
+    Report("copying", 0);
+    std::optional<Tallies> tallies =
+        old_files_.empty() ? table_.CountAndRead(context_.pool, Consumer(table_.likely_rows, true)) : std::nullopt;
+    if (tallies) {
+      FindChanges(*tallies);
+    } else {
+      Report("looking for changes in", 0);
+      tallies = table_.Count(context_.pool);
+      for (size_t column = 0; column < copy_.columns.size(); ++column) {
+        copy_.columns[column].type = table_.columns[column].type;
+      }
+      FindChanges(*tallies);
+      if (wanted_.empty()) {
+        return std::move(copy_);
+      }
+      Report("copying", 0);
+      table_.Read(WantedRanges(*tallies), context_.pool, Consumer(CountWanted(), false));
     }
-    PeriodSpool spool(context_.scratch, wanted_.size(), context_.pool.threads(), context_.memory);
-    Read(spool);
-    Write(spool);
+    Write();
     return std::move(copy_);
   }
 
  private:
+  static constexpr size_t kUnwanted = SIZE_MAX;
+
   struct Period {
     std::string label;
+    uint64_t rows = 0;  // That are counted, and not yet in a file.
+  };
+
+  struct alignas(64) Worker {
+    PeriodFiles files;
+    std::unordered_map<Grain, size_t> period_of;
     uint64_t rows = 0;
   };
 
@@ -104,11 +135,6 @@ class Copier {
   void Report(std::string_view verb, double done) {
     CheckStopped();
     context_.progress(fmt::format("{} {}", verb, task_.definition.name.text), done);
-  }
-
-  std::map<Grain, Tally> Count() {
-    Report("looking for changes in", 0);
-    return table_.Count(context_.pool);
   }
 
   [[nodiscard]] std::string LabelOf(Grain grain) const {
@@ -130,7 +156,16 @@ class Copier {
                : found->second;
   }
 
-  void FindChanges() {
+  /// Returns its position in `wanted_`.
+  size_t Want(Grain grain) {
+    const auto [period, is_new] = period_named_.emplace(LabelOf(grain), wanted_.size());
+    if (is_new) {
+      wanted_.push_back({period->first});
+    }
+    return period_of_[grain] = period->second;
+  }
+
+  void FindChanges(const Tallies& tallies) {
     std::string basis = fmt::format("{} {} {} {}", copy_.origin, table_.epoch, table_.time_zone,
                                     table_.split_column.value_or(SIZE_MAX));
     for (const DatabaseColumn& column : table_.columns) {
@@ -138,17 +173,11 @@ class Copier {
                            column.has_open_scale ? "" : column.type.name);
     }
     std::map<std::string, std::vector<Grain>> periods;
-    std::ranges::for_each(std::views::keys(tallies_), [&](Grain grain) { periods[LabelOf(grain)].push_back(grain); });
-    for (const catalog::CopiedFile& file :
-         task_.before != nullptr ? task_.before->files : std::span<const catalog::CopiedFile>()) {
-      old_files_[file.period].push_back(file);
-    }
+    std::ranges::for_each(std::views::keys(tallies), [&](Grain grain) { periods[LabelOf(grain)].push_back(grain); });
     for (const auto& [label, grains] : periods) {
-      Period period{label};
       std::string text = basis;
       for (const Grain grain : grains) {
-        text += fmt::format(" {} {} {}", grain, tallies_.at(grain).rows, tallies_.at(grain).sum);
-        period.rows += tallies_.at(grain).rows;
+        text += fmt::format(" {} {} {}", grain, tallies.at(grain).rows, tallies.at(grain).sum);
       }
       const std::string& fingerprint = copy_.fingerprints[label] = StableDigest(text);
       if (const std::vector<catalog::CopiedFile> old = OldFiles(label);
@@ -156,18 +185,20 @@ class Copier {
         copy_.files.insert(copy_.files.end(), old.begin(), old.end());
         continue;
       }
-      std::ranges::for_each(grains, [this](Grain grain) { period_of_[grain] = wanted_.size(); });
-      wanted_.push_back(std::move(period));
+      for (const Grain grain : grains) {
+        const size_t period = Want(grain);
+        wanted_[period].rows += tallies.at(grain).rows;
+      }
     }
   }
 
   /// None if it is as quick to read all.
-  [[nodiscard]] GrainRanges WantedRanges() const {
+  [[nodiscard]] GrainRanges WantedRanges(const Tallies& tallies) const {
     constexpr size_t kMostRanges = 200;
     GrainRanges ranges;
     bool continues = false;
     uint64_t unwanted = 0;
-    for (const auto& [grain, tally] : tallies_) {
+    for (const auto& [grain, tally] : tallies) {
       const bool is_wanted = period_of_.contains(grain);
       if (is_wanted) {
         (continues ? ranges.back() : ranges.emplace_back(grain, grain)).second = grain;
@@ -184,42 +215,60 @@ class Copier {
     return rows;
   }
 
-  void Read(PeriodSpool& spool) {
-    constexpr uint64_t kReportEvery = 1 << 15;
-    struct alignas(64) Counter {
-      uint64_t rows = 0;
+  RowConsumer Consumer(uint64_t total, bool wants_all) {
+    while (workers_.size() < context_.pool.threads()) {
+      workers_.push_back({PeriodFiles(context_.folder, copy_.columns)});
+    }
+    return [this, total, wants_all](size_t worker, Grain grain, std::string_view row) {
+      constexpr uint64_t kReportEvery = 1 << 15;
+      Worker& own = workers_[worker];
+      const auto [period, is_new] = own.period_of.try_emplace(grain);
+      if (is_new) {
+        const std::scoped_lock lock(mutex_);
+        period->second = wants_all || period_of_.contains(grain) ? Want(grain) : kUnwanted;
+      }
+      if (period->second != kUnwanted) {
+        spool_.Add(worker, period->second, row);
+      }
+      if (++own.rows % kReportEvery == 0) {
+        Report("copying", std::min(static_cast<double>(done_ += kReportEvery) / (total + 1), 1.0));
+      }
     };
-    std::vector<Counter> counters(context_.pool.threads());
-    std::atomic<uint64_t> done = 0;
-    const auto total = static_cast<double>(CountWanted());
-    Report("copying", 0);
-    table_.Read(WantedRanges(), context_.pool, [&](size_t worker, Grain grain, std::string_view row) {
-      if (const auto period = period_of_.find(grain); period != period_of_.end()) {
-        spool.Add(worker, period->second, row, StableHash(row));
-      }
-      if (++counters[worker].rows % kReportEvery == 0) {
-        Report("copying", std::min((done += kReportEvery) / total, 1.0));
-      }
-    });
   }
 
-  /// The versions of a period's files add up to the same for the same rows, however those are shared out.
-  [[nodiscard]] uint64_t VersionOf(std::span<const PeriodSpool::Chunk> chunks) const {
-    std::string columns;
-    std::ranges::for_each(copy_.columns,
-                          [&](const auto& column) { columns += QuoteName(column.name) + column.type.name; });
-    const uint64_t salt = StableHash(columns);
-    uint64_t version = 0;
-    std::ranges::for_each(chunks, [&](const PeriodSpool::Chunk& chunk) { version += chunk.sum + (chunk.rows * salt); });
-    return version;
+  /// A large chunk need not wait, unless its period may turn out to be as it was.
+  bool WriteAtOnce(size_t worker, size_t period, const PeriodSpool::Chunk& chunk) {
+    constexpr size_t kLeastBytes = 1 << 20;
+    constexpr size_t kMostOpenFiles = 128;
+    PeriodFiles& files = workers_[worker].files;
+    if (!files.IsOpen(period)) {
+      const std::scoped_lock lock(mutex_);
+      if (chunk.bytes.size() < kLeastBytes || files.open_count() >= kMostOpenFiles / workers_.size() ||
+          (!context_.reads_all && old_files_.contains(wanted_[period].label))) {
+        return false;
+      }
+    }
+    files.Write(period, {&chunk, 1});
+    return true;
   }
 
-  std::vector<Share> ShareOut(std::vector<std::vector<PeriodSpool::Chunk>> periods) {
-    constexpr uint64_t kFileBytes = 256 << 20;  // Before they are compressed.
+  void Keep(PeriodFiles& files) {
+    std::multimap<size_t, catalog::CopiedFile> written = files.Finish();
+    const std::scoped_lock lock(mutex_);
+    for (auto& [period, file] : written) {
+      wanted_[period].rows -= file.rows;
+      file.period = wanted_[period].label;
+      copy_.files.push_back(std::move(file));
+    }
+  }
+
+  /// The chunks that have waited, but for those of periods that are as they were.
+  std::vector<Share> ShareOut() {
     std::vector<Share> shares;
-    for (size_t number = 0; number < periods.size(); ++number) {
+    for (size_t number = 0; number < wanted_.size(); ++number) {
+      std::vector<PeriodSpool::Chunk>& chunks = spool_.chunks()[number];
       uint64_t rows = 0;
-      std::ranges::for_each(periods[number], [&rows](const PeriodSpool::Chunk& chunk) { rows += chunk.rows; });
+      std::ranges::for_each(chunks, [&rows](const PeriodSpool::Chunk& chunk) { rows += chunk.rows; });
       if (rows != wanted_[number].rows) {  // Its storage engine keeps no snapshots, or it is a view on the clock.
         throw UserError(ErrorCode::kConflict, "{} changed while it was copied. Build again.",
                         task_.definition.table->text);
@@ -227,12 +276,12 @@ class Copier {
       const std::vector<catalog::CopiedFile> old = OldFiles(wanted_[number].label);
       uint64_t version = 0;
       std::ranges::for_each(old, [&version](const catalog::CopiedFile& file) { version += file.version; });
-      if (!old.empty() && !context_.reads_all && version == VersionOf(periods[number])) {
+      if (!old.empty() && !context_.reads_all && version == VersionOf(copy_.columns, chunks)) {
         copy_.files.insert(copy_.files.end(), old.begin(), old.end());
         continue;
       }
-      for (PeriodSpool::Chunk& chunk : periods[number]) {
-        if (shares.empty() || shares.back().period != number || shares.back().bytes >= kFileBytes) {
+      for (PeriodSpool::Chunk& chunk : chunks) {
+        if (shares.empty() || shares.back().period != number || shares.back().bytes >= PeriodFiles::kFileBytes) {
           shares.push_back({number});
         }
         shares.back().bytes += chunk.size;
@@ -242,33 +291,31 @@ class Copier {
     return shares;
   }
 
-  catalog::CopiedFile WriteFile(Share& share, const PeriodSpool& spool) const {
-    constexpr uint64_t kMostHeldBytes = 32 << 20;
-    CopyWriter writer(context_.folder.root(), context_.folder.NewPath(), copy_.columns);
-    std::deque<std::string> held;  // The text of the rows that are not yet written.
+  void WriteShare(Share& share) {
+    constexpr uint64_t kGroupBytes = 8'000'000;
+    PeriodFiles files(context_.folder, copy_.columns);
+    std::vector<PeriodSpool::Chunk> group;
     uint64_t bytes = 0;
     for (PeriodSpool::Chunk& chunk : share.chunks) {
-      ReadRows(held.emplace_back(spool.Load(chunk)), writer.rows());
-      (bytes += chunk.size) >= kMostHeldBytes ? writer.Flush() : writer.FlushIfFull();
-      if (writer.rows().front().empty()) {
-        held.clear();
+      bytes += chunk.size;
+      spool_.Load(group.emplace_back(std::move(chunk)));
+      if (bytes >= kGroupBytes || &chunk == &share.chunks.back()) {
+        files.Write(share.period, std::exchange(group, {}));
         bytes = 0;
       }
     }
-    catalog::CopiedFile file = writer.Finish();
-    storage::BeginSync(context_.folder.root() / file.path);
-    file.version = VersionOf(share.chunks);
-    file.period = wanted_[share.period].label;
-    return file;
+    Keep(files);
   }
 
-  void Write(PeriodSpool& spool) {
-    std::vector<Share> shares = ShareOut(spool.Finish());
-    const size_t kept = copy_.files.size();
-    copy_.files.resize(kept + shares.size());
+  void Write() {
+    context_.pool.ParallelFor(workers_.size(), [this](size_t worker, size_t /*runner*/) {
+      spool_.EndWorker(worker);
+      Keep(workers_[worker].files);
+    });
+    std::vector<Share> shares = ShareOut();
     context_.pool.ParallelFor(shares.size(), [&](size_t number, size_t /*worker*/) {
       Report("storing", static_cast<double>(number) / shares.size());
-      copy_.files[kept + number] = WriteFile(shares[number], spool);
+      WriteShare(shares[number]);
     });
     std::ranges::stable_sort(copy_.files, {}, &catalog::CopiedFile::period);
   }
@@ -276,12 +323,16 @@ class Copier {
   const CopyTask& task_;
   DatabaseTable& table_;
   const CopyContext& context_;
-  std::map<Grain, Tally> tallies_;
   catalog::TableCopy copy_;
+  PeriodSpool spool_;
   storage::DamageCheck damage_{context_.folder.root()};
   std::map<std::string, std::vector<catalog::CopiedFile>> old_files_;  // By period.
+  std::deque<Worker> workers_;
+  std::atomic<uint64_t> done_ = 0;
+  std::mutex mutex_;  // Of the rest, and of the copy's files.
   std::vector<Period> wanted_;
-  std::unordered_map<Grain, size_t> period_of_;  // In `wanted_`.
+  std::map<std::string, size_t> period_named_;   // In `wanted_`.
+  std::unordered_map<Grain, size_t> period_of_;  // The same.
 };
 
 }  // namespace

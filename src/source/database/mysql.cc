@@ -249,7 +249,7 @@ class MysqlTable final : public DatabaseTable {
         });
   }
 
-  std::map<Grain, Tally> Count(ThreadPool& /*pool*/) override {
+  Tallies Count(ThreadPool& /*pool*/) override {
     std::vector<std::string> parts;
     for (size_t column = 0; column < columns.size(); ++column) {
       if (!changed_at || column == changed_at) {
@@ -258,7 +258,7 @@ class MysqlTable final : public DatabaseTable {
             selected_[column]));
       }
     }
-    std::map<Grain, Tally> tallies;
+    Tallies tallies;
     // Alone, a CRC is so regular that swapping two rows' values might leave the sum as it was.
     link_.Run(fmt::format("SELECT {}, COUNT(*), SUM(CRC32(CRC32(CONCAT_WS(',', {})))) FROM {} GROUP BY 1", GrainSql(),
                           fmt::join(parts, ", "), sql_),

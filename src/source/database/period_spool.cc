@@ -1,73 +1,74 @@
 #include "source/database/period_spool.h"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
+#include "base/text.h"
+
 namespace kyanite::source {
 
-PeriodSpool::PeriodSpool(std::filesystem::path folder, size_t periods, size_t workers, uint64_t memory)
+PeriodSpool::PeriodSpool(std::filesystem::path folder, size_t workers, uint64_t memory, Taker take)
     : folder_(std::move(folder)),
-      memory_per_worker_(memory / workers / 2),  // A string may have twice the room that it fills.
-      workers_(workers, Worker{std::vector<Chunk>(periods)}),
-      chunks_(periods) {}
+      memory_per_worker_(std::min<uint64_t>(memory / workers, 256 << 20)),
+      take_(std::move(take)),
+      workers_(workers) {}
 
-void PeriodSpool::Add(size_t worker, size_t period, std::string_view row, uint64_t hash) {
-  constexpr size_t kChunkBytes = 500'000;
+void PeriodSpool::Add(size_t worker, size_t period, std::string_view row) {
+  constexpr size_t kChunkBytes = 4'000'000;
   Worker& own = workers_[worker];
+  if (period >= own.open.size()) {
+    own.open.resize(period + 1);
+  }
   Chunk& chunk = own.open[period];
-  chunk.bytes.append(row);
+  if (chunk.bytes.size() + row.size() > kChunkBytes) {
+    Spill(worker, period);
+  }
+  const size_t room = chunk.bytes.capacity();
+  own.bytes += chunk.bytes.append(row).capacity() - room;
   ++chunk.rows;
-  chunk.sum += hash;
-  own.bytes += row.size();
-  if (chunk.bytes.size() >= kChunkBytes) {
-    Spill(period, own);
-  } else if (own.bytes >= memory_per_worker_) {
+  chunk.sum += StableHash(row);
+  if (own.bytes >= memory_per_worker_) {
     for (size_t each = 0; each < own.open.size(); ++each) {
-      Spill(each, own);
+      Spill(worker, each);
       own.open[each].bytes.shrink_to_fit();
     }
+    own.bytes = 0;
   }
 }
 
-void PeriodSpool::Spill(size_t period, Worker& worker) {
-  Chunk& chunk = worker.open[period];
-  if (chunk.rows == 0) {
-    return;
+void PeriodSpool::Spill(size_t worker, size_t period) {
+  Chunk& chunk = workers_[worker].open[period];
+  if (chunk.rows != 0 && !take_(worker, period, chunk)) {
+    std::unique_lock lock(mutex_);
+    if (!file_) {
+      file_ = File::Temporary(folder_);
+    }
+    const uint64_t offset = std::exchange(end_, end_ + chunk.bytes.size());
+    chunks_[period].push_back({chunk.rows, chunk.sum, offset, chunk.bytes.size()});
+    lock.unlock();
+    file_->WriteAt(offset, std::as_bytes(std::span(chunk.bytes)));
   }
-  std::unique_lock lock(mutex_);
-  if (!file_) {
-    file_ = File::Temporary(folder_);
-  }
-  const uint64_t offset = std::exchange(end_, end_ + chunk.bytes.size());
-  chunks_[period].push_back({std::exchange(chunk.rows, 0), std::exchange(chunk.sum, 0), offset, chunk.bytes.size()});
-  lock.unlock();
-  file_->WriteAt(offset, std::as_bytes(std::span(chunk.bytes)));
-  worker.bytes -= chunk.bytes.size();
+  chunk.rows = chunk.sum = 0;
   chunk.bytes.clear();
-  if (chunk.bytes.capacity() * worker.open.size() > memory_per_worker_) {
-    chunk.bytes.shrink_to_fit();
-  }
 }
 
-std::vector<std::vector<PeriodSpool::Chunk>> PeriodSpool::Finish() {
-  for (Worker& worker : std::exchange(workers_, {})) {
-    for (size_t period = 0; period < chunks_.size(); ++period) {
-      if (Chunk& chunk = worker.open[period]; chunk.rows != 0) {
-        chunk.size = chunk.bytes.size();
-        chunks_[period].push_back(std::move(chunk));
-      }
+void PeriodSpool::EndWorker(size_t worker) {
+  std::vector<Chunk> open = std::move(workers_[worker].open);
+  for (size_t period = 0; period < open.size(); ++period) {
+    if (Chunk& chunk = open[period]; chunk.rows != 0 && !take_(worker, period, chunk)) {
+      chunk.size = chunk.bytes.size();
+      const std::scoped_lock lock(mutex_);
+      chunks_[period].push_back(std::move(chunk));
     }
   }
-  return std::move(chunks_);
 }
 
-std::string PeriodSpool::Load(Chunk& chunk) const {
-  std::string bytes = std::exchange(chunk.bytes, {});
-  if (bytes.empty()) {
-    bytes.resize(chunk.size);
-    file_->ReadAt(chunk.offset, std::as_writable_bytes(std::span(bytes)));
+void PeriodSpool::Load(Chunk& chunk) const {
+  if (chunk.bytes.empty()) {
+    chunk.bytes.resize(chunk.size);
+    file_->ReadAt(chunk.offset, std::as_writable_bytes(std::span(chunk.bytes)));
   }
-  return bytes;
 }
 
 }  // namespace kyanite::source

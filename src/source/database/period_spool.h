@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -23,15 +25,20 @@ class PeriodSpool {
     std::string bytes;  ///< Empty if they are in the file.
   };
 
-  PeriodSpool(std::filesystem::path folder, size_t periods, size_t workers, uint64_t memory);
+  /// Is offered each chunk before it goes to the file. Returns whether it has taken it.
+  using Taker = std::function<bool(size_t worker, size_t period, const Chunk& chunk)>;
+
+  PeriodSpool(std::filesystem::path folder, size_t workers, uint64_t memory, Taker take);
 
   /// Calls that overlap in time have different workers.
-  void Add(size_t worker, size_t period, std::string_view row, uint64_t hash);
+  void Add(size_t worker, size_t period, std::string_view row);
+  /// Offers a worker's last chunks.
+  void EndWorker(size_t worker);
 
-  /// By period, once all rows are added.
-  [[nodiscard]] std::vector<std::vector<Chunk>> Finish();
-  /// Takes the chunk's bytes.
-  [[nodiscard]] std::string Load(Chunk& chunk) const;
+  /// By period, once all workers have ended.
+  [[nodiscard]] std::map<size_t, std::vector<Chunk>>& chunks() { return chunks_; }
+  /// Gives the chunk its bytes.
+  void Load(Chunk& chunk) const;
 
  private:
   struct alignas(64) Worker {
@@ -39,15 +46,16 @@ class PeriodSpool {
     uint64_t bytes = 0;
   };
 
-  void Spill(size_t period, Worker& worker);
+  void Spill(size_t worker, size_t period);
 
   std::filesystem::path folder_;
   uint64_t memory_per_worker_;
+  Taker take_;
   std::vector<Worker> workers_;
   std::mutex mutex_;
   std::optional<File> file_;
   uint64_t end_ = 0;
-  std::vector<std::vector<Chunk>> chunks_;
+  std::map<size_t, std::vector<Chunk>> chunks_;
 };
 
 }  // namespace kyanite::source

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <deque>
 #include <ranges>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "source/connections.h"
@@ -80,17 +81,19 @@ class PostgresTable final : public DatabaseTable {
   PostgresTable(Snapshot& snapshot, const model::TableDefinition& definition, Relation relation)
       : snapshot_(snapshot), name_(definition.table->text), relation_(std::move(relation)) {
     // A restart may be a restore, after which the same transaction numbers stand for other rows.
-    const std::vector<std::optional<std::string>> facts = snapshot_.link().Run(
-        fmt::format("WITH RECURSIVE family(id) AS (SELECT {0}::oid UNION SELECT inhrelid FROM pg_inherits JOIN family "
-                    "ON inhparent = id) "
-                    "SELECT bool_and(relkind IN ('r', 'p', 'm') AND NOT relrowsecurity) AND "
-                    "has_table_privilege({0}::oid, 'SELECT'), "
-                    "max(pg_relation_size(id)) / current_setting('block_size')::int, "
-                    "concat_ws(' ', pg_postmaster_start_time(), (SELECT sum(hashtext(oid || enumlabel)) FROM pg_enum)) "
-                    "FROM family JOIN pg_class ON oid = id",
-                    relation_.oid))[0];
+    const std::vector<std::optional<std::string>> facts = snapshot_.link().Run(fmt::format(
+        "WITH RECURSIVE family(id) AS (SELECT {0}::oid UNION SELECT inhrelid FROM pg_inherits JOIN family "
+        "ON inhparent = id) "
+        "SELECT bool_and(relkind IN ('r', 'p', 'm') AND NOT relrowsecurity) AND "
+        "has_table_privilege({0}::oid, 'SELECT'), "
+        "max(pg_relation_size(id)) / current_setting('block_size')::int, "
+        "concat_ws(' ', pg_postmaster_start_time(), (SELECT sum(hashtext(oid || enumlabel)) FROM pg_enum)), "
+        "sum(greatest(reltuples, pg_relation_size(id) / 200))::int8 "
+        "FROM family JOIN pg_class ON oid = id",
+        relation_.oid))[0];
     is_heap_ = facts[0] == "t";
     pages_ = std::stoull(facts[1].value_or("0"));
+    likely_rows = std::stoull(facts[3].value_or("0"));
     epoch = is_heap_ ? *facts[2] : "";
     for (const auto& row : snapshot_.link().Run(fmt::format(
              "WITH RECURSIVE own AS (SELECT attnum, attname, format_type(atttypid, atttypmod) AS shown, atttypid AS "
@@ -111,7 +114,7 @@ class PostgresTable final : public DatabaseTable {
     }
   }
 
-  std::map<Grain, Tally> Count(ThreadPool& pool) override {
+  Tallies Count(ThreadPool& pool) override {
     std::string scales;
     for (size_t column = 0; column < columns.size(); ++column) {
       // A quotient has many zeros at its end.
@@ -128,7 +131,7 @@ class PostgresTable final : public DatabaseTable {
           has_days() ? "CASE WHEN isfinite(grain) THEN grain - DATE '1970-01-01' END" : "grain", GrainSql(), HashSql(),
           scales, relation_.sql, slices[slice]));
     });
-    std::map<Grain, Tally> tallies;
+    Tallies tallies;
     for (const auto& row : std::views::join(results)) {
       Tally& tally = tallies[row[0] ? std::stoll(*row[0]) : kNoGrain];
       tally.rows += std::stoull(*row[2]);
@@ -146,43 +149,16 @@ class PostgresTable final : public DatabaseTable {
   }
 
   void Read(const GrainRanges& ranges, ThreadPool& pool, const RowConsumer& consume) override {
-    constexpr int64_t kMicrosecondsPerDay = 86'400'000'000;
-    const TypeKind kind = split_column ? columns[*split_column].type.kind : TypeKind::kText;
-    const DatabaseColumn day{.type = ValueType::Named("DATE")};
-    const std::string select = fmt::format("SELECT {}{} FROM {} WHERE ", fmt::join(selected_, ", "),
-                                           kind == TypeKind::kInstant ? ", " + GrainSql() : "", relation_.sql);
-    const std::vector<std::string> slices = ranges.empty() ? Slices(pool) : std::vector{RangesSql(ranges)};
-    std::atomic<bool> has_failed = false;
-    pool.ParallelFor(slices.size(), [&](size_t slice, size_t worker) {
-      RowWriter out;
-      const auto decode = [&](std::string_view bytes) {
-        if (has_failed.load(std::memory_order_relaxed)) {
-          throw Abandoned();
-        }
-        PostgresRow row(bytes);
-        Grain grain = kNoGrain;
-        out.Clear();
-        for (size_t column = 0; column < columns.size(); ++column) {
-          const int64_t value = row.Read(name_, columns[column], out);
-          grain = column == split_column ? value : grain;
-        }
-        const size_t size = out.row().size();
-        if (kind == TypeKind::kInstant) {
-          grain = row.Read(name_, day, out);
-        } else if (kind == TypeKind::kTimestamp && grain != kNoGrain) {
-          grain = (grain / kMicrosecondsPerDay) - (grain % kMicrosecondsPerDay < 0 ? 1 : 0);
-        }
-        consume(worker, grain, out.row().substr(0, size));
-      };
-      try {
-        snapshot_.link(slice).Copy(select + slices[slice], decode);
-      } catch (const Abandoned&) {
-        return;
-      } catch (...) {
-        has_failed = true;
-        throw;
-      }
-    });
+    Copy(ranges, pool, consume, nullptr);
+  }
+
+  std::optional<Tallies> CountAndRead(ThreadPool& pool, const RowConsumer& consume) override {
+    if (std::ranges::any_of(columns, &DatabaseColumn::has_open_scale)) {
+      return std::nullopt;
+    }
+    Tallies tallies;
+    Copy({}, pool, consume, &tallies);
+    return tallies;
   }
 
   std::vector<ForeignKey> ForeignKeys() override {
@@ -205,6 +181,59 @@ class PostgresTable final : public DatabaseTable {
  private:
   /// Ends one connection's part of a read of which another part has failed.
   struct Abandoned : std::exception {};
+
+  /// Counts the rows too, unless `tallies` is null.
+  void Copy(const GrainRanges& ranges, ThreadPool& pool, const RowConsumer& consume, Tallies* tallies) {
+    constexpr int64_t kMicrosecondsPerDay = 86'400'000'000;
+    const TypeKind kind = split_column ? columns[*split_column].type.kind : TypeKind::kText;
+    const DatabaseColumn day{.type = ValueType::Named("DATE")};
+    const DatabaseColumn hash{.type = ValueType::Named("BIGINT")};
+    const std::string select = fmt::format("SELECT {}{}{} FROM {} WHERE ", fmt::join(selected_, ", "),
+                                           kind == TypeKind::kInstant ? ", " + GrainSql() : "",
+                                           tallies != nullptr ? ", " + HashSql() : "", relation_.sql);
+    const std::vector<std::string> slices = ranges.empty() ? Slices(pool) : std::vector{RangesSql(ranges)};
+    std::atomic<bool> has_failed = false;
+    std::vector<std::unordered_map<Grain, Tally>> counted(slices.size());
+    pool.ParallelFor(slices.size(), [&](size_t slice, size_t worker) {
+      RowWriter out;
+      const auto decode = [&](std::string_view bytes) {
+        if (has_failed.load(std::memory_order_relaxed)) {
+          throw Abandoned();
+        }
+        PostgresRow row(bytes);
+        Grain grain = kNoGrain;
+        out.Clear();
+        for (size_t column = 0; column < columns.size(); ++column) {
+          const int64_t value = row.Read(name_, columns[column], out);
+          grain = column == split_column ? value : grain;
+        }
+        const size_t size = out.row().size();
+        if (kind == TypeKind::kInstant) {
+          grain = row.Read(name_, day, out);
+        } else if (kind == TypeKind::kTimestamp && grain != kNoGrain) {
+          grain = (grain / kMicrosecondsPerDay) - (grain % kMicrosecondsPerDay < 0 ? 1 : 0);
+        }
+        if (tallies != nullptr) {
+          Tally& tally = counted[slice][grain];
+          ++tally.rows;
+          tally.sum += static_cast<uint64_t>(row.Read(name_, hash, out));
+        }
+        consume(worker, grain, out.row().substr(0, size));
+      };
+      try {
+        snapshot_.link(slice).Copy(select + slices[slice], decode);
+      } catch (const Abandoned&) {
+        return;
+      } catch (...) {
+        has_failed = true;
+        throw;
+      }
+    });
+    for (const auto& [grain, tally] : std::views::join(counted)) {
+      (*tallies)[grain].rows += tally.rows;
+      (*tallies)[grain].sum += tally.sum;
+    }
+  }
 
   [[nodiscard]] bool has_days() const { return split_column && columns[*split_column].type.kind != TypeKind::kSigned; }
 

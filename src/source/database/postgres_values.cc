@@ -151,7 +151,7 @@ std::string_view PostgresRow::Take(size_t bytes) {
   return taken;
 }
 
-int64_t PostgresRow::Read(const std::string& table, const DatabaseColumn& column, RowWriter& out) {
+[[gnu::flatten]] int64_t PostgresRow::Read(const std::string& table, const DatabaseColumn& column, RowWriter& out) {
   const int64_t size = BigEndian(Take(4));
   if (size < 0) {
     out.AddNull();
