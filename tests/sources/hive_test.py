@@ -4,12 +4,14 @@ import secrets
 
 import pyarrow.orc
 import pyarrow.parquet
+import yaml
 from hive_metastore import ThriftHiveMetastore, ttypes
 from pyiceberg.catalog import load_catalog
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.transport import TSocket, TTransport
 
 from tests.sources.support import BY_CITY, MODEL, SourceCase, by_city, sales, start
+from tools.paths import ROOT
 from tools.server import HOST
 from tools.source_servers import Metastore
 
@@ -110,6 +112,18 @@ class HiveTest(SourceCase):
         self.assert_names(self.apply_refusal(self.definition()), f"{self.database}.sales")
         self.create(self.storage("sales", "avro"))
         self.assert_names(self.apply_refusal(self.definition()), "AvroSerDe")
+
+    def test_import_kylin_points_its_tables_at_it(self):
+        dump = ROOT / "tests" / "migration" / "kylin4"
+        imported = yaml.safe_load(self.succeed("import-kylin", dump, "--metastore", self.url).stdout)
+        self.assertEqual(list(imported["connections"].values()), [{"url": self.url}])
+        bikes = next(table for table in imported["tables"] if table["table"] == "default.bikes")
+        storage = self.storage("bikes", "text", **{"field.delim": ","})
+        storage.cols = fields({"bike_id": "int", "kind": "string", "colour": "string"})
+        self.client.create_table(ttypes.Table("bikes", "default", sd=storage, partitionKeys=[], parameters={}))
+        self.write("bikes/000000_0", "1,city,Red\n")
+        self.apply(yaml.safe_dump({"connections": imported["connections"], "tables": [bikes]}))
+        self.assert_rows("SELECT kind FROM BIKES", [("city",)])
 
     def test_init_and_an_outage(self):
         self.create(self.storage("sales", "parquet"))

@@ -56,6 +56,13 @@ class MysqlTest(SourceCase):
                 self.assertEqual(self.built_months(), months)
                 self.assert_same()
 
+    def test_a_day_that_is_text(self):
+        self.run_sql("ALTER TABLE sales MODIFY day varchar(10)")
+        self.apply(self.definition())
+        self.run_sql("UPDATE sales SET n = 0 WHERE id = 59")
+        self.assertEqual(self.built_months(), ["2024-02"])
+        self.assert_same()
+
     def test_common_types_are_exact(self):
         values = [
             ("tinyint", "-128", "-128"),

@@ -64,13 +64,32 @@ class ChangesTest(PostgresCase):
             with self.case(day):
                 self.site.environment["SHOP_PASSWORD"] = server.password
                 self.run_sql(
-                    f"""TRUNCATE sales; INSERT INTO sales SELECT i, date '2024-01-01' + {day}, repeat('c', 400 + i % 5), i
+                    f"""TRUNCATE sales; INSERT INTO sales
+                    SELECT i, date '2024-01-01' + {day}, repeat('c', 400 + i % 5), i
                     FROM generate_series(1, 300000) i"""
                 )
                 self.apply(self.definition(), "--memory-limit", "300MB", "--threads", "2")
                 self.assert_same()
                 self.run_sql("UPDATE sales SET n = n WHERE id < 10")
                 self.assertEqual(self.built_months(), [])
+
+    def test_each_kind_of_partition_column(self):
+        for number, (day, keys) in enumerate(
+            [
+                ("day::timestamp + '23:30'", ""),
+                ("(day::timestamp + '23:30') AT TIME ZONE 'UTC'", ""),
+                ("day::text", ""),
+                ("to_char(day, 'YYYY/MM')", ", format: '%Y/%m'"),
+                ("to_char(day, 'YYYYMMDD')::int", ", format: '%Y%m%d'"),
+            ]
+        ):
+            with self.case(day):
+                self.site.environment["SHOP_PASSWORD"] = server.password
+                self.run_sql(f"CREATE TABLE t{number} AS SELECT id, {day} AS day, city, n FROM sales")
+                self.apply(self.definition(f"table: t{number}", MODEL.replace("month", "month" + keys)))
+                self.run_sql(f"UPDATE t{number} SET n = 0 WHERE id = 59; INSERT INTO t{number} (n) VALUES (1)")
+                self.assertEqual(self.built_months(), ["2024-02", "null"])
+                self.assert_cube_and_source(BY_CITY, self.run_sql(BY_CITY.replace("sales", f"t{number}")))
 
     def test_rows_without_a_day_and_an_emptied_table(self):
         self.apply(self.definition())

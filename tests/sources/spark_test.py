@@ -47,7 +47,6 @@ def start_spark(folder):
     )
 
 
-@slow
 class SparkTest(SourceCase):
     @classmethod
     def setUpClass(cls):
@@ -137,5 +136,6 @@ class SparkTest(SourceCase):
     def test_delta_mapped_by_name(self):
         self.follow_delta("named", **{"columnMapping.mode": "name"})
 
+    @slow
     def test_delta_mapped_by_id_with_v2_checkpoints(self):
         self.follow_delta("numbered", **{"columnMapping.mode": "id", "checkpointPolicy": "v2"})

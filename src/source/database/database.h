@@ -24,11 +24,11 @@ namespace kyanite::source {
 struct Split {
   std::string column;
   model::CalendarUnit every = model::CalendarUnit::kMonth;
-  std::string format;  ///< Of an integer that spells a date.
+  std::string format;  ///< Of an integer or text that spells a date.
   std::string time_zone;
 };
 
-/// A row's day in the split's column, or its integer there.
+/// A row's day in the split's column, or the integer that spells it.
 using Grain = int64_t;
 inline constexpr Grain kNoGrain = std::numeric_limits<Grain>::min();
 
@@ -70,8 +70,14 @@ class DatabaseTable {
   }
   [[nodiscard]] virtual std::vector<ForeignKey> ForeignKeys() = 0;
 
+  /// Whether a grain counts days, and does not spell one.
+  [[nodiscard]] bool has_days() const {
+    return split_column && date_letters == 0 && columns[*split_column].type.kind != TypeKind::kSigned;
+  }
+
   std::vector<DatabaseColumn> columns;
   std::optional<size_t> split_column;
+  size_t date_letters = 0;  ///< If that is text, how many of its first letters spell the date.
   std::optional<size_t> changed_at;
   uint64_t likely_rows = 0;  ///< For CountAndRead's progress.
   std::string time_zone;     ///< In which an instant's day is taken.

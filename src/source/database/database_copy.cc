@@ -6,6 +6,7 @@
 #include <functional>
 #include <mutex>
 #include <ranges>
+#include <regex>
 #include <unordered_map>
 
 #include "base/activity.h"
@@ -54,8 +55,14 @@ void Prepare(const CopyTask& task, DatabaseTable& table) {
   if (const std::optional<size_t> position =
           task.split ? PositionOf(table, definition, task.split->column) : std::nullopt) {
     const TypeKind kind = table.columns[*position].type.kind;
-    if (kind == TypeKind::kDate || kind == TypeKind::kTimestamp || kind == TypeKind::kInstant ||
-        (kind == TypeKind::kSigned && !task.split->format.empty())) {
+    static const std::regex kYearFirst("%Y[-/]?%m([-/]?%d)?");
+    const std::string format = task.split->format.empty() ? "%Y-%m-%d" : task.split->format;
+    if (std::smatch date; table.columns[*position].type.name == "VARCHAR" &&
+                          std::regex_search(format, date, kYearFirst, std::regex_constants::match_continuous)) {
+      table.date_letters = date.length() + 2;
+    }
+    if (table.date_letters != 0 || kind == TypeKind::kDate || kind == TypeKind::kTimestamp ||
+        kind == TypeKind::kInstant || (kind == TypeKind::kSigned && !task.split->format.empty())) {
       table.split_column = position;
       table.time_zone = model::NamedZone(task.split->time_zone);
     }
@@ -141,9 +148,9 @@ class Copier {
     if (!table_.split_column) {
       return model::DayRange().Label();
     }
-    const bool is_spelled = table_.columns[*table_.split_column].type.kind == TypeKind::kSigned;
-    const int64_t day =
-        is_spelled ? model::ParseDay(std::to_string(grain), task_.split->format).value_or(model::kUndated) : grain;
+    const std::string digits = std::to_string(grain);
+    const std::string format = table_.date_letters == 0 ? task_.split->format : digits.size() > 6 ? "%Y%m%d" : "%Y%m";
+    const int64_t day = table_.has_days() ? grain : model::ParseDay(digits, format).value_or(model::kUndated);
     return model::PeriodOf(grain == kNoGrain ? model::kUndated : day, task_.split->every).Label();
   }
 

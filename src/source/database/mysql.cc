@@ -276,11 +276,10 @@ class MysqlTable final : public DatabaseTable {
       const TypeKind kind = columns[*split_column].type.kind;
       const int margin = kind == TypeKind::kInstant ? 1 : 0;
       tests.push_back(first == kNoGrain ? GrainSql() + " IS NULL"
-                      : kind == TypeKind::kSigned
-                          ? fmt::format("{} BETWEEN {} AND {}", column, first, last)
-                          : fmt::format("{0} >= DATE '1970-01-01' + INTERVAL {1} DAY AND {0} <= IFNULL(DATE "
-                                        "'1970-01-01' + INTERVAL {2} DAY, '9999-12-31 23:59:59.999999')",
-                                        column, first - margin, last + 1 + margin));
+                      : !has_days() ? fmt::format("{} BETWEEN {} AND {}", GrainSql(), first, last)
+                                    : fmt::format("{0} >= DATE '1970-01-01' + INTERVAL {1} DAY AND {0} <= IFNULL(DATE "
+                                                  "'1970-01-01' + INTERVAL {2} DAY, '9999-12-31 23:59:59.999999')",
+                                                  column, first - margin, last + 1 + margin));
     }
     RowWriter out;
     link_.Run(fmt::format("SELECT {}, {} FROM {} WHERE {}", fmt::join(selected_, ", "), GrainSql(), sql_,
@@ -326,6 +325,9 @@ class MysqlTable final : public DatabaseTable {
     }
     const std::string& column = selected_[*split_column];
     const TypeKind kind = columns[*split_column].type.kind;
+    if (date_letters != 0) {
+      return fmt::format("CAST(REPLACE(REPLACE(LEFT({}, {}), '-', ''), '/', '') AS SIGNED)", column, date_letters);
+    }
     return kind == TypeKind::kSigned ? column
                                      : fmt::format("DATEDIFF({}, '1970-01-01')",
                                                    kind == TypeKind::kInstant && time_zone != "UTC"

@@ -186,11 +186,12 @@ class PostgresTable final : public DatabaseTable {
   void Copy(const GrainRanges& ranges, ThreadPool& pool, const RowConsumer& consume, Tallies* tallies) {
     constexpr int64_t kMicrosecondsPerDay = 86'400'000'000;
     const TypeKind kind = split_column ? columns[*split_column].type.kind : TypeKind::kText;
-    const DatabaseColumn day{.type = ValueType::Named("DATE")};
+    const bool selects_grain = kind == TypeKind::kInstant || date_letters != 0;
+    const DatabaseColumn day{.type = ValueType::Named(has_days() ? "DATE" : "BIGINT")};
     const DatabaseColumn hash{.type = ValueType::Named("BIGINT")};
-    const std::string select = fmt::format("SELECT {}{}{} FROM {} WHERE ", fmt::join(selected_, ", "),
-                                           kind == TypeKind::kInstant ? ", " + GrainSql() : "",
-                                           tallies != nullptr ? ", " + HashSql() : "", relation_.sql);
+    const std::string select =
+        fmt::format("SELECT {}{}{} FROM {} WHERE ", fmt::join(selected_, ", "), selects_grain ? ", " + GrainSql() : "",
+                    tallies != nullptr ? ", " + HashSql() : "", relation_.sql);
     const std::vector<std::string> slices = ranges.empty() ? Slices(pool) : std::vector{RangesSql(ranges)};
     std::atomic<bool> has_failed = false;
     std::vector<std::unordered_map<Grain, Tally>> counted(slices.size());
@@ -208,7 +209,7 @@ class PostgresTable final : public DatabaseTable {
           grain = column == split_column ? value : grain;
         }
         const size_t size = out.row().size();
-        if (kind == TypeKind::kInstant) {
+        if (selects_grain) {
           grain = row.Read(name_, day, out);
         } else if (kind == TypeKind::kTimestamp && grain != kNoGrain) {
           grain = (grain / kMicrosecondsPerDay) - (grain % kMicrosecondsPerDay < 0 ? 1 : 0);
@@ -235,13 +236,15 @@ class PostgresTable final : public DatabaseTable {
     }
   }
 
-  [[nodiscard]] bool has_days() const { return split_column && columns[*split_column].type.kind != TypeKind::kSigned; }
-
   [[nodiscard]] std::string GrainSql() const {
     if (!split_column) {
       return "NULL::int";
     }
     const std::string& column = selected_[*split_column];
+    if (date_letters != 0) {
+      return fmt::format("CASE WHEN ltrim({0}, '0123456789') = '' THEN nullif({0}, '')::int8 END",
+                         fmt::format(R"(translate(left({} COLLATE "C", {}), '-/', ''))", column, date_letters));
+    }
     return columns[*split_column].type.kind == TypeKind::kInstant
                ? fmt::format("({} AT TIME ZONE {})::date", column, snapshot_.link().Literal(time_zone))
                : column + (has_days() ? "::date" : "");
@@ -274,7 +277,7 @@ class PostgresTable final : public DatabaseTable {
 
   /// It bounds the column itself, so that an index or the partitions can serve.
   [[nodiscard]] std::string RangesSql(const GrainRanges& ranges) const {
-    const std::string& column = selected_[*split_column];
+    const std::string column = date_letters != 0 ? GrainSql() : selected_[*split_column];
     std::vector<std::string> tests;
     for (const auto& [first, last] : ranges) {
       const int margin = columns[*split_column].type.kind == TypeKind::kInstant ? 1 : 0;
