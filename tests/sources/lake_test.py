@@ -10,7 +10,7 @@ from pyiceberg.catalog import load_catalog
 from pyiceberg.transforms import MonthTransform
 from pyiceberg.types import LongType, StringType
 
-from tests.sources.support import BY_CITY, MODEL, SourceCase, at_path, by_city, module_folder, sales, start
+from tests.sources.support import BY_CITY, MODEL, SourceCase, at_path, by_city, module_folder, sales, start, typed
 from tools.cluster import ObjectStore
 from tools.server import HOST
 from tools.source_servers import RestCatalog
@@ -69,6 +69,13 @@ class DeltaTest(SourceCase):
         self.apply(at_path("sales"))
         self.assert_cube_and_source(BY_CITY, self.own_answer())
         self.assert_cube_and_source("SELECT sum(n) FROM sales WHERE day = '2024-02-03'", [(202,)])
+
+    def test_common_types_in_files_and_in_partitions(self):
+        rows, expected = typed()
+        for number, partitions in enumerate([None, rows.column_names[:6]]):
+            deltalake.write_deltalake(self.path(f"t{number}"), rows, partition_by=partitions)
+            self.apply(f"tables: [{{name: sales, path: t{number}}}]")
+            self.assert_rows("SELECT COLUMNS(*)::VARCHAR FROM sales", expected)
 
     def test_a_new_column_and_an_overwrite(self):
         self.append(sales(1))
@@ -141,6 +148,12 @@ class IcebergTest(SourceCase):
 
     def test_changes_of_format_2(self):
         self.follow_changes(2)
+
+    def test_common_types(self):
+        rows, expected = typed()
+        self.catalog.create_table(self.name, rows.schema).append(rows)
+        self.apply(self.definition().removesuffix(MODEL))
+        self.assert_rows("SELECT COLUMNS(*)::VARCHAR FROM sales", expected)
 
     def test_columns_go_by_their_ids(self):
         self.create()

@@ -101,6 +101,13 @@ class MysqlTest(SourceCase):
         self.apply(self.definition(options=f"?sslmode=verify-full&sslrootcert={server.certificate}"))
         self.assert_same()
 
+    def test_a_server_without_tls(self):
+        self.addCleanup(server.run, "SET GLOBAL tls_version = DEFAULT; ALTER INSTANCE RELOAD TLS")
+        server.run("SET GLOBAL tls_version = ''; ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR; FLUSH PRIVILEGES")
+        self.assert_names(self.apply_refusal(self.definition(options="?sslmode=require")), "shop", "SSL is required")
+        self.apply(self.definition())
+        self.assert_same()
+
     def test_the_cube_answers_through_a_wrong_password_and_an_outage(self):
         self.apply(self.definition())
         rows = self.own_answer()

@@ -1,6 +1,7 @@
 """What the tests of sources share: servers that last for a module, and checks of builds and secrets."""
 
 import datetime
+import decimal
 import json
 import os
 import random
@@ -41,6 +42,25 @@ def sales(*months):
         for n in range(20)
     ]
     return pyarrow.Table.from_pylist(rows, pyarrow.schema({"day": "date32", "city": "string", "n": "int32"}))
+
+
+def typed():
+    """One row of each common type and one of NULLs; and the first row's values as text."""
+    moment = datetime.datetime(1969, 12, 31, 23, 59, 59, 1)
+    values = [
+        (pyarrow.bool_(), True, "true"),
+        (pyarrow.int64(), -(2**63), "-9223372036854775808"),
+        (pyarrow.float64(), 0.1, "0.1"),
+        (pyarrow.decimal128(20, 3), decimal.Decimal("12345678901234567.891"), "12345678901234567.891"),
+        (pyarrow.timestamp("us"), moment, "1969-12-31 23:59:59.000001"),
+        (pyarrow.timestamp("us", "UTC"), moment, "1969-12-31 23:59:59.000001+00"),
+        (pyarrow.binary(), b"\xff", "\\xFF"),
+        (pyarrow.list_(pyarrow.int32()), [1, None], "[1, NULL]"),
+        (pyarrow.map_(pyarrow.string(), pyarrow.int32()), [("a", 1)], "{a=1}"),
+        (pyarrow.struct({"x": pyarrow.int32()}), {"x": 1}, "{'x': 1}"),
+    ]
+    columns = {f"c{number}": pyarrow.array([value, None], kind) for number, (kind, value, _) in enumerate(values)}
+    return pyarrow.table(columns), [tuple(value[2] for value in values), (None,) * len(values)]
 
 
 def at_path(path):

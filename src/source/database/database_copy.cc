@@ -48,7 +48,8 @@ void Prepare(const CopyTask& task, DatabaseTable& table) {
       }
     }
   }
-  if (definition.changed_at && !(table.changed_at = PositionOf(table, definition, definition.changed_at->text))) {
+  table.changed_at = definition.changed_at ? PositionOf(table, definition, definition.changed_at->text) : std::nullopt;
+  if (definition.changed_at && !table.changed_at) {
     throw model::ErrorAt(definition.changed_at->place, ErrorCode::kInvalidDefinition, "{} has no column '{}'.",
                          definition.table->text, definition.changed_at->text);
   }
@@ -303,10 +304,10 @@ class Copier {
     PeriodFiles files(context_.folder, copy_.columns);
     std::vector<PeriodSpool::Chunk> group;
     uint64_t bytes = 0;
-    for (PeriodSpool::Chunk& chunk : share.chunks) {
-      bytes += chunk.size;
-      spool_.Load(group.emplace_back(std::move(chunk)));
-      if (bytes >= kGroupBytes || &chunk == &share.chunks.back()) {
+    for (size_t number = 0; number < share.chunks.size(); ++number) {
+      spool_.Load(group.emplace_back(std::move(share.chunks[number])));
+      bytes += group.back().size;
+      if (bytes >= kGroupBytes || number + 1 == share.chunks.size()) {
         files.Write(share.period, std::exchange(group, {}));
         bytes = 0;
       }

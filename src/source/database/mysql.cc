@@ -35,16 +35,13 @@ class MysqlLink {
       : definition_(definition), address_(model::AddressOf(definition)) {
     static const int started = mysql_library_init(0, nullptr, nullptr);
     KYANITE_CHECK(started == 0);
-    connection_.reset(mysql_init(nullptr));
-    Configure();
-    if (mysql_real_connect(connection_.get(), address_.host.c_str(), address_.user.c_str(),
-                           SecretOf(definition).c_str(), address_.path.empty() ? nullptr : address_.path.c_str(),
-                           address_.port, nullptr, 0) == nullptr) {
+    const std::string mode = address_.Option("sslmode", "prefer");
+    const auto lacks_tls = [this] {
+      return mysql_errno(connection_.get()) == CR_SSL_CONNECTION_ERROR &&
+             (connection_->server_capabilities & CLIENT_SSL) == 0;
+    };
+    if (!Connect(mode) && !(mode == "prefer" && lacks_tls() && Connect("disable"))) {
       throw FaultOf(definition_, ErrorCode::kBusy, mysql_error(connection_.get()));
-    }
-    if (const std::string mode = address_.Option("sslmode", "prefer");
-        mode != "prefer" && mode != "disable" && mysql_get_ssl_cipher(connection_.get()) == nullptr) {
-      throw FaultOf(definition_, ErrorCode::kBusy, "the server does not offer TLS.");
     }
     Run("SET time_zone = '+00:00', sql_mode = '', net_write_timeout = 3600, sql_select_limit = 18446744073709551615");
   }
@@ -83,7 +80,8 @@ class MysqlLink {
   }
 
  private:
-  void Configure() {
+  bool Connect(const std::string& mode) {
+    connection_.reset(mysql_init(nullptr));
     const auto set = [this](mysql_option option, auto value) { mysql_options(connection_.get(), option, &value); };
     const auto set_text = [this](mysql_option option, const std::string& text) {
       if (!text.empty()) {
@@ -98,14 +96,27 @@ class MysqlLink {
     set(MYSQL_OPT_CONNECT_TIMEOUT, 10U);
     set(MYSQL_OPT_READ_TIMEOUT, 4 * 3600U);
     set(MYSQL_OPT_LOCAL_INFILE, 0U);  // A server could ask for any file.
-    const std::string mode = address_.Option("sslmode", "prefer");
-    set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, my_bool{mode == "verify-full"});
+    // Unless it is told to verify, the library goes on without TLS, and sends the password as if it had some.
+    set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, my_bool{mode != "disable"});
+    if (mode != "verify-full") {
+      static thread_local NET* connecting = nullptr;
+      connecting = &connection_->net;
+      const auto trust_any = +[](void* /*tls*/, unsigned /*checks*/) {
+        connecting->tls_verify_status = 0;  // The handshake has left its own verdict there.
+        connecting->last_errno = 0;
+        return 0;
+      };
+      mysql_optionsv(connection_.get(), MARIADB_OPT_TLS_VERIFICATION_CALLBACK, trust_any);
+    }
     set(MYSQL_OPT_SSL_ENFORCE, my_bool{mode != "disable"});
     if (mode != "disable") {
       set_text(MYSQL_OPT_SSL_CA, address_.Option("sslrootcert"));
       set_text(MYSQL_OPT_SSL_CERT, address_.Option("sslcert"));
       set_text(MYSQL_OPT_SSL_KEY, address_.Option("sslkey"));
     }
+    return mysql_real_connect(connection_.get(), address_.host.c_str(), address_.user.c_str(),
+                              SecretOf(definition_).c_str(), address_.path.empty() ? nullptr : address_.path.c_str(),
+                              address_.port, nullptr, 0) != nullptr;
   }
 
   [[noreturn]] void Fail() const {

@@ -31,8 +31,8 @@ uint64_t Wrapped(const std::string& integer) {
 /// The connections of one snapshot.
 class Snapshot {
  public:
-  Snapshot(const model::ConnectionDefinition& connection, std::function<void()> check)
-      : connection_(connection), check_(std::move(check)) {
+  Snapshot(model::ConnectionDefinition connection, std::function<void()> check)
+      : connection_(std::move(connection)), check_(std::move(check)) {
     constexpr int kLeastVersion = 130'000;
     if (links_.emplace_back(connection_, check_).version() < kLeastVersion) {
       throw FaultOf(connection_, ErrorCode::kNotSupported, "Kyanite needs PostgreSQL 13 or newer.");

@@ -63,7 +63,7 @@ constexpr auto kPowersOfTen = [] {
 /// Signed, of 1, 2, 4 or 8 bytes.
 int64_t BigEndian(std::string_view bytes) {
   const auto as = [bytes]<typename T>(T value) {
-    std::memcpy(&value, bytes.data(), sizeof(T));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   };
   switch (bytes.size()) {

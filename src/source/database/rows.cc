@@ -19,7 +19,7 @@ void ReadRows(std::string_view rows, std::span<Column> columns) {
       const bool is_null = *next++ == 0;
       column.Visit([&](auto& values) {
         using Value = ElementOf<decltype(values)>;
-        if (is_null) [[unlikely]] {
+        if (is_null) {
           values.emplace_back();
           column.nulls().resize(values.size());
           column.nulls().back() = 1;

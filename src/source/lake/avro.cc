@@ -171,7 +171,8 @@ class Decoder {
   template <typename T>
   Json Number() {
     T value = 0;
-    std::memcpy(&value, Take(sizeof(T)).data(), sizeof(T));
+    const std::string_view bytes = Take(sizeof(T));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

@@ -35,7 +35,7 @@ struct Entry {
 using Deletes = std::multimap<std::string, const Entry*>;
 
 template <typename T>
-T ValueOr(const Json& object, const char* name, T otherwise) {
+T ValueOr(const Json& object, const char* name, const T& otherwise) {
   return object.contains(name) && !object[name].is_null() ? object[name].get<T>() : otherwise;
 }
 
@@ -55,7 +55,7 @@ class IcebergTable {
  public:
   /// `file` is that of the metadata, if it is read from one.
   IcebergTable(const std::string& name, const Json& metadata, const std::string& file)
-      : name_(name), metadata_(Checked(name, metadata)), schema_(name, metadata) {
+      : name_(name), metadata_(*Checked(name, metadata)), schema_(name, metadata) {
     for (const Json& snapshot : metadata.contains("snapshots") ? metadata["snapshots"] : none_) {
       snapshots_[snapshot.at("snapshot-id")] = &snapshot;
     }
@@ -63,7 +63,7 @@ class IcebergTable {
       specs_[spec.at("spec-id")] = spec.at("fields");
     }
     specs_.emplace(0, metadata.value("partition-spec", Json::array()));
-    if (const int64_t id = ValueOr<int64_t>(metadata, "current-snapshot-id", -1); id != -1) {
+    if (const auto id = ValueOr<int64_t>(metadata, "current-snapshot-id", -1); id != -1) {
       current_ = snapshots_.contains(id) ? snapshots_.at(id) : throw Damaged(name, "it lacks its current snapshot");
       FindNewPlace(file);
     }
@@ -82,7 +82,7 @@ class IcebergTable {
   }
 
  private:
-  static const Json& Checked(const std::string& name, const Json& metadata) {
+  static const Json* Checked(const std::string& name, const Json& metadata) {
     constexpr int kNewest = 3;
     if (!metadata.contains("format-version")) {
       throw Damaged(name, "it is not the metadata of an Iceberg table");
@@ -93,7 +93,7 @@ class IcebergTable {
     if (!metadata.value("encryption-keys", Json()).empty()) {
       throw Unsupported(name, "encryption");
     }
-    return metadata;
+    return &metadata;
   }
 
   /// The metadata has whole paths. If the snapshot's list lies beside this file too, the table was moved or copied.

@@ -182,7 +182,7 @@ void AddRewrites(std::vector<Rewrite>& all, std::span<const Rewrite> added) {
   std::ranges::copy_if(added, std::back_inserter(all),
                        [&known](const Rewrite& rewrite) { return !known.contains(rewrite.after.front()); });
   size_t pieces = 0;
-  const auto last_dropped = std::find_if(all.rbegin(), all.rend(), [&pieces](const Rewrite& rewrite) {
+  const auto last_dropped = std::ranges::find_if(std::views::reverse(all), [&pieces](const Rewrite& rewrite) {
     return (pieces += rewrite.before.size() + rewrite.after.size()) > kMostPieces;
   });
   all.erase(all.begin(), last_dropped.base());
