@@ -1,6 +1,7 @@
 """Copies from PostgreSQL, builds over lake tables, and a Kafka topic, each within a memory limit of 1 GB."""
 
 import json
+import shutil
 import statistics
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from tools.source_servers import Kafka, find_clients
 LIMIT = ["--memory-limit", "1GB"]
 ROWS = 1_000_000  # For each unit of scale, as is the next.
 MESSAGES = 300_000
+ROUNDS = 5
 RATE = 10_000
 FOLLOWED_SECONDS = 45
 TOTALS = "SELECT count(*), sum(n) FROM sales"
@@ -72,16 +74,20 @@ def run_postgres(settings: Settings) -> None:
         connections = {"shop": {"url": url, "password_env": "PASSWORD"}}
         file = define(kyanite.home, {"connections": connections, "tables": [source], "models": [MODEL]})
         psql = ["psql", server.url(), "-c", "COPY sales TO STDOUT (FORMAT binary)"]
-        peer_seconds, _ = timed(lambda: subprocess.run(psql, stdout=subprocess.DEVNULL, check=True))
-        steps = {"first copy": timed(lambda: kyanite.peak_bytes("apply", file, *LIMIT))}
+        peer_runs, runs = [], []
+        for _ in range(min(settings.rounds, ROUNDS)):
+            shutil.rmtree(kyanite.home, ignore_errors=True)
+            peer_runs.append(timed(lambda: subprocess.run(psql, stdout=subprocess.DEVNULL, check=True))[0])
+            runs.append(timed(lambda: kyanite.peak_bytes("apply", file, *LIMIT)))
+        peer_seconds, steps = statistics.median_low(peer_runs), {"first copy": statistics.median_low(runs)}
         kyanite.output("build", *LIMIT)
         steps["build, nothing changed"] = timed(lambda: kyanite.peak_bytes("build", *LIMIT))
         peer.execute("UPDATE sales SET n = n + 1 WHERE id < 10")
         steps["build, one month changed"] = timed(lambda: kyanite.peak_bytes("build", *LIMIT))
         check(kyanite, peer.execute(TOTALS).fetchall())
-    print(f"\nPostgreSQL, {rows:,} rows. psql's binary COPY takes {peer_seconds:.1f} s.\n")
+    print(f"\nPostgreSQL, {rows:,} rows. psql's binary COPY takes {peer_seconds:.2f} s.\n")
     lines = [
-        [name, f"{seconds:.1f}", f"{peer_seconds / seconds:.2f}", f"{peak / 1e6:.0f}"]
+        [name, f"{seconds:.2f}", f"{peer_seconds / seconds:.2f}", f"{peak / 1e6:.0f}"]
         for name, (seconds, peak) in steps.items()
     ]
     print(table.render(["Step", "Seconds", "Times psql's speed", "Peak MB"], lines))
@@ -111,7 +117,7 @@ def run_lakes(settings: Settings) -> None:
     paths = {"Parquet": plain, "Delta": delta, "Iceberg": iceberg.metadata_location.removeprefix("file://")}
     expected = duckdb.sql(TOTALS.replace("sales", f"'{plain}/*.parquet'")).fetchall()
     runs: dict[str, list[tuple[float, int]]] = {name: [] for name in paths}
-    for number in range(min(settings.rounds, 5)):
+    for number in range(min(settings.rounds, ROUNDS)):
         for name, path in paths.items():
             defined = {"tables": [{"name": "sales", "path": str(path)}], "models": [MODEL]}
             kyanite, seconds, peak = build(settings.folder / f"{name}-{number}", defined, *LIMIT)
