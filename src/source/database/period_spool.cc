@@ -16,6 +16,7 @@ PeriodSpool::PeriodSpool(std::filesystem::path folder, size_t workers, uint64_t 
 
 void PeriodSpool::Add(size_t worker, size_t period, std::string_view row) {
   constexpr size_t kChunkBytes = 4'000'000;
+  constexpr uint64_t kLongRun = 10'000;
   Worker& own = workers_[worker];
   if (period >= own.open.size()) {
     own.open.resize(period + 1);
@@ -28,13 +29,23 @@ void PeriodSpool::Add(size_t worker, size_t period, std::string_view row) {
   own.bytes += chunk.bytes.append(row).capacity() - room;
   ++chunk.rows;
   chunk.sum += StableHash(row);
-  if (own.bytes >= memory_per_worker_) {
+  own.run = std::exchange(own.last_period, period) == period ? own.run + 1 : 0;
+  // Most tables are in the order of time, where a long run means that the other periods are over.
+  if (const bool is_full = own.bytes >= memory_per_worker_; is_full || own.run == kLongRun) {
     for (size_t each = 0; each < own.open.size(); ++each) {
-      Spill(worker, each);
-      own.open[each].bytes.shrink_to_fit();
+      if (is_full || (each != period && own.open[each].bytes.capacity() >= kChunkBytes / 2)) {
+        Release(worker, each);
+      }
     }
-    own.bytes = 0;
   }
+}
+
+void PeriodSpool::Release(size_t worker, size_t period) {
+  Spill(worker, period);
+  std::string& bytes = workers_[worker].open[period].bytes;
+  const size_t room = bytes.capacity();
+  bytes.shrink_to_fit();
+  workers_[worker].bytes -= room - bytes.capacity();
 }
 
 void PeriodSpool::Spill(size_t worker, size_t period) {

@@ -44,9 +44,13 @@ class PeriodSpool {
   struct alignas(64) Worker {
     std::vector<Chunk> open;  // By period.
     uint64_t bytes = 0;
+    size_t last_period = 0;
+    uint64_t run = 0;  // The rows since one of another period.
   };
 
   void Spill(size_t worker, size_t period);
+  /// Spills the chunk, and frees its room.
+  void Release(size_t worker, size_t period);
 
   std::filesystem::path folder_;
   uint64_t memory_per_worker_;

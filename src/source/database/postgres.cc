@@ -197,6 +197,7 @@ class PostgresTable final : public DatabaseTable {
     std::vector<std::unordered_map<Grain, Tally>> counted(slices.size());
     pool.ParallelFor(slices.size(), [&](size_t slice, size_t worker) {
       RowWriter out;
+      std::pair<const Grain, Tally>* last = nullptr;
       const auto decode = [&](std::string_view bytes) {
         if (has_failed.load(std::memory_order_relaxed)) {
           throw Abandoned();
@@ -215,9 +216,9 @@ class PostgresTable final : public DatabaseTable {
           grain = (grain / kMicrosecondsPerDay) - (grain % kMicrosecondsPerDay < 0 ? 1 : 0);
         }
         if (tallies != nullptr) {
-          Tally& tally = counted[slice][grain];
-          ++tally.rows;
-          tally.sum += static_cast<uint64_t>(row.Read(name_, hash, out));
+          last = last != nullptr && last->first == grain ? last : &*counted[slice].try_emplace(grain).first;
+          ++last->second.rows;
+          last->second.sum += static_cast<uint64_t>(row.Read(name_, hash, out));
         }
         consume(worker, grain, out.row().substr(0, size));
       };
